@@ -1,0 +1,237 @@
+"""The rest of the rules, which need the hidden tiles: dealing, drawing, scoring and winning."""
+
+from typing import Any
+
+from .chance import child_seed, random_below
+from .compiler import jit
+from .intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
+from .state import (
+    DRAW,
+    MOVE_LIST,
+    NUMBERS,
+    PASS,
+    RULES,
+    Array,
+    Engine,
+    Phase,
+    Record,
+    pack_play,
+    unpack_play,
+)
+from .table import add_drawn_tile, advance, end_if_blocked, legal_moves, set_table, tile_score
+
+PENALTY_TILES = 2
+PIPS_PER_REWARD = 30.0
+_OPENING_STREAM = NUMBERS  # the streams below this shuffle the rounds
+
+
+@jit
+def start_match(game: Record, seed: Any) -> None:
+    """Deal the first round of a match. `seed` fixes all its deals."""
+    game.seed = seed
+    clear(game.sheet)
+    shuffle(game, 0)
+    deal(game, 0, 0, game.table.rules.rounds - 1)
+
+
+@jit
+def random_opening(game: Record, seed: Any) -> tuple[int, int]:
+    """The round and starter that `seed` gives to a round played alone."""
+    state, round_index = random_below(child_seed(seed, _OPENING_STREAM), game.table.rules.rounds)
+    return round_index, random_below(state, game.table.rules.num_players)[1]
+
+
+@jit
+def start_lone_round(game: Record, seed: Any) -> None:
+    """Deal one round that stands alone, with its engine and starter at random."""
+    game.seed = seed
+    clear(game.sheet)
+    round_index, starter = random_opening(game, seed)
+    shuffle(game, round_index)
+    deal(game, round_index, starter, 0)
+
+
+@jit
+def start_next_round(game: Record) -> None:
+    table = game.table
+    round_index = table.round + 1
+    shuffle(game, round_index)
+    deal(game, round_index, round_index % table.rules.num_players, table.rounds_left - 1)
+
+
+@jit
+def shuffle(game: Record, round_index: int) -> None:
+    """Fill the deck for a round, from the game's seed alone."""
+    rules = game.table.rules
+    set_aside = -1 if rules.engine == Engine.DRAWN else rules.highest_double - round_index
+    state = child_seed(game.seed, round_index)
+    size = 0
+    for high in range(rules.highest_double + 1):
+        for low in range(high + (high != set_aside)):
+            state, place = random_below(state, size + 1)
+            game.deck[size] = game.deck[place]
+            game.deck[place] = pack_play(0, high, low)
+            size += 1
+
+
+@jit
+def deal(game: Record, round_index: int, starter: int, rounds_left: int) -> None:
+    """Begin a round from the deck as it lies."""
+    table = game.table
+    rules = scratch(RULES)
+    overwrite(rules, table.rules)
+    clear(table)
+    overwrite(table.rules, rules)
+    table.round, table.starter, table.rounds_left = round_index, starter, rounds_left
+
+    game.next_draw = 0
+    for seat in range(rules.num_players):
+        for number in range(NUMBERS):
+            game.hands[seat, number] = 0
+        for _ in range(rules.hand_size):
+            _take_tile(game, seat)
+    first_seat, draws = starter, 0
+    if rules.engine == Engine.DRAWN:
+        first_seat, draws = _find_engine(game, rules.highest_double - round_index)
+    set_table(table, first_seat, draws)
+
+
+@jit
+def _find_engine(game: Record, engine: int) -> tuple[int, int]:
+    """Take the engine from whoever has or draws it. Return that seat and the number of draws."""
+    seats = game.table.rules.num_players
+    draws = 0
+    while True:
+        for seat in range(seats):
+            if game.hands[seat, engine] >> engine & 1:
+                game.hands[seat, engine] &= ~(1 << engine)
+                return seat, draws
+        _take_tile(game, (game.table.starter + draws) % seats)
+        draws += 1
+
+
+@jit
+def _take_tile(game: Record, seat: int) -> None:
+    _, high, low = unpack_play(game.deck[game.next_draw])
+    game.next_draw += 1
+    game.hands[seat, high] |= 1 << low
+    game.hands[seat, low] |= 1 << high
+
+
+@jit
+def game_moves(game: Record, moves: Array) -> int:
+    """`legal_moves` for the seat to move."""
+    return legal_moves(game.table, game.hands[game.table.seat], moves)
+
+
+@jit
+def play(game: Record, move: int) -> None:
+    """Make a legal move. If it ends the round, score it; the caller deals the next."""
+    seat = game.table.seat
+    if move == DRAW:
+        _take_tile(game, seat)
+    elif move != PASS:
+        _, inner, outer = unpack_play(move)
+        game.hands[seat, inner] &= ~(1 << outer)
+        game.hands[seat, outer] &= ~(1 << inner)
+    advance(game.table, move)
+    if round_over(game):
+        _score_round(game)
+
+
+@jit
+def play_forced(game: Record) -> None:
+    """Play on until a seat has a choice or the round ends."""
+    moves = scratch(MOVE_LIST).codes
+    while game_moves(game, moves) == 1:
+        play(game, int(moves[0]))
+
+
+@jit
+def draw_penalty(game: Record, seat: int) -> None:
+    """Draw for a last tile that was not called."""
+    for _ in range(min(PENALTY_TILES, game.table.boneyard_size)):
+        _take_tile(game, seat)
+    show_penalty(game.table, seat)
+    if round_over(game):
+        _score_round(game)
+
+
+@jit
+def show_penalty(table: Record, seat: int) -> None:
+    """Apply what everyone sees of `draw_penalty`."""
+    for _ in range(min(PENALTY_TILES, table.boneyard_size)):
+        add_drawn_tile(table, seat)
+    end_if_blocked(table)
+
+
+@jit
+def round_over(game: Record) -> bool:
+    return game.table.phase == Phase.ROUND_OVER
+
+
+@jit
+def match_over(game: Record) -> bool:
+    return round_over(game) and game.table.rounds_left == 0
+
+
+@jit
+def hand_score(table: Record, hand: Array) -> int:
+    score = 0
+    for high in range(table.rules.highest_double + 1):
+        lows = hand[high] & (2 << high) - 1
+        while lows:
+            score += tile_score(table, high, lowest_bit(lows))
+            lows &= lows - 1
+    return score
+
+
+@jit
+def _score_round(game: Record) -> None:
+    for seat in range(game.table.rules.num_players):
+        enter_score(game.sheet, seat, hand_score(game.table, game.hands[seat]))
+
+
+@jit
+def enter_score(sheet: Record, seat: int, score: int) -> None:
+    sheet.scores[seat] = score
+    sheet.totals[seat] += score
+    if score == 0:
+        sheet.zero_rounds[seat] += 1
+    elif sheet.lowest_score[seat] == 0 or score < sheet.lowest_score[seat]:
+        sheet.lowest_score[seat] = score
+
+
+@jit
+def margin(game: Record, seat: int) -> float:
+    """The others' mean score minus this seat's, in the latest finished round."""
+    seats = game.table.rules.num_players
+    everyone = 0
+    for other in range(seats):
+        everyone += game.sheet.scores[other]
+    return (everyone - seats * game.sheet.scores[seat]) / (seats - 1)
+
+
+@jit
+def winners(game: Record) -> int:
+    """A bit for each seat that wins if the match ends now."""
+    sheet = game.sheet
+    best, seats = _standing(sheet, 0), 0
+    for seat in range(game.table.rules.num_players):
+        standing = _standing(sheet, seat)
+        if standing < best:
+            best, seats = standing, 0
+        if standing == best:
+            seats |= 1 << seat
+    return seats
+
+
+@jit
+def _standing(sheet: Record, seat: int) -> tuple[int, int, int]:
+    return sheet.totals[seat], -sheet.zero_rounds[seat], sheet.lowest_score[seat]
+
+
+@jit
+def win_share(game: Record, seat: int) -> float:
+    seats = winners(game)
+    return (seats >> seat & 1) / count_bits(seats)

@@ -1,0 +1,146 @@
+"""The layout of a game in memory.
+
+A set of tiles is an array of bit masks: bit `b` of `tiles[a]`, and bit `a` of `tiles[b]`, stand
+for the tile a-b. A move is one integer: see `pack_play`.
+"""
+
+from enum import IntEnum
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from .._rules import CHOICES, MAX_DOUBLE, MAX_SEATS, Rules
+
+Record: TypeAlias = Any  # one element of a structured array; compiled code reads `record.field`
+Array: TypeAlias = NDArray[Any]
+
+NUMBERS = MAX_DOUBLE + 1
+MAX_TILES = NUMBERS * (NUMBERS + 1) // 2
+MEXICAN = MAX_SEATS  # the Mexican train's index, at any table size
+TRAINS = MAX_SEATS + 1
+NO_TRAIN = -1
+# Every chickenfoot adds two open ends, and at most NUMBERS tiles fit an end; then draw and pass.
+MAX_MOVES = (TRAINS + 2 * MAX_DOUBLE) * NUMBERS + 2
+
+DRAW = 1 << 14
+PASS = DRAW + 1
+PENALTY = DRAW + 2  # appears in a history, but is never a legal move
+
+
+class Engine(IntEnum):
+    SET_ASIDE = 0
+    DRAWN = 1
+
+
+class FirstTurn(IntEnum):
+    FREE = 0
+    OWN_TRAIN = 1
+    WHOLE_TRAIN = 2
+
+
+class Doubles(IntEnum):
+    PLAY_AGAIN = 0
+    COVER = 1
+    CHICKENFOOT = 2
+    NO_COVER = 3
+
+
+class MexicanTrain(IntEnum):
+    SHARED = 0
+    OPTIONAL = 1
+    NONE = 2
+
+
+class Phase(IntEnum):
+    """Why the seat to move is moving."""
+
+    TURN = 0  # an ordinary turn
+    BOUND = 1  # a turn that began with a double open
+    EXTRA = 2  # it owes a tile after its double
+    BUILDING = 3  # it is laying a whole train, and owes nothing
+    ROUND_OVER = 4
+
+
+def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    return np.dtype(list(fields), align=True)
+
+
+RULES = record(*((name, "i1") for name in Rules().to_dict()))
+
+# What the rounds of a match have settled so far.
+SCORE_SHEET = record(
+    ("scores", "i2", MAX_SEATS),  # of the latest finished round
+    ("totals", "i4", MAX_SEATS),
+    ("zero_rounds", "i1", MAX_SEATS),
+    ("lowest_score", "i2", MAX_SEATS),  # above 0; 0 while there is none
+)
+
+# All that every seat knows about the round in play.
+TABLE = record(
+    ("rules", RULES),
+    ("round", "i1"),
+    ("rounds_left", "i1"),  # after this one
+    ("engine", "i1"),
+    ("starter", "i1"),
+    ("first_seat", "i1"),  # who laid a drawn engine; otherwise the starter
+    ("engine_draws", "i2"),
+    ("seat", "i1"),
+    ("phase", "i1"),
+    ("has_drawn", "i1"),  # for the tile now owed
+    ("last_train", "i1"),  # where the latest tile went
+    ("had_turn", "i2"),  # a bit for each seat
+    ("markers", "i2"),  # a bit for each seat
+    ("boneyard_size", "i2"),
+    ("hand_sizes", "i2", MAX_SEATS),
+    ("played", "i4", NUMBERS),  # the set of tiles on the table, the engine included
+    ("ends", "i4", TRAINS),  # a bit for each number that is an open end
+    ("lengths", "i2", TRAINS),
+    ("open_count", "i1"),
+    ("open_trains", "i1", TRAINS),  # the trains with an open double, oldest first
+    ("open_double", "i4", TRAINS),  # the bit of its number, or 0; a train has at most one
+    ("toes", "i1", TRAINS),  # tiles on an open chickenfoot
+    ("turns_since_draw", "i2", MAX_SEATS),
+    ("plays_since_home", "i2", MAX_SEATS),  # since the seat last played on its own train
+    # The most tiles with a number that a seat can hold, given its draws and passes.
+    ("may_hold", "u1", (MAX_SEATS, NUMBERS)),
+    ("repeated_ends", "i1", (TRAINS, NUMBERS)),  # further copies of an end, from chickenfeet
+)
+
+GAME = record(
+    ("table", TABLE),
+    ("sheet", SCORE_SHEET),
+    # The rest is secret, except that a seat knows its own hand.
+    ("hands", "i4", (MAX_SEATS, NUMBERS)),
+    ("deck", "i2", MAX_TILES),  # tile codes: the hands as dealt, then the boneyard
+    ("next_draw", "i2"),
+    ("seed", "u8"),
+)
+
+MOVE_LIST = record(("codes", "i2", MAX_MOVES))
+
+
+def new_games(rules: Rules, count: int) -> Array:
+    """`count` games under `rules`, not yet dealt."""
+    games = np.zeros(count, GAME)
+    games["table"]["rules"] = tuple(
+        CHOICES[name].index(value) if name in CHOICES else value
+        for name, value in rules.to_dict().items()
+    )
+    return games
+
+
+def pack_play(train: int, inner: int, outer: int) -> int:
+    """The move that lays `inner` against `train`. A tile's code is that of (0, high, low)."""
+    return train << 10 | inner << 5 | outer
+
+
+def unpack_play(move: int) -> tuple[int, int, int]:
+    """The train, inner number and outer number of a play."""
+    return move >> 10, move >> 5 & 31, move & 31
+
+
+# These two run as they stand in Python, and are compiled into compiled callers.
+register_jitable(pack_play)
+register_jitable(unpack_play)

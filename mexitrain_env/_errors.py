@@ -1,0 +1,32 @@
+"""The errors that bad input raises."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A value, file or line of text cannot be used. The message says why, in one line."""
+
+
+class IllegalMoveError(InputError):
+    """The rules forbid this move here. The game is unchanged."""
+
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 60
+
+
+def quote(value: object) -> str:
+    """`repr`, cut to a length that suits an error message."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "a huge number"
+    return _SHORT.repr(value)
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, suggesting the nearest."""
+    names = list(known)
+    nearest = difflib.get_close_matches(name[:100], names, n=1) if isinstance(name, str) else []
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    return InputError(f"unknown {kind} {quote(name)}; {hint}allowed: {', '.join(names)}")

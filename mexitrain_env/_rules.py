@@ -1,0 +1,142 @@
+"""The options of a game, their limits and the presets."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+from ._errors import InputError, unknown
+from ._reading import (
+    PathLike,
+    blame,
+    check_bool,
+    check_choice,
+    check_int,
+    read_table,
+    tidy_name,
+    tidy_table,
+    user_path,
+)
+
+MAX_SEATS = 12
+MAX_DOUBLE = 18
+
+CHOICES = {
+    "engine": ("set_aside", "drawn"),
+    "first_turn": ("free", "own_train", "whole_train"),
+    "doubles": ("play_again", "cover", "chickenfoot", "no_cover"),
+    "mexican_train": ("shared", "optional", "none"),
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "standard": {},
+    "strict": {
+        "first_turn": "own_train",
+        "doubles": "cover",
+        "go_out_on_double": False,
+        "double_blank": 50,
+    },
+    "chickenfoot": {"first_turn": "own_train", "doubles": "chickenfoot", "go_out_on_double": False},
+    "fast": {"highest_double": 9, "first_turn": "whole_train"},
+    "private": {"mexican_train": "none"},
+    "party": {"highest_double": 15, "num_players": 10},
+}
+
+# highest double -> {most players: tiles each}
+_HAND_SIZES = {
+    6: {4: 5},
+    9: {4: 8},
+    12: {4: 15, 6: 12, 8: 10, 10: 8},
+    15: {8: 15, 12: 11},
+    18: {8: 15, 12: 11},
+}
+
+_USUAL: Any = None  # the usual value for this table, filled in on construction
+
+
+@dataclasses.dataclass(frozen=True)
+class Rules:
+    """A complete, valid set of options. `docs/rules.md` explains each."""
+
+    num_players: int = 4
+    highest_double: int = 12
+    hand_size: int = _USUAL
+    rounds: int = _USUAL
+    engine: str = "set_aside"
+    first_turn: str = "free"
+    doubles: str = "play_again"
+    go_out_on_double: bool = True
+    mark_on_failed_cover: bool = True
+    mexican_train: str = "shared"
+    double_blank: int = 0
+
+    def __new__(cls, *_: Any, **options: Any) -> Self:
+        for name in options.keys() - _TYPES.keys():
+            raise unknown("rule", name, _TYPES)
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        def settle(name: str, low: int, high: int, usual: int | None = None) -> None:
+            value = getattr(self, name)
+            checked = check_int(name, usual if value is None else value, low, high)
+            object.__setattr__(self, name, checked)
+
+        settle("num_players", 2, MAX_SEATS)
+        settle("highest_double", 3, MAX_DOUBLE)
+        settle("rounds", 1, self.highest_double + 1, usual=self.highest_double + 1)
+        settle("double_blank", 0, 100)
+        table = f"{self.num_players} players on double-{self.highest_double}"
+        largest_hand = (self.num_tiles - 1) // self.num_players
+        if largest_hand < 2:
+            raise InputError(
+                f"{table} cannot be dealt 2 tiles each from {self.num_tiles}; "
+                "lower num_players or raise highest_double"
+            )
+        sizes = _HAND_SIZES.get(self.highest_double, {})
+        usual = next((size for most, size in sizes.items() if self.num_players <= most), None)
+        if self.hand_size is None and usual is None:
+            raise InputError(f"{table} has no usual hand; give hand_size, from 2 to {largest_hand}")
+        with blame(table):
+            settle("hand_size", 2, largest_hand, usual)
+        for name, choices in CHOICES.items():
+            check_choice(name, getattr(self, name), choices)
+        for name in ("go_out_on_double", "mark_on_failed_cover"):
+            object.__setattr__(self, name, check_bool(name, getattr(self, name)))
+
+    @property
+    def num_tiles(self) -> int:
+        """The size of the set, the engine included."""
+        return (self.highest_double + 1) * (self.highest_double + 2) // 2
+
+    @classmethod
+    def preset(cls, name: str, **options: Any) -> Self:
+        """A named set of house rules, with `options` on top."""
+        name = check_choice("preset", tidy_name(name) if isinstance(name, str) else name, PRESETS)
+        return cls(**PRESETS[name] | options)
+
+    @classmethod
+    def load(cls, source: PathLike, **options: Any) -> Self:
+        """The rules of a preset's name or a rule file, with `options` on top."""
+        if isinstance(source, str) and tidy_name(source) in PRESETS:
+            return cls.preset(source, **options)
+        path = user_path(source)
+        if path.name == source and not path.suffix and not os.path.exists(path):
+            raise unknown("preset or rule file", source, PRESETS)
+        table = read_table(source)
+        with blame(source):
+            return cls.from_dict(table, **options)
+
+    @classmethod
+    def from_dict(cls, table: Mapping[str, Any], **options: Any) -> Self:
+        """The rules in a table as people type it, which may start from a `preset`."""
+        given = tidy_table(table, _TYPES | {"preset": str}, "rule")
+        for name in CHOICES:
+            if isinstance(given.get(name), str):
+                given[name] = tidy_name(given[name])
+        return cls.preset(given.pop("preset", "standard"), **given | options)
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+_TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Rules)}
