@@ -1,6 +1,8 @@
 """A match, or one round of it, played move by move."""
 
 import copy
+import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -8,12 +10,21 @@ import numpy as np
 
 from ._deals import read_decks, write_deal
 from ._engine import match, single
-from ._engine.state import DRAW, GAME, PENALTY, Phase, new_games
+from ._engine.state import DRAW, GAME, MEXICAN, PASS, PENALTY, Phase, new_games, pack_play
 from ._errors import IllegalMoveError, InputError, quote
-from ._moves import Event, Move, Tile, event_from_code, tile_from_code
+from ._moves import Event, Move, Tile, event_from_code, move_from_code, tile_from_code
 from ._reading import check_int, check_seed
-from ._rules import Rules
+from ._rules import MAX_DOUBLE, Rules
 from ._view import View, legal_moves_of
+
+
+@functools.cache
+def _exact_moves() -> dict[str, Move]:
+    """Every move by its exact notation, which spares a replay the lenient reader."""
+    numbers = range(MAX_DOUBLE + 1)
+    plays = itertools.product(range(MEXICAN + 1), numbers, numbers)
+    codes = [DRAW, PASS, *itertools.starmap(pack_play, plays)]
+    return {str(move): move for move in map(move_from_code, codes)}
 
 
 class Game:
@@ -45,6 +56,8 @@ class Game:
                 raise InputError("starter needs only_round: in a match the seats start in turn")
             starter = check_int("starter", starter, 0, rules.num_players - 1)
         self._starter = starter
+        lone_round = {"only_round": only_round, "starter": starter}
+        self._lone_round = {name: value for name, value in lone_round.items() if value is not None}
         self._seed = np.uint64(check_seed(seed))
         self._given_decks = None if deals is None else read_decks(rules, deals, self._rounds)
         self._games = new_games(rules, 1)
@@ -111,7 +124,8 @@ class Game:
 
     def play(self, move: Move | str) -> None:
         """Make a move. If it ends a round, the next is dealt."""
-        if not (isinstance(move, Move) and self._try_code(move._code)):
+        exact = _exact_moves().get(move) if isinstance(move, str) else move
+        if not (isinstance(exact, Move) and self._try_code(exact._code)):
             self._try_code(self.view(self._seat).find_move(move)._code)
 
     def penalize(self) -> None:
@@ -135,6 +149,15 @@ class Game:
         return twin
 
     __copy__ = copy
+
+    def _setup(self) -> dict[str, Any]:
+        """The keywords that start this game afresh, with the deals of the rounds to come too."""
+        decks = list(self._given_decks or self._decks)
+        for round_index in self._rounds[len(decks) :]:
+            spare = self._games.copy()
+            single.begin_round(spare, self._seed, True, round_index, 0, 0)
+            decks.append(spare["deck"][0].tolist())
+        return {"deals": [write_deal(self._rules, deck) for deck in decks], **self._lone_round}
 
     def _try_code(self, code: int) -> bool:
         outcome = single.try_move(self._games, code)
