@@ -1,0 +1,91 @@
+"""Rules, deals and positions that several test files need."""
+
+import random
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+
+import mexitrain_env as mt
+from mexitrain_env._rules import CHOICES
+
+EXTREME_SIZES = [
+    {"num_players": 2, "highest_double": 3, "hand_size": 2},
+    {"num_players": 4, "highest_double": 3, "hand_size": 2},
+    {"num_players": 3, "highest_double": 3, "hand_size": 3},  # no boneyard
+    {"num_players": 12, "highest_double": 6, "hand_size": 2},
+    {"num_players": 2, "highest_double": 18, "hand_size": 2},
+    {"num_players": 2, "highest_double": 18, "hand_size": 94},
+    {"num_players": 9, "highest_double": 18, "hand_size": 21},  # no boneyard
+    {"num_players": 12, "highest_double": 18, "hand_size": 2},
+    {"num_players": 12, "highest_double": 18, "hand_size": 15},
+]
+
+
+def seeded(examples):
+    """Settings for a property test that runs the same examples every time."""
+    return settings(
+        max_examples=examples,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+def random_rules(rng, **options):
+    """Any valid rules, with `options` fixed. Small sets come often: their corners are near."""
+    highest = rng.choice([3, 4, 5, 6, 6, 9, rng.randint(3, 18)])
+    dealable = (highest + 1) * (highest + 2) // 2 - 1
+    players = rng.randint(2, min(rng.choice([4, 12]), dealable // 2))
+    chosen = {name: rng.choice(choices) for name, choices in CHOICES.items()} | {
+        "num_players": players,
+        "highest_double": highest,
+        "hand_size": rng.randint(2, dealable // players),
+        "rounds": rng.randint(1, 3),
+        "go_out_on_double": rng.random() < 0.5,
+        "mark_on_failed_cover": rng.random() < 0.5,
+        "double_blank": rng.choice([0, 25, 100]),
+    }
+    return mt.Rules(**chosen | options)
+
+
+rngs = st.integers(0, 2**64 - 1).map(random.Random)
+
+
+def random_play(game, rng):
+    """Play `game` to its end at random, yielding it before each move."""
+    while not game.over:
+        yield game
+        game.play(rng.choice(game.legal_moves()))
+
+
+def all_tiles(highest):
+    return [f"{high}-{low}" for high in range(highest, -1, -1) for low in range(high, -1, -1)]
+
+
+def make_deal(rules, hands, boneyard="", round_index=0):
+    """A deal from text such as "6-5 5-1". Unnamed tiles go to the back of the boneyard."""
+    hands, boneyard = [hand.split() for hand in hands], boneyard.split()
+    named = {tile for tiles in (*hands, boneyard) for tile in tiles}
+    if rules.engine == "set_aside":
+        named.add("{0}-{0}".format(rules.highest_double - round_index))
+    rest = [tile for tile in all_tiles(rules.highest_double) if tile not in named]
+    return {"hands": hands, "boneyard": boneyard + rest}
+
+
+def position(*hands, boneyard="", moves="", **options):
+    """One round with these hands, on double-6 unless `options` differ, after `moves`."""
+    sizes = {"num_players": len(hands), "hand_size": len(hands[0].split())}
+    rules = mt.Rules(**{"highest_double": 6, "rounds": 1} | sizes | options)
+    return play(mt.Game(rules, deals=[make_deal(rules, hands, boneyard)]), moves)
+
+
+def play(game, moves):
+    for move in moves.split():
+        assert move in legal(game)
+        game.play(move)
+    return game
+
+
+def legal(game):
+    return {str(move) for move in game.legal_moves()}
