@@ -1,0 +1,8 @@
+"""`python evaluate.py ...` is `mexitrain evaluate ...`."""
+
+import sys
+
+from mexitrain_agents._cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["evaluate", *sys.argv[1:]]))
