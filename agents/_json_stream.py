@@ -31,7 +31,7 @@ def _drop_cut_character(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("mexitrain.drop_cut_character", _drop_cut_character)
 
 
-def object_texts(path: PathLike) -> Iterator[tuple[int, str]]:
+def object_texts(path: PathLike, *, allow_cut: bool = True) -> Iterator[tuple[int, str]]:
     """The first line number and the unparsed text of each top-level object."""
     parts: list[str] = []
     depth = size = first_line = whole = 0
@@ -63,8 +63,8 @@ def object_texts(path: PathLike) -> Iterator[tuple[int, str]]:
         if error := _unclosed(path, first_line, "".join(parts)):
             raise error
         message = f"{path}, line {first_line}: the file is cut short here"
-        if not whole:
-            raise InputError(f"{message}, and nothing whole comes before")
+        if not (whole and allow_cut):
+            raise InputError(message)
         warnings.warn(f"{message}; read the {whole} before it", CutShortWarning, stacklevel=2)
 
 

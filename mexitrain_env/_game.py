@@ -159,6 +159,12 @@ class Game:
             decks.append(spare["deck"][0].tolist())
         return {"deals": [write_deal(self._rules, deck) for deck in decks], **self._lone_round}
 
+    def _until_round_ends(self) -> Self:
+        """A copy that is over once this round is, so that its last position can be seen."""
+        twin = self.copy()
+        twin._rounds = range(self._rounds[0], self.round + 1)
+        return twin
+
     def _try_code(self, code: int) -> bool:
         outcome = single.try_move(self._games, code)
         if outcome == single.ILLEGAL:

@@ -1,0 +1,70 @@
+"""`mexitrain play`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mexitrain_env import InputError, Rules
+from mexitrain_env._errors import quote
+from mexitrain_env._reading import blame
+
+from .._terminal.playing import Table
+from .._terminal.saves import FOLDER, SaveFile
+from .._terminal.screen import Screen
+from .._terminal.sitting import Sitting
+
+
+def play(
+    file: Annotated[
+        str | None, Argument(metavar="FILE", help="With --resume: the saved match.")
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(
+            metavar="AGENT", help="An opponent; repeat it for a mixed table. Default: champion."
+        ),
+    ] = None,
+    players: Annotated[int | None, Option(metavar="N", help="Seats, yours included.")] = None,
+    rules: Annotated[str | None, Option(metavar="FILE|NAME", help="Rule file or preset.")] = None,
+    rounds: Annotated[int | None, Option(metavar="N", help="Rounds, for a short match.")] = None,
+    seat: Annotated[int | None, Option(metavar="N", help="Your seat. Default: 0.")] = None,
+    name: Annotated[str | None, Option(help="Your name on the score sheet.")] = None,
+    announce: Annotated[
+        bool, Option("--announce", help="Call your last tile with ! or draw two.")
+    ] = False,
+    seed: Annotated[int | None, Option(metavar="S", help="Fixes the deals.")] = None,
+    save: Annotated[
+        str | None, Option(metavar="FILE", help=f"Where to save. Default: a new file in {FOLDER}.")
+    ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Continue FILE, or the last unfinished match.")
+    ] = False,
+) -> None:
+    """Play a match against agents. It is saved at every move."""
+    if resume:
+        settled = {"players": players, "rules": rules, "rounds": rounds, "seat": seat}
+        settled |= {"name": name, "seed": seed, "save": save if file else None}
+        for option, value in settled.items():
+            if value is not None:
+                raise InputError(f"--{option} cannot change a saved match; leave it out")
+        save_file, record = SaveFile.reopen(file or save)
+        with blame(save_file.path):
+            sitting = Sitting.resume(record, against or [])
+            if announce and not sitting.terms.announce:
+                raise InputError("this match began without --announce; leave it out")
+    else:
+        if file is not None:
+            raise InputError(f"put --against, --save or --resume before {quote(file)}")
+        against = against or ["champion"]
+        table = _table_rules(rules or "standard", players, rounds, len(against))
+        sitting = Sitting.begin(table, against, name or "you", seat or 0, announce, seed)
+        save_file = SaveFile.new(save)
+    Table(sitting, save_file, Screen()).run()
+
+
+def _table_rules(source: str, players: int | None, rounds: int | None, opponents: int) -> Rules:
+    """Several opponents, named one by one, set the size of the table."""
+    if players is None and opponents > 1:
+        players = opponents + 1
+    options = {"num_players": players, "rounds": rounds}
+    return Rules.load(source, **{key: value for key, value in options.items() if value is not None})

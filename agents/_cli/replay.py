@@ -1,0 +1,106 @@
+"""`mexitrain replay`."""
+
+import itertools
+import os
+import sys
+import warnings
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mexitrain_env import InputError
+from mexitrain_env._reading import check_int, user_path
+
+from .._files import write_atomically
+from .._json_stream import CutShortWarning, object_texts
+from .._records import MatchRecord, parse_record, read_records
+from .._terminal.advice import review_lines
+from .._terminal.board import Board
+from .._terminal.exports import round_gif, score_sheet_csv
+from .._terminal.screen import Screen, printable
+from .._terminal.sitting import read_terms
+from .._terminal.stepping import Stepper
+from .._terminal.timeline import Timeline
+
+
+def replay(
+    file: Annotated[str, Argument(metavar="FILE", help="A file of match records.")],
+    match: Annotated[int, Option(metavar="N", help="Which match of the file, from 1.")] = 1,
+    round_index: Annotated[
+        int | None, Option("--round", metavar="N", help="The round to open or draw, from 0.")
+    ] = None,
+    move: Annotated[int, Option(metavar="N", help="Open at this move of the round.")] = 1,
+    seat: Annotated[int | None, Option(metavar="N", help="Show only this seat's hand.")] = None,
+    gif: Annotated[str | None, Option(metavar="FILE", help="Write a round as a GIF.")] = None,
+    csv: Annotated[str | None, Option(metavar="FILE", help="Write the score sheet.")] = None,
+    review: Annotated[
+        int | None, Option(metavar="SEAT", help="List where the champion most disagrees.")
+    ] = None,
+    check: Annotated[bool, Option("--check", help="Check every match of the file.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Let --gif and --csv replace a file.")
+    ] = False,
+) -> None:
+    """Step through a recorded match, review it, or write it as a GIF or CSV."""
+    _check_targets(file, [target for target in (gif, csv) if target is not None], overwrite)
+    screen, stepping = Screen(), gif is None and csv is None and review is None
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", CutShortWarning)
+        warnings.showwarning = lambda message, *_, **__: _note(str(message))
+        if check:
+            screen.say(f"{file}: sound matches: {sum(1 for _ in read_records(file))}")
+            if stepping:
+                return
+        record = _pick(file, check_int("--match", match, 1, sys.maxsize))
+    for option, value in (("--seat", seat), ("--review", review)):
+        if value is not None:
+            check_int(option, value, 0, len(record.players) - 1)
+    if stepping:
+        stepper = Stepper(record, screen, seat)
+        stepper.go_to(round_index, move)
+        stepper.run()
+        return
+    timeline = Timeline(record.game)
+    positions = timeline.positions(round_index)
+    if csv is not None:
+        write_atomically(csv, score_sheet_csv(record))
+        _note(f"wrote {csv}")
+    if gif is not None:
+        if seat is None:
+            seat = terms.seat if (terms := read_terms(record)) else 0
+        write_atomically(gif, round_gif(positions, record.players, seat))
+        _note(f"wrote {gif}")
+    if review is not None:
+        screen.show(review_lines(timeline, review, Board(record.players, screen.width).who(review)))
+
+
+def _pick(file: str, number: int) -> MatchRecord:
+    """Only the chosen match is replayed, so any match of a large file opens quickly."""
+    count, texts = 0, object_texts(file)
+    for count, (line, text) in enumerate(texts, 1):
+        if count == number:
+            record = parse_record(file, line, text)
+            try:
+                if number == 1 and list(itertools.islice(texts, 1)):
+                    _note(f"this is the first match of {file}; choose another with --match")
+            except InputError as error:
+                _note(str(error))
+            return record
+    raise InputError(f"{file} has no match {number}: it holds {count or 'none'}")
+
+
+def _check_targets(file: str, targets: list[str], overwrite: bool) -> None:
+    taken = {os.path.realpath(user_path(file))}
+    for target in targets:
+        path = os.path.realpath(user_path(target))
+        if path in taken:
+            raise InputError(f"{target} is named twice; give each file a name of its own")
+        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
+            raise InputError(f"cannot write {target}: name a file in a folder that exists")
+        if os.path.exists(path) and not overwrite:
+            raise InputError(f"{target} exists; add --overwrite, or choose another name")
+        taken.add(path)
+
+
+def _note(message: str) -> None:
+    print("mexitrain:", printable(message), file=sys.stderr)

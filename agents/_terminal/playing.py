@@ -1,0 +1,180 @@
+"""The conversation of `mexitrain play`: show the table, read a move, let the agents answer."""
+
+import contextlib
+import re
+import shlex
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from mexitrain_env import Event, Game, IllegalMoveError, InputError, Move, Rules, View
+
+from .advice import hint_lines
+from .board import Board, hand_lines, move_label, spaced, tile
+from .saves import SaveFile
+from .screen import Screen, flow
+from .sitting import Sitting
+
+QUIT = ("q", "quit", "exit")
+_OWN_TRAIN = re.compile(r"(?<![a-z])(?:my own|own|mine|my|your|yours)(?: train)?$")
+_VERBS = {"play": "plays it", "draw": "draws", "pass": "passes"}
+_HELP = """\
+2         make move 2 of the list
+12-5 m    lay a tile: on m (Mexican), own, or a seat; omit it if only one fits
+Enter     make the only move, or show the table again
+hint      the champion's ranking of your moves, and your best train
+scores    the score sheet
+rules     the rules of this match
+quit      stop; the match is saved"""
+_CALL_HELP = "12-5 m!   call your last tile as you play down to one, or draw two"
+
+
+def read_choice(view: View, typed: str) -> Move:
+    """The legal move that was typed: by its number in the list, by name, or as the only one."""
+    moves = view.legal_moves
+    numbered = re.fullmatch(r"([0-9]{1,3})[.)]?", typed or ("1" if len(moves) == 1 else ""))
+    if not numbered:
+        return view.find_move(_OWN_TRAIN.sub(f" {view.seat}", typed))
+    if not 1 <= int(numbered[1]) <= len(moves):
+        choices = f"choose 1 to {len(moves)}" if moves[1:] else "the only move is 1"
+        raise IllegalMoveError(f"there is no move {numbered[1]}; {choices}")
+    return moves[int(numbered[1]) - 1]
+
+
+def unseen_events(history: Sequence[Event], seat: int) -> Sequence[Event]:
+    """The others' moves since this seat's last turn."""
+    start = len(history)
+    while start and history[start - 1].seat != seat:
+        start -= 1
+    return history[start:]
+
+
+class Table:
+    """Plays a sitting to its end, or until the person leaves. Either way the match is saved."""
+
+    def __init__(self, sitting: Sitting, file: SaveFile, screen: Screen) -> None:
+        self._sitting, self._file, self._screen = sitting, file, screen
+        self._seat = sitting.terms.seat
+        self._news: list[Text] = []  # what the person's last move brought them
+
+    def run(self) -> None:
+        self._file.write(self._sitting.record)
+        try:
+            with contextlib.suppress(EOFError):
+                while not self._sitting.game.over:
+                    self._next_move()
+        finally:
+            self._file.write(self._sitting.record)
+            self._farewell()
+
+    @property
+    def _board(self) -> Board:
+        return Board(self._sitting.players, self._screen.width, self._seat)
+
+    def _next_move(self) -> None:
+        game = self._sitting.game
+        if game.seat == self._seat:
+            before = game.view(self._seat)
+            move, called = self._ask_move(before)
+            position = self._sitting.play(move, called)
+            self._note_draws(before, position.view(self._seat))
+        else:
+            position = self._sitting.play(self._sitting.agent_move(game))
+        if position.over:
+            self._end_round(position)
+
+    def _ask_move(self, view: View) -> tuple[Move, bool]:
+        self._screen.page(self._table_page(view))
+        self._autosave()
+        only = view.legal_moves[0] if len(view.legal_moves) == 1 else None
+        how = f"Enter {_VERBS[only.kind]}" if only else "a number or a tile"
+        call = "; ! calls your last tile" if self._sitting.terms.announce else ""
+        prompt = f"Your move ({how}{call}; hint, help): "
+        while True:
+            line = self._ask(prompt)
+            typed = line.replace("!", "").strip()
+            if not (typed or only) or typed in ("t", "table"):
+                self._screen.page(self._table_page(view))
+            elif not self._answer_request(typed, view):
+                try:
+                    return read_choice(view, typed), "!" in line
+                except InputError as error:
+                    self._screen.say(f"{str(error)[:1].upper()}{str(error)[1:]}.", "red")
+
+    def _ask(self, prompt: str) -> str:
+        line = self._screen.ask(prompt)
+        if line in QUIT:
+            raise EOFError
+        return line
+
+    def _answer_request(self, typed: str, view: View) -> bool:
+        width = self._screen.width
+        if typed in ("h", "hint"):
+            self._screen.show(hint_lines(view, width))
+        elif typed in ("s", "score", "scores"):
+            self._screen.show(self._board.score_sheet(self._sitting.game))
+        elif typed in ("r", "rules"):
+            self._screen.show(_rules_lines(view.rules, width))
+        elif typed in ("?", "help"):
+            self._screen.show([_HELP, *[_CALL_HELP] * self._sitting.terms.announce])
+        else:
+            return False
+        return True
+
+    def _table_page(self, view: View) -> list[Text]:
+        board, width, height = self._board, self._screen.width, self._screen.height
+        events = unseen_events(view.history, self._seat)
+        trains = board.trains(view, events)
+        hand = [*self._news, *hand_lines("Hand:  ", view.hand, width)]
+        options = [
+            Text.assemble((f"{number})", "bold"), " ", move_label(move, self._seat))
+            for number, move in enumerate(view.legal_moves, 1)
+        ]
+        moves = flow(options, width, "Moves: ", gap="   ")
+        turns = board.turns(events, height - len(trains) - len(hand) - len(moves))
+        return spaced([trains, turns, hand, moves], height)
+
+    def _note_draws(self, before: View, after: View) -> None:
+        drawn = [tile(*each) for each in after.drawn[len(before.drawn) :]]
+        if after.history[-1].move.kind == "penalty":
+            label = "You did not call your last tile with !, so you drew "
+            self._news = flow(drawn or [Text("nothing: none is left")], self._screen.width, label)
+        elif drawn:
+            self._news = flow(drawn, self._screen.width, "You drew ")
+        else:
+            self._news = []
+
+    def _end_round(self, position: Game) -> None:
+        board, view, height = self._board, position.view(self._seat), self._screen.height
+        over = self._sitting.game.over
+        sheet = board.score_sheet(position)
+        verdict = [board.match_result(self._sitting.game)] if over else []
+        room = height - over - len(sheet) - len(verdict) - len(self._news) - 1
+        hands = board.hands(position, range(view.rules.num_players))
+        if len(hands) >= room:
+            hands = board.hands(position, [self._seat])
+        events = unseen_events(view.history, self._seat) or view.history[-1:]
+        ending = [board.round_result(view), *self._news, *board.turns(events, room - len(hands))]
+        self._screen.page(spaced([ending, hands, sheet, verdict], height - 2 * over))
+        self._news = []
+        if not over:
+            self._autosave()
+            self._ask("Press Enter for the next round: ")
+
+    def _autosave(self) -> None:
+        try:
+            self._file.write(self._sitting.record)
+        except OSError as error:
+            self._screen.say(f"Cannot save {self._file.path}: {error.strerror}.", "red")
+
+    def _farewell(self) -> None:
+        path = shlex.quote(str(self._file.path))
+        if self._sitting.game.over:
+            self._screen.say(f"Review it: mexitrain replay {path} --review {self._seat}")
+        else:
+            self._screen.say(f"Saved. Continue with: mexitrain play --resume {path}")
+
+
+def _rules_lines(rules: Rules, width: int) -> list[Text]:
+    options = [Text(f"{name}={str(value).lower()}") for name, value in rules.to_dict().items()]
+    return flow(options, width, "Rules: ", gap="  ")

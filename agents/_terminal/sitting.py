@@ -1,0 +1,148 @@
+"""A person's match against agents: who sits where, and all that is needed to go on later."""
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+from collections.abc import Collection, Sequence
+from typing import Self
+
+from mexitrain_env import Agent, Game, IllegalMoveError, InputError, Move, Rules
+from mexitrain_env._errors import quote
+from mexitrain_env._reading import (
+    blame,
+    check_bool,
+    check_int,
+    check_seed,
+    tidy_name,
+    tidy_table,
+    user_path,
+)
+
+from .._bots import BOTS
+from .._loading import load_agent, shipped_policies
+from .._policy import Policy
+from .._records import MatchRecord, repeat_move
+
+_MAX_AGENT_SEED = 2**48 - 1  # exact in every JSON reader
+
+
+@dataclasses.dataclass(frozen=True)
+class Terms:
+    """What a saved match holds beside the game, as `notes["play"]`."""
+
+    seat: int
+    announce: bool
+    agent_seed: int
+
+
+class Sitting:
+    """`game` is replaced whole at each move, so Ctrl-C can never catch it half changed."""
+
+    def __init__(self, record: MatchRecord, terms: Terms, named: Collection[str]) -> None:
+        """Only the players that the user has `named` may be code; the rest must be data."""
+        self.game, self.players, self.terms = record.game, record.players, terms
+        self._notes = record.notes | {"play": dataclasses.asdict(terms)}
+        self._agents: dict[int, Agent] = {}
+        for seat, name in enumerate(self.players):
+            if seat != terms.seat:
+                load = load_agent if name in named else _load_unnamed
+                seed = terms.agent_seed + seat
+                self._agents[seat] = agent = load(name, seed)
+                if hasattr(agent, "reset"):
+                    agent.reset(seed)
+        self._remind_agents()
+
+    @classmethod
+    def begin(
+        cls,
+        rules: Rules,
+        against: Sequence[str],
+        name: str,
+        seat: int,
+        announce: bool,
+        seed: int | None,
+    ) -> Self:
+        """A new match. The agents of `against` fill the other seats clockwise, over and over."""
+        seats = rules.num_players
+        seat, seed = check_int("--seat", seat, 0, seats - 1), check_seed(seed)
+        if len(against) >= seats:
+            raise InputError(f"{len(against)} opponents and you do not fit {seats} seats")
+        players = [against[((other - seat) % seats - 1) % len(against)] for other in range(seats)]
+        players[seat] = name
+        # A hash, so that an agent's seed says nothing of the deals.
+        agent_seed = int.from_bytes(hashlib.sha256(f"agents {seed}".encode()).digest()[:6])
+        record = MatchRecord(Game(rules, seed), tuple(players))
+        return cls(record, Terms(seat, announce, agent_seed), against)
+
+    @classmethod
+    def resume(cls, record: MatchRecord, named: Sequence[str]) -> Self:
+        terms = read_terms(record)
+        if terms is None:
+            raise InputError("this match was not saved by `mexitrain play`; see it with `replay`")
+        if record.game.over:
+            raise InputError("this match is over; see it with `mexitrain replay`")
+        for name in named:
+            if name not in record.players:
+                raise InputError(f"{quote(name)} is not among its players, {quote(record.players)}")
+        return cls(record, terms, named)
+
+    @property
+    def record(self) -> MatchRecord:
+        return MatchRecord(self.game, self.players, self._notes)
+
+    def play(self, move: Move, called: bool = True) -> Game:
+        """Make a move. Return the position after it, which is `over` if the round has ended."""
+        game, this_round = self.game.copy(), self.game._until_round_ends()
+        for each in (game, this_round):
+            each.play(move)
+            if self.terms.announce and not called:
+                with contextlib.suppress(IllegalMoveError):  # the game knows when one is due
+                    each.penalize()
+        self.game = game
+        return this_round
+
+    def agent_move(self, game: Game) -> Move:
+        """The choice of the agent whose turn it is."""
+        view = game.view(game.seat)
+        try:
+            return view.find_move(self._agents[game.seat].act(view))
+        except Exception as error:
+            cause = error if isinstance(error, InputError) else repr(error)
+            culprit = f"{quote(self.players[game.seat])} in seat {game.seat}"
+            raise InputError(f"{culprit} failed: {cause}") from None
+
+    def _remind_agents(self) -> None:
+        """Put their past turns to the agents again, which restores their luck and memory."""
+        game = Game(self.game.rules, **self.game._setup())
+        for history in self.game.histories:
+            for seat, move in history:
+                if seat in self._agents and move.kind != "penalty":
+                    self.agent_move(game)
+                repeat_move(game, move)
+
+
+def read_terms(record: MatchRecord) -> Terms | None:
+    """The terms of a match saved by `play`; None for any other record."""
+    if "play" not in record.notes:
+        return None
+    with blame("notes.play"):
+        given = tidy_table(record.notes["play"], Terms.__annotations__, "field")
+        return Terms(
+            check_int("seat", given.get("seat"), 0, record.game.rules.num_players - 1),
+            check_bool("announce", given.get("announce")),
+            check_int("agent_seed", given.get("agent_seed"), 0, _MAX_AGENT_SEED),
+        )
+
+
+def _load_unnamed(name: str, seed: int) -> Agent:
+    """An agent that only a record names: a built-in one, or a policy file, which is data."""
+    built_in = tidy_name(name).replace("_", "-")
+    if built_in in BOTS or built_in in shipped_policies():
+        return load_agent(built_in, seed)
+    if name.endswith(".safetensors") and os.path.isfile(user_path(name)):
+        return Policy(name)
+    raise InputError(
+        f"the player {quote(name)} is neither built in nor a policy file here, and a saved match "
+        "starts no program by itself; if you trust it, name it again with --against"
+    )
