@@ -2,10 +2,15 @@
 
 import random
 
+import numpy as np
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 import mexitrain_env as mt
+from mexitrain_env._engine import single
+from mexitrain_env._engine.feature_layout import MOVE, POSITION
+from mexitrain_env._engine.features import describe
+from mexitrain_env._engine.state import MAX_MOVES
 from mexitrain_env._rules import CHOICES
 
 EXTREME_SIZES = [
@@ -89,3 +94,13 @@ def play(game, moves):
 
 def legal(game):
     return {str(move) for move in game.legal_moves()}
+
+
+def features(games, seat):
+    """The position's and the legal moves' features in an engine game; NaN where unwritten."""
+    codes = np.empty(MAX_MOVES, np.int16)
+    count = single.list_moves(games, codes) if games["table"]["seat"][0] == seat else 0
+    summary = np.full(POSITION.itemsize // 4, np.nan, np.float32)
+    moves = np.full((MAX_MOVES, MOVE.itemsize // 4), np.nan, np.float32)[:count]
+    describe(games[0], seat, codes[:count], summary.view(POSITION)[0], moves.view(MOVE)[:, 0])
+    return summary, moves
