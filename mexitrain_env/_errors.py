@@ -13,15 +13,18 @@ class IllegalMoveError(InputError):
     """The rules forbid this move here. The game is unchanged."""
 
 
-_SHORT = reprlib.Repr()
+class _ShortRepr(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        return "a huge number" if x.bit_length() > 256 else super().repr_int(x, level)
+
+
+_SHORT = _ShortRepr()
 _SHORT.maxstring = _SHORT.maxother = 60
 
 
 def quote(value: object) -> str:
-    """`repr`, cut to a length that suits an error message."""
-    if isinstance(value, int) and value.bit_length() > 256:
-        return "a huge number"
-    return _SHORT.repr(value)
+    """`repr`, cut to a length that suits an error message, on one line."""
+    return " ".join(line.strip() for line in _SHORT.repr(value).splitlines())
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

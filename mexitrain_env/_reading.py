@@ -7,7 +7,9 @@ import json
 import math
 import numbers
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
@@ -26,12 +28,27 @@ _YES_OR_NO = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkey
     ("false", "no", "n", "off", "0"), False
 )
 
+_PLAIN_MARKS = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u00a0", '"""\'\' ')
+_BARE_WORDS = re.compile(
+    r"(?m)^([\w \t-]++=[ \t]*+)"  # a name and its equals sign
+    r"(?!(?:true|false)\b)([a-zA-Z][\w-]*+(?: [\w-]++)*+)"  # words that TOML wants quoted
+    r"(?=[ \t]*+(?:#|$))"
+)
+# tomllib needs quadratic time and memory for a dotted key, so a long one must not reach it.
+_DEEP_KEY = re.compile(
+    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+)""" f"{{{MAX_NESTING}}}"
+)
+
 
 def user_path(path: PathLike) -> Path:
     """A path as typed, with `~` expanded."""
-    if "\0" in os.fspath(path):
-        raise InputError(f"{quote(path)} is not a path: it holds a NUL character")
-    return Path(os.path.expanduser(path))
+    try:
+        usable = path != "" and b"\0" not in os.fsencode(path)
+    except (TypeError, UnicodeError):
+        usable = False
+    if not usable:
+        raise InputError(f"{quote(path)} is not a path; give the name of a file or folder")
+    return Path(os.path.expanduser(os.fsdecode(path)))
 
 
 @contextlib.contextmanager
@@ -71,15 +88,26 @@ def parse_json(text: str) -> Any:
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    """One TOML document, of limited depth."""
+    """One TOML document, of limited depth. Words may have curly quotes, or none."""
     try:
-        value = tomllib.loads(text)
+        try:
+            value = _load_toml(text)
+        except tomllib.TOMLDecodeError:
+            value = _load_toml(_BARE_WORDS.sub(r'\1"\2"', text.translate(_PLAIN_MARKS)))
+    except InputError:
+        raise
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
         raise InputError(f'not valid TOML (write name = 4 or name = "text"): {error}') from None
     _check_nesting(value)
     return value
+
+
+def _load_toml(text: str) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):
+        raise _too_deep()
+    return tomllib.loads(text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -131,7 +159,7 @@ def read_table(path: PathLike) -> dict[str, Any]:
 
 def tidy_name(name: str) -> str:
     """`Num-Players` and `num players` are both `num_players`."""
-    return "_".join(name.lower().replace("-", " ").split())
+    return "_".join(unicodedata.normalize("NFKC", name).lower().replace("-", " ").split())
 
 
 def tidy_table(table: object, types: Mapping[str, type], kind: str) -> dict[str, Any]:
