@@ -2,7 +2,7 @@
 
 import importlib.metadata
 import os
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 from ._engine.state import Array
 from ._errors import InputError, quote
@@ -30,6 +30,15 @@ class BatchAgent(Agent, Protocol):
         `reset` would get, and a forced move leaves it alone, so this and `act` play alike.
         Calls on different rows may run at once, in different threads.
         """
+
+
+def is_batch_agent(agent: Agent) -> TypeGuard[BatchAgent]:
+    """Whether `agent` may be shown whole games.
+
+    A user's bot may happen to have a `_choose`, or may subclass a built-in and replace its `act`.
+    """
+    author = getattr(getattr(type(agent), "act", None), "__module__", None) or ""
+    return isinstance(agent, BatchAgent) and author.startswith("mexitrain_agents.")
 
 
 def resolve_opponent(opponent: Any) -> Agent:

@@ -1,0 +1,1 @@
+"""The four environments, and the actions, observations and rewards that they share."""

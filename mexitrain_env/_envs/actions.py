@@ -1,0 +1,119 @@
+"""Actions: the numbers by which the environments know moves.
+
+A flat action is `train * tiles + tile`, and the last two are draw and pass. Trains count from the
+mover's own, clockwise, to the Mexican. Tile high-low is `high * (high + 1) // 2 + low`; under
+chickenfoot, where it may fit both ways round, it is `inner * (highest_double + 1) + outer`.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from .._engine.compiler import jit
+from .._engine.match import game_moves
+from .._engine.state import DRAW, MEXICAN, Array, Doubles, Record, unpack_play
+from .._errors import IllegalMoveError, InputError, quote
+from .._moves import Move
+from .._reading import check_choice
+from .._rules import Rules
+from .._view import View
+from .settings import OBSERVATIONS
+
+NO_MOVE = -1
+
+
+def most_moves(rules: Rules) -> int:
+    """No position has more legal moves than this."""
+    ends = rules.num_players + 1
+    if rules.doubles == "chickenfoot":
+        ends += 2 * rules.highest_double
+    # Of the tiles that bear an end's number, at least one is on the table.
+    return ends * rules.highest_double
+
+
+def count_actions(rules: Rules, indexed: bool) -> int:
+    if indexed:
+        return most_moves(rules)
+    tiles = (rules.highest_double + 1) ** 2 if rules.doubles == "chickenfoot" else rules.num_tiles
+    return (rules.num_players + 1) * tiles + 2
+
+
+@jit
+def flat_action(table: Record, seat: int, move: int) -> int:
+    seats, numbers = table.rules.num_players, table.rules.highest_double + 1
+    train, inner, outer = unpack_play(move)
+    if table.rules.doubles == Doubles.CHICKENFOOT:
+        tiles, tile = numbers * numbers, inner * numbers + outer
+    else:
+        high = max(inner, outer)
+        tiles, tile = numbers * (numbers + 1) >> 1, (high * (high + 1) >> 1) + min(inner, outer)
+    if move >= DRAW:
+        return (seats + 1) * tiles + move - DRAW
+    return (seats if train == MEXICAN else train - seat + seats * (train < seat)) * tiles + tile
+
+
+@jit
+def offered_move(table: Record, seat: int, codes: Array, action: int, indexed: bool) -> int:
+    """The move among `codes` that `action` stands for, or NO_MOVE."""
+    if indexed:
+        return codes[action] if 0 <= action < len(codes) else NO_MOVE
+    for code in codes:
+        if flat_action(table, seat, int(code)) == action:
+            return code
+    return NO_MOVE
+
+
+@jit
+def movers_move(games: Array, codes: Array, action: int, indexed: bool) -> int:
+    """`offered_move` for an array of one game, with `codes` as room to work in."""
+    table = games[0].table
+    count = game_moves(games[0], codes)
+    return offered_move(table, int(table.seat), codes[:count], action, indexed)
+
+
+def encode(view: View, move: Move | str, observation: str = "flat") -> int:
+    """The action that makes a legal move, in an environment with this kind of observation."""
+    move = view.find_move(move)
+    if check_choice("observation", observation, OBSERVATIONS) == "moves":
+        return view.legal_moves.index(move)
+    return flat_action(view._table, view.seat, move._code)
+
+
+def decode(view: View, action: int, observation: str = "flat") -> Move:
+    """The legal move that an action makes, in an environment with this kind of observation."""
+    check_choice("observation", observation, OBSERVATIONS)
+    number = read_action(action)
+    legal = {encode(view, move, observation): move for move in view.legal_moves}
+    if number not in legal:
+        allowed = ", ".join(f"{number} ({move})" for number, move in sorted(legal.items()))
+        raise IllegalMoveError(
+            f"action {quote(operator.index(action))} is not legal for seat {view.seat}; "
+            f"allowed: {allowed or 'none, since it is not to move'}"
+        )
+    return legal[number]
+
+
+def read_action(action: Any) -> int:
+    """A whole number that is safe to hand to compiled code."""
+    try:
+        number = operator.index(action)
+    except TypeError:
+        number = None
+    if number is None or isinstance(action, bool):
+        raise InputError(f"an action is a whole number, not {quote(action)}; see encode")
+    return number if number.bit_length() < 32 else NO_MOVE
+
+
+def read_actions(actions: Any, count: int) -> Array:
+    """One whole number for each of `count` rows."""
+    try:
+        array = np.asarray(actions)
+    except (TypeError, ValueError):
+        raise InputError(f"actions must be {count} whole numbers, not {quote(actions)}") from None
+    if array.shape != (count,) or array.dtype.kind not in "iu":
+        raise InputError(
+            f"actions must be whole numbers of shape ({count},), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    return array.astype(np.int64)

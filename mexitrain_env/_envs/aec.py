@@ -1,0 +1,166 @@
+"""The PettingZoo environment: one game, with every seat an agent."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from pettingzoo import AECEnv
+
+from .._engine import single
+from .._engine.state import MAX_MOVES, Array
+from .._errors import InputError, unknown
+from .._game import Game
+from .._reading import check_seed
+from .actions import NO_MOVE, decode, movers_move, read_action
+from .episodes import following_seed, offers_a_choice
+from .observer import Described, Observation
+from .rendering import METADATA, Frame, render_view, warn_of_no_mode
+from .rewards import REWARDS, add_rewards, forfeit
+from .settings import Settings, given_deals
+from .tables import new_game
+
+
+class MexicanTrainAEC(Described, AECEnv):
+    """Mexican Train for PettingZoo. It checks its own input, so it needs no wrappers.
+
+    It takes `rules=` or the rules as keywords, and `episode`, `reward`, `observation`, `features`,
+    `skip_forced`, `illegal_action` and `render_mode`: see `docs/environments.md`.
+    """
+
+    metadata = METADATA | {"name": "mexican_train_v0", "is_parallelizable": False}
+
+    def __init__(self, **options: Any) -> None:
+        self._describe(Settings.read(options))
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: self._observer.space() for agent in self._seats}
+        self.action_spaces = {
+            agent: spaces.Discrete(self._observer.actions) for agent in self._seats
+        }
+        self.state_space = self._observer.state_space()
+        self.agents = []
+        self._next_seed = check_seed(None)
+        self._game: Game | None = None
+        self._codes = np.empty(MAX_MOVES, np.int16)
+
+    @property
+    def game(self) -> Game:
+        """The game being played. Read it freely, but move through `step`."""
+        if self._game is None:
+            raise ResetNeeded("there is no game yet: call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        seed = self._next_seed if seed is None else check_seed(seed)
+        game = self._game = new_game(self._settings, seed, given_deals(options))
+        self._next_seed = int(following_seed(np.uint64(seed)))
+        self._ended = False
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = self.terminations.copy()
+        self._update_infos()
+        # A reset pays no reward, so it must not skip to the end of a round.
+        if self._settings.skip_forced and offers_a_choice(game._games, 0):
+            self._skip_forced(game)
+        self._select(game)
+
+    def step(self, action: Any) -> None:
+        game = self.game
+        if self._ended:
+            if not self.agents:
+                raise ResetNeeded("the episode is over: call reset()")
+            if action is not None:
+                raise InputError(f"the episode is over, so the action must be None, not {action}")
+            self.rewards = self.rewards.copy()
+            self._was_dead_step(None)
+            return
+        settings = self._settings
+        move = movers_move(game._games, self._codes, read_action(action), settings.indexed)
+        if move == NO_MOVE and settings.illegal_action == "raise":
+            decode(game.view(game.seat), action, settings.observation)  # raises, and says why
+
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if move == NO_MOVE:
+            self._forfeit(game)
+        else:
+            self._play(game, move)
+            if settings.skip_forced:
+                self._skip_forced(game)
+        self._select(game)
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Any]:
+        self.game  # noqa: B018 (it explains a missing reset)
+        if not self.agents:
+            raise ResetNeeded("the episode is over: call reset()")
+        return super().last(observe)
+
+    def observe(self, agent: str) -> Observation:
+        if agent not in self._seats:
+            raise unknown("agent", agent, self._seats)
+        game, seat = self.game, self._seats[agent]
+        return self._observer.observe_one(game._games, seat, seat == game.seat and not self._ended)
+
+    def state(self) -> Array:
+        """Every hand and the table, arranged from the seat to move, for a central critic."""
+        return self._observer.states(self.game._games)[0]
+
+    def render(self) -> Frame:
+        """The table as the seat to move sees it."""
+        if self.render_mode is None:
+            return warn_of_no_mode()
+        return render_view(self.game.view(self.game.seat), self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _play(self, game: Game, move: int) -> None:
+        outcome = single.try_move(game._games, move)
+        if outcome != single.ROUND_ENDED:
+            game._note_move(move, outcome)
+            return
+        earned = np.zeros((1, len(self.agents)))
+        add_rewards(game._games, 0, REWARDS.index(self._settings.reward), earned)
+        for agent, reward in zip(self.agents, earned[0].tolist(), strict=True):
+            self.rewards[agent] += reward
+        game._note_move(move, outcome)
+        self._update_infos()
+        if game.over:
+            self._end()
+
+    def _skip_forced(self, game: Game) -> None:
+        while single.list_moves(game._games, self._codes) == 1:
+            self._play(game, int(self._codes[0]))
+
+    def _forfeit(self, game: Game) -> None:
+        rounds_left = game._games["table"]["rounds_left"]
+        reward = forfeit(self.rules, self._settings.reward, rounds_left)[0]
+        self.rewards[self.agent_selection] = float(reward)
+        self._update_infos(offender=self.agent_selection)
+        self._end()
+
+    def _end(self) -> None:
+        self._ended = True
+        self.terminations = dict.fromkeys(self.agents, True)
+
+    def _update_infos(self, offender: str | None = None) -> None:
+        self.infos = {
+            agent: {"score": total, "illegal_action": int(agent == offender)}
+            for agent, total in zip(self.agents, self.game.totals, strict=True)
+        }
+
+    def _select(self, game: Game) -> None:
+        if any(self.rewards.values()):
+            self._accumulate_rewards()
+        self.agent_selection = self.possible_agents[game.seat]
+        if self.render_mode == "human":
+            self.render()

@@ -1,0 +1,89 @@
+"""The options that every environment takes."""
+
+import dataclasses
+from typing import Any, Self
+
+from .._engine.feature_layout import FEATURE_VERSION
+from .._errors import InputError, quote, unknown
+from .._reading import check_bool, check_choice
+from .._rules import Rules
+from .rewards import REWARDS
+
+OBSERVATIONS = ("flat", "moves")
+RENDER_MODES = ("ansi", "human", "rgb_array")
+
+_CHOICES = {
+    "episode": ("round", "match"),
+    "reward": REWARDS,
+    "observation": OBSERVATIONS,
+    "features": (FEATURE_VERSION,),
+    "illegal_action": ("raise", "terminate"),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """`docs/environments.md` explains each."""
+
+    rules: Rules
+    episode: str = "round"
+    reward: str = "margin"
+    observation: str = "flat"
+    features: str = FEATURE_VERSION
+    skip_forced: bool = False
+    illegal_action: str = "raise"
+    render_mode: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            check_choice(name, getattr(self, name), choices)
+        check_bool("skip_forced", self.skip_forced)
+        if self.render_mode is not None:
+            check_choice("render_mode", self.render_mode, RENDER_MODES)
+
+    @classmethod
+    def read(cls, options: dict[str, Any], *also_allowed: str) -> Self:
+        """Sort keywords into settings and rules. The caller has taken those `also_allowed`."""
+        own = [field.name for field in dataclasses.fields(cls)]
+        rule_names = [field.name for field in dataclasses.fields(Rules)]
+        for name in options.keys() - {*own, *rule_names}:
+            raise unknown("option", name, [*own, *also_allowed, *rule_names])
+        changes = {name: options[name] for name in rule_names if name in options}
+        settings = {name: options[name] for name in own if name in options}
+        return cls(**settings | {"rules": _read_rules(options.get("rules"), changes)})
+
+    @property
+    def rounds(self) -> int:
+        """How many rounds make an episode."""
+        return self.rules.rounds if self.episode == "match" else 1
+
+    @property
+    def indexed(self) -> bool:
+        """Whether an action is a position in the list of legal moves."""
+        return self.observation == "moves"
+
+
+def _read_rules(rules: Any, changes: dict[str, Any]) -> Rules:
+    if rules is None:
+        return Rules(**changes)
+    if isinstance(rules, dict):
+        return Rules.from_dict(rules, **changes)
+    if isinstance(rules, str) or hasattr(rules, "__fspath__"):
+        return Rules.load(rules, **changes)
+    if not isinstance(rules, Rules):
+        raise InputError(f"rules must be a Rules, a preset or a rule file, not {quote(rules)}")
+    # A Rules has its hand size and rounds filled in, which a change might silently not suit.
+    for name, value in changes.items():
+        if getattr(rules, name) != value:
+            raise InputError(
+                f"{name}={quote(value)} contradicts rules, which has {getattr(rules, name)!r}; "
+                "give it in one place"
+            )
+    return rules
+
+
+def given_deals(options: Any) -> Any:
+    """The deals among the options of a `reset`, or None. Other keys are ignored."""
+    if options is not None and not hasattr(options, "get"):
+        raise InputError(f'options must be a dict, such as {{"deals": [...]}}, not {quote(options)}')
+    return None if options is None else options.get("deals")

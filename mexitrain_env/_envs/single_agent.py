@@ -1,0 +1,80 @@
+"""`MexicanTrain-v0`: one seat of one game, for Gymnasium."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from .._engine.state import Array
+from .._game import Game
+from .._reading import check_seed
+from .actions import read_action
+from .against import DEFAULTS, Against
+from .observer import ONLY_ROW, Described, Observation, row_of
+from .rendering import METADATA, Frame, render_view, warn_of_no_mode
+from .settings import Settings, given_deals
+
+
+class MexicanTrainEnv(Described, gymnasium.Env):
+    """The learner sits at `seat`, a number or "random", and `opponents` fill the other seats.
+
+    It takes the options of `env`, but by default skips forced moves and terminates on an illegal
+    action. See `docs/environments.md`.
+    """
+
+    metadata = METADATA
+
+    def __init__(self, opponents: Any = "planner", seat: int | str = 0, **options: Any) -> None:
+        self._describe(Settings.read(DEFAULTS | options, "opponents", "seat"))
+        self._against = Against(self._settings, opponents, seat, count=1, threads=1, log=True)
+        self.observation_space = self._observer.space()
+        self.action_space = spaces.Discrete(self._observer.actions)
+        self._game_is_watched = False
+
+    @property
+    def game(self) -> Game:
+        """The game being played. Read it freely, but move through `step`."""
+        self._game_is_watched = True
+        return self._against.game(0)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        seed = None if seed is None else check_seed(seed)
+        self._against.begin(ONLY_ROW, None if seed is None else {0: seed}, given_deals(options))
+        super().reset(seed=seed)
+        self._game_is_watched = False
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if self._against.ended[0]:
+            raise ResetNeeded("the episode is over: call reset()")
+        reward = float(self._against.step([read_action(action)])[0])
+        if self._game_is_watched:
+            self._against.game(0)
+        observation, info = self._observe()
+        return observation, reward, bool(self._against.ended[0]), False, info
+
+    def action_masks(self) -> Array:
+        """The legal actions as booleans, where sb3-contrib looks for them."""
+        self._against.require_start()
+        return self._mask.copy()
+
+    def render(self) -> Frame:
+        """The table as the learner sees it."""
+        if self.render_mode is None:
+            return warn_of_no_mode()
+        return render_view(self._against.view(0), self.render_mode)
+
+    def close(self) -> None:
+        self._against.close()
+
+    def _observe(self) -> tuple[Observation, dict[str, Any]]:
+        observations, infos = self._against.observe(ONLY_ROW)
+        self._mask = infos["action_mask"][0].astype(np.bool_)
+        if self.render_mode == "human":
+            self.render()
+        info = {name: rows[0] if rows.ndim > 1 else rows.item() for name, rows in infos.items()}
+        return row_of(observations, 0), info

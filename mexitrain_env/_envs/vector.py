@@ -1,0 +1,146 @@
+"""`MexicanTrain-v0` as a native Gymnasium `VectorEnv`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from .._engine.state import Array
+from .._errors import InputError, quote, unknown
+from .._reading import MAX_SEED, check_int, check_seed
+from .against import DEFAULTS, Against
+from .observer import Described, Observation, row_of
+from .rendering import METADATA, Frame, render_view, warn_of_no_mode
+from .settings import Settings, given_deals
+
+_OWN_OPTIONS = ("num_envs", "opponents", "seat", "autoreset_mode", "num_threads")
+
+
+class MexicanTrainVectorEnv(Described, VectorEnv):
+    """Matches a `SyncVectorEnv` of `MexicanTrainEnv` step for step, for any `num_threads`."""
+
+    metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponents: Any = "planner",
+        seat: int | str = 0,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        num_threads: int = 1,
+        **options: Any,
+    ) -> None:
+        self._describe(Settings.read(DEFAULTS | options, *_OWN_OPTIONS))
+        self.autoreset_mode = _read_autoreset_mode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        log = self.render_mode is not None
+        self._against = Against(self._settings, opponents, seat, num_envs, num_threads, log)
+        self.num_envs = len(self._against.rows)
+        self.single_observation_space = self._observer.space()
+        self.single_action_space = spaces.Discrete(self._observer.actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Row `i` gets `seed + i`, or `seed[i]`. `options["reset_mask"]` picks rows to reset."""
+        deals = given_deals(options)
+        chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
+        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+            raise InputError(f"reset_mask must be {self.num_envs} booleans, not {quote(chosen)}")
+        seeds = {row: value for row, value in self._read_seeds(seed).items() if chosen[row]}
+        if not chosen.all():
+            self._against.require_start()
+        self._against.begin(self._against.rows[chosen], seeds, deals)
+        if 0 in seeds:
+            super().reset(seed=seeds[0])
+        observation, infos = self._observe()
+        return observation, _vector_info(row_of(infos, chosen), chosen)
+
+    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+        against = self._against
+        waiting = against.ended.copy()
+        if self.autoreset_mode == AutoresetMode.DISABLED and waiting.any():
+            raise ResetNeeded(f"row {waiting.argmax()} is over: reset it with a reset_mask")
+        rewards = against.step(actions)
+        terminated = against.ended & ~waiting
+        final = {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
+            final = self._final_info(terminated)
+            against.begin(against.rows[terminated])
+        elif waiting.any():
+            against.begin(against.rows[waiting])
+        observation, infos = self._observe()
+        info = _vector_info(infos, np.ones(self.num_envs, np.bool_)) | final
+        return observation, rewards, terminated, np.zeros_like(terminated), info
+
+    def action_masks(self) -> Array:
+        """The legal actions as booleans, [env, action]."""
+        self._against.require_start()
+        return self._masks.copy()
+
+    def render(self) -> tuple[Frame, ...] | None:
+        """Each row's table as its learner sees it."""
+        if self.render_mode is None:
+            return warn_of_no_mode()
+        return tuple(map(self._render_row, range(self.num_envs)))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "_against"):  # older Gymnasium closes even a half-made environment
+            self._against.close()
+
+    def _render_row(self, row: int) -> Frame:
+        assert self.render_mode is not None
+        return render_view(self._against.view(row), self.render_mode)
+
+    def _observe(self) -> tuple[Observation, dict[str, Array]]:
+        observation, infos = self._against.observe(self._against.rows)
+        self._masks = infos["action_mask"].astype(np.bool_)
+        if self.render_mode == "human":
+            self.render()
+        return observation, infos
+
+    def _final_info(self, ended: Array) -> dict[str, Any]:
+        rows = self._against.rows[ended]
+        observation, infos = self._against.observe(rows)
+        final = np.full(self.num_envs, None, object)
+        final[rows] = [row_of(observation, index) for index in range(len(rows))]
+        return {
+            "final_obs": final,
+            "_final_obs": ended.copy(),
+            "final_info": _vector_info(infos, ended),
+            "_final_info": ended.copy(),
+        }
+
+    def _read_seeds(self, seed: Any) -> dict[int, int]:
+        if seed is None:
+            return {}
+        if not isinstance(seed, list | tuple | np.ndarray):
+            first = check_int("seed", seed, 0, MAX_SEED + 1 - self.num_envs)
+            return {row: first + row for row in range(self.num_envs)}
+        if np.shape(seed) != (self.num_envs,):
+            raise InputError(f"seed must be one number or {self.num_envs}, not {quote(seed)}")
+        return {row: check_seed(value) for row, value in enumerate(seed) if value is not None}
+
+
+def _vector_info(infos: dict[str, Array], present: Array) -> dict[str, Any]:
+    """Gymnasium's layout for the infos of the rows `present`: zeros elsewhere, and `_name` masks."""
+    info, everywhere = {}, present.all()
+    for name, values in infos.items():
+        info[name], info[f"_{name}"] = values, present.copy()
+        if not everywhere:
+            info[name] = np.zeros((len(present), *values.shape[1:]), values.dtype)
+            info[name][present] = values
+    return info
+
+
+def _read_autoreset_mode(wanted: Any) -> AutoresetMode:
+    for mode in AutoresetMode:
+        if wanted in (mode, mode.value, mode.name.lower()):
+            return mode
+    raise unknown("autoreset_mode", wanted, [mode.value for mode in AutoresetMode])
