@@ -5,9 +5,10 @@ import json
 import re
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 from mexitrain_env._errors import InputError, quote
-from mexitrain_env._reading import PathLike, open_text
+from mexitrain_env._reading import PathLike, open_text, parse_json
 
 MAX_OBJECT_CHARS = 4_000_000
 
@@ -68,6 +69,21 @@ def object_texts(path: PathLike, *, allow_cut: bool = True) -> Iterator[tuple[in
         warnings.warn(f"{message}; read the {whole} before it", CutShortWarning, stacklevel=2)
 
 
+def parse_object(path: PathLike, first_line: int, text: str) -> dict[str, Any]:
+    """One of `object_texts`, parsed. A syntax error is placed by its line in the file."""
+    try:
+        return parse_json(text)
+    except InputError as error:
+        if isinstance(error.__context__, json.JSONDecodeError):
+            raise _syntax_error(path, first_line, error.__context__) from None
+        raise InputError(f"{path}, line {first_line}: {error}") from None
+
+
+def _syntax_error(path: PathLike, first_line: int, error: json.JSONDecodeError) -> InputError:
+    place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+    return InputError(f"{path}, {place}: not valid JSON: {error.msg.removesuffix(' at').lower()}")
+
+
 def _lines(path: PathLike) -> Iterator[tuple[int, str]]:
     with open_text(path) as file:
         file.reconfigure(errors="mexitrain.drop_cut_character")  # type: ignore[attr-defined]
@@ -92,8 +108,7 @@ def _unclosed(path: PathLike, first_line: int, text: str) -> InputError | None:
         if '\n{"' in text:
             return InputError(f"{path}, line {first_line}: cut short, though more lines follow")
         if not _CUT_TOKEN.fullmatch(text, error.pos):
-            line = first_line + error.lineno - 1
-            return InputError(f"{path}, line {line}: not valid JSON: {error.msg.lower()}")
+            return _syntax_error(path, first_line, error)
     except (ValueError, RecursionError):
         return InputError(f"{path}, line {first_line}: not valid JSON")
     return None

@@ -7,16 +7,9 @@ from typing import Any
 
 from mexitrain_env import Game, Move, Rules
 from mexitrain_env._errors import InputError, quote
-from mexitrain_env._reading import (
-    PathLike,
-    blame,
-    check_int,
-    parse_json,
-    tidy_name,
-    tidy_table,
-)
+from mexitrain_env._reading import PathLike, blame, check_int, tidy_name, tidy_table
 
-from ._json_stream import object_texts
+from ._json_stream import object_texts, parse_object
 
 FORMAT = "mexitrain-record"
 VERSION = 1
@@ -87,8 +80,8 @@ def read_records(path: PathLike) -> Iterator[MatchRecord]:
 
 def parse_record(path: PathLike, line: int, text: str) -> MatchRecord:
     """The record whose text begins on this line of this file."""
+    fields = parse_object(path, line, text)
     with blame(f"{path}, line {line}"):
-        fields = parse_json(text)
         _check_format(fields)
         fields = _read_fields(fields, _FIELDS, needed=("rules", "players", "rounds"))
         game = _replay(fields)

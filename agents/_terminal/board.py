@@ -24,8 +24,7 @@ def short_name(player: str) -> str:
     name = printable(player).strip()
     if name.startswith("cmd:"):
         name = name.split()[-1].removeprefix("cmd:")
-    name = re.split(r"[/\\:]", name.removesuffix(".safetensors"))[-1] or name
-    return name
+    return re.split(r"[/\\:]", name.removesuffix(".safetensors"))[-1] or name
 
 
 def number(value: int) -> Text:
@@ -118,11 +117,14 @@ class Board:
         if len(lines) <= room or not turns:
             return lines
         brief = [
-            Text.assemble((f"{seat}:" if not index else "", "bold"), str(move))
+            Text.assemble(
+                ("" if index else f" {seat}: ", "bold"),
+                Text.assemble(laid_tile(move), f"@{move.train}") if move.tile else move.kind,
+            )
             for seat, moves in turns
             for index, move in enumerate(moves)
         ]
-        return flow(brief, self._width, "Last: ")[-max(room, 1) :]
+        return flow(brief, self._width, "Seats")[-max(room, 1) :]
 
     def hands(self, game: Game, seats: Iterable[int]) -> list[Text]:
         return [

@@ -172,7 +172,8 @@ class Table:
         if self._sitting.game.over:
             self._screen.say(f"Review it: mexitrain replay {path} --review {self._seat}")
         else:
-            self._screen.say(f"Saved. Continue with: mexitrain play --resume {path}")
+            again = "".join(f" --against {shlex.quote(name)}" for name in self._sitting.programs)
+            self._screen.say(f"Saved. Continue with: mexitrain play --resume {path}{again}")
 
 
 def _rules_lines(rules: Rules, width: int) -> list[Text]:

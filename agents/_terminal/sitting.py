@@ -46,9 +46,8 @@ class Sitting:
         self._agents: dict[int, Agent] = {}
         for seat, name in enumerate(self.players):
             if seat != terms.seat:
-                load = load_agent if name in named else _load_unnamed
                 seed = terms.agent_seed + seat
-                self._agents[seat] = agent = load(name, seed)
+                self._agents[seat] = agent = _load(name, seed, named)
                 if hasattr(agent, "reset"):
                     agent.reset(seed)
         self._remind_agents()
@@ -90,6 +89,11 @@ class Sitting:
     @property
     def record(self) -> MatchRecord:
         return MatchRecord(self.game, self.players, self._notes)
+
+    @property
+    def programs(self) -> list[str]:
+        """The opponents that must be named again to resume."""
+        return sorted(filter(_is_program, {self.players[seat] for seat in self._agents}))
 
     def play(self, move: Move, called: bool = True) -> Game:
         """Make a move. Return the position after it, which is `over` if the round has ended."""
@@ -135,13 +139,24 @@ def read_terms(record: MatchRecord) -> Terms | None:
         )
 
 
-def _load_unnamed(name: str, seed: int) -> Agent:
-    """An agent that only a record names: a built-in one, or a policy file, which is data."""
-    built_in = tidy_name(name).replace("_", "-")
-    if built_in in BOTS or built_in in shipped_policies():
-        return load_agent(built_in, seed)
-    if name.endswith(".safetensors") and os.path.isfile(user_path(name)):
-        return Policy(name)
+def _is_program(name: str) -> bool:
+    """Whether this is anything but a built-in agent or a policy file, which is only data."""
+    return not (_is_built_in(name) or _is_policy_file(name))
+
+
+def _is_built_in(name: str) -> bool:
+    return tidy_name(name).replace("_", "-") in {*BOTS, *shipped_policies()}
+
+
+def _is_policy_file(name: str) -> bool:
+    return name.endswith(".safetensors") and os.path.isfile(user_path(name))
+
+
+def _load(name: str, seed: int, named: Collection[str]) -> Agent:
+    if name in named or _is_built_in(name):
+        return load_agent(name, seed)
+    if _is_policy_file(name):
+        return Policy(name)  # not `load_agent`, for which a file called "cmd:..." is a command
     raise InputError(
         f"the player {quote(name)} is neither built in nor a policy file here, and a saved match "
         "starts no program by itself; if you trust it, name it again with --against"
