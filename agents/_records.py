@@ -27,7 +27,7 @@ _FIELDS: dict[str, type] = {
     "notes": dict,
 }
 _ROUND_FIELDS: dict[str, type] = dict.fromkeys(("hands", "boneyard", "moves", "scores"), list)
-_KINDS = {list: "a list", dict: "an object"}
+_KINDS: dict[type, str] = {list: "a list", dict: "an object"}
 
 
 @dataclasses.dataclass(frozen=True)

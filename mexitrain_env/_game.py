@@ -34,6 +34,10 @@ class Game:
     `only_round` plays that round alone, and then `starter` may name who starts it.
     """
 
+    _seat: int
+    _history: list[Event]
+    _drawers: list[int]  # who took each tile that has left the boneyard
+
     def __init__(
         self,
         rules: Rules | None = None,
@@ -202,9 +206,8 @@ class Game:
         single.begin_round(self._games, self._seed, shuffled, self.round, starter, rounds_left)
         table = self._games["table"][0]
         self._decks += (self._games["deck"][0].tolist(),)
-        self._seat: int = int(table["seat"])
-        self._history: list[Event] = []
-        # Who took each tile that has left the boneyard.
+        self._seat = int(table["seat"])
+        self._history = []
         self._drawers = [(starter + draw) % seats for draw in range(table["engine_draws"])]
 
     def _drawn(self, seat: int) -> tuple[Tile, ...]:

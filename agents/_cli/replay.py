@@ -48,7 +48,10 @@ def replay(
         warnings.simplefilter("always", CutShortWarning)
         warnings.showwarning = lambda message, *_, **__: _note(str(message))
         if check:
-            screen.say(f"{file}: sound matches: {sum(1 for _ in read_records(file))}")
+            count = sum(1 for _ in read_records(file))
+            if not count:
+                raise InputError(f"{file} holds no match")
+            screen.say(f"{file}: sound matches: {count}")
             if stepping:
                 return
         record = _pick(file, check_int("--match", match, 1, sys.maxsize))

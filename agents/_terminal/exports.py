@@ -3,7 +3,12 @@
 import io
 from collections.abc import Sequence
 
+import numpy as np
+from PIL import Image
+
 from mexitrain_env import Game
+from mexitrain_env._engine.state import Array
+from mexitrain_env._picture import render_picture
 
 from .._records import MatchRecord
 from .._spreadsheet import csv_bytes
@@ -11,7 +16,7 @@ from .board import short_name
 from .screen import printable
 
 FRAME_MS, LAST_FRAME_MS = 600, 4000
-_GIF_COLOURS = 64
+_HALF_PALETTE = 127  # a GIF has 256 colours, and one must be left to mean "unchanged"
 
 
 def score_sheet_csv(record: MatchRecord) -> bytes:
@@ -25,26 +30,31 @@ def score_sheet_csv(record: MatchRecord) -> bytes:
 
 def round_gif(positions: Sequence[Game], players: Sequence[str], seat: int) -> bytes:
     """A frame for each position, as `seat` saw it."""
-    from PIL import Image
-
-    from mexitrain_env._picture import render_picture
-
     names = [short_name(player) for player in players]
+    names = [f"{name} {at}" if names.count(name) > 1 else name for at, name in enumerate(names)]
 
-    def picture(game: Game) -> Image.Image:
-        return Image.fromarray(render_picture(game.view(seat), names=names))
+    def picture(game: Game) -> Array:
+        return render_picture(game.view(seat), names=names)
 
     # With one palette and no dithering, a frame stores only the pixels that have changed.
-    samples = [picture(game) for game in positions[:: -max(len(positions) // 6, 1)]]
-    width, height = samples[0].size
-    strip = Image.new("RGB", (width, height * len(samples)))
-    for index, sample in enumerate(samples):
-        strip.paste(sample, (0, height * index))
-    palette = strip.quantize(_GIF_COLOURS, Image.Quantize.MAXCOVERAGE)
+    palette = _palette([picture(game) for game in positions[:: -max(len(positions) // 6, 1)]])
     frames = (
-        picture(game).quantize(palette=palette, dither=Image.Dither.NONE) for game in positions
+        Image.fromarray(picture(game)).quantize(palette=palette, dither=Image.Dither.NONE)
+        for game in positions
     )
     durations = [FRAME_MS] * (len(positions) - 1) + [LAST_FRAME_MS]
     file = io.BytesIO()
     next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)
     return file.getvalue()
+
+
+def _palette(pictures: Sequence[Array]) -> Image.Image:
+    """Half the colours go to the large areas, which would band, and half to small details."""
+    sample = Image.fromarray(np.concatenate(pictures)[::2, ::2])
+    halves = [
+        sample.quantize(_HALF_PALETTE, method).getpalette() or []
+        for method in (Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE)
+    ]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(halves[0] + halves[1])
+    return palette

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import hashlib
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Self
 
 from mexitrain_env import Agent, Game, IllegalMoveError, InputError, Move, Rules
@@ -22,9 +22,11 @@ from mexitrain_env._reading import (
 from .._bots import BOTS
 from .._loading import load_agent, shipped_policies
 from .._policy import Policy
+from .._process import BotError
+from .._protocol import describe_error, legal_move
 from .._records import MatchRecord, repeat_move
 
-_MAX_AGENT_SEED = 2**48 - 1  # exact in every JSON reader
+_MAX_AGENT_SEED = 2**31 - 1  # with a seat added, it still suits any random number generator
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,10 +48,8 @@ class Sitting:
         self._agents: dict[int, Agent] = {}
         for seat, name in enumerate(self.players):
             if seat != terms.seat:
-                seed = terms.agent_seed + seat
-                self._agents[seat] = agent = _load(name, seed, named)
-                if hasattr(agent, "reset"):
-                    agent.reset(seed)
+                with self._blaming(seat):
+                    self._agents[seat] = _load(name, terms.agent_seed + seat, named)
         self._remind_agents()
 
     @classmethod
@@ -70,9 +70,9 @@ class Sitting:
         players = [against[((other - seat) % seats - 1) % len(against)] for other in range(seats)]
         players[seat] = name
         # A hash, so that an agent's seed says nothing of the deals.
-        agent_seed = int.from_bytes(hashlib.sha256(f"agents {seed}".encode()).digest()[:6])
+        digest = int.from_bytes(hashlib.sha256(f"agents {seed}".encode()).digest())
         record = MatchRecord(Game(rules, seed), tuple(players))
-        return cls(record, Terms(seat, announce, agent_seed), against)
+        return cls(record, Terms(seat, announce, digest & _MAX_AGENT_SEED), against)
 
     @classmethod
     def resume(cls, record: MatchRecord, named: Sequence[str]) -> Self:
@@ -109,12 +109,19 @@ class Sitting:
     def agent_move(self, game: Game) -> Move:
         """The choice of the agent whose turn it is."""
         view = game.view(game.seat)
+        with self._blaming(game.seat):
+            return legal_move(view, self._agents[game.seat].act(view))
+
+    @contextlib.contextmanager
+    def _blaming(self, seat: int) -> Iterator[None]:
+        """Turn the fault of a user's bot into one line that names it."""
         try:
-            return view.find_move(self._agents[game.seat].act(view))
-        except Exception as error:
-            cause = error if isinstance(error, InputError) else repr(error)
-            culprit = f"{quote(self.players[game.seat])} in seat {game.seat}"
-            raise InputError(f"{culprit} failed: {cause}") from None
+            yield
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            fault = error if isinstance(error, BotError) else f"failed: {describe_error(error)}"
+            raise BotError(f"{quote(self.players[seat])} in seat {seat} {fault}") from None
 
     def _remind_agents(self) -> None:
         """Put their past turns to the agents again, which restores their luck and memory."""
