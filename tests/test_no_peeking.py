@@ -76,6 +76,7 @@ def test_hidden_tiles_change_no_view_feature_or_choice(agents):
         for game, twin, seat in twins(rng):
             assert pickle.dumps(game.view(seat)) == pickle.dumps(twin.view(seat))
             assert render_text(game.view(seat)) == render_text(twin.view(seat))
+            assert game.view(seat).to_json() == twin.view(seat).to_json()
             for known in (twin._games, game.view(seat)._known):
                 np.testing.assert_equal(features(known, seat), features(game._games, seat))
             for agent in agents if seat == game.seat else ():
