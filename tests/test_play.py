@@ -176,6 +176,13 @@ def test_the_match_is_on_disk_at_every_prompt(play):
     assert seen == moves() != []
 
 
+def test_a_failed_save_is_reported_and_play_goes_on(play):
+    blocker = SAVED.with_name(f".{SAVED.name}.partial")
+    shown = play(SMALL, [lambda: blocker.mkdir() or "1", lambda: blocker.rmdir() or "quit"])
+    assert f"Cannot save {SAVED}" in shown
+    assert moves()
+
+
 def test_no_saved_match_is_ever_overwritten(play):
     play(SMALL, ["1"])
     first = SAVED.read_text()

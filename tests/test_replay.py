@@ -46,17 +46,17 @@ def rename(*players):
 def test_stepping_forward_visits_every_move_and_ends_with_the_result(replay):
     shown = replay(typed="\n" * 63)
     assert re.findall(r"Move (\d+) of", shown) == [str(n) for n in (*range(1, 44), *range(1, 17))]
-    assert "Move 26 of 43, by you (seat 0): penalty" in shown
+    assert "Move 26 of 43 is next, by you (seat 0): penalty" in shown
     assert "Round 1 is over: greedy (seat 2) went out" in shown
     assert "you (seat 0) and greedy (seat 2) share the win with 6" in shown
-    assert shown.count("the record ends here") == 1
+    assert shown.count("The record ends here") == 1
 
 
 def test_jumping_and_going_back(replay):
     shown = replay("--round 1 --move 5", "b\n12\nr 0\n99\nr7\nwhat\nq\nb\n")
     assert re.findall(r"Move (\d+ of \d+)", shown) == ["5 of 16", "4 of 16", "12 of 16", "1 of 43"]
     assert "from 1 to 44, not 99" in shown
-    assert "there is no round 7; this match has rounds 0 to 1" in shown
+    assert "There is no round 7; this match has rounds 0 to 1" in shown
     assert "'what' is none of the commands" in shown
 
 
@@ -76,6 +76,8 @@ def test_check_counts_whole_matches_and_places_a_fault(replay):
     shown = replay("--check")
     assert "sound matches: 2" in shown
     assert "line 3: the file is cut short" in shown
+    assert "line 3: the file is cut short" in replay("--match 2")
+    assert "line 3: the file is cut short" in replay("--match 3", status=2)
     FILE.write_text(text.replace('"2-1@0","draw"', '"2-1@0","pass"'))
     assert "line 3: round 1, move 2: cannot pass" in replay("--check", status=2)
     FILE.write_text("")
@@ -87,7 +89,7 @@ def test_the_score_sheet_keeps_names_as_text(replay):
     replay("--csv scores.csv")
     with open("scores.csv", encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file)) == [
-            ["round", "'=1+1 (seat 0)", 'Zoë, "Z" (seat 1)', "?@x (seat 2)"],
+            ["round", "'=1+1 (seat 0)", 'Zoë, "Z" (seat 1)', "' @x (seat 2)"],
             ["0", "0", "10", "6"],
             ["1", "6", "5", "0"],
             ["total", "6", "15", "6"],

@@ -1,6 +1,5 @@
 """`mexitrain replay`."""
 
-import itertools
 import os
 import sys
 import warnings
@@ -13,11 +12,12 @@ from mexitrain_env._reading import check_int, user_path
 
 from .._files import write_atomically
 from .._json_stream import CutShortWarning, object_texts
+from .._protocol import printable
 from .._records import MatchRecord, parse_record, read_records
 from .._terminal.advice import review_lines
 from .._terminal.board import Board
 from .._terminal.exports import round_gif, score_sheet_csv
-from .._terminal.screen import Screen, printable
+from .._terminal.screen import Screen
 from .._terminal.sitting import read_terms
 from .._terminal.stepping import Stepper
 from .._terminal.timeline import Timeline
@@ -44,27 +44,23 @@ def replay(
     """Step through a recorded match, review it, or write it as a GIF or CSV."""
     _check_targets(file, [target for target in (gif, csv) if target is not None], overwrite)
     screen, stepping = Screen(), gif is None and csv is None and review is None
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", CutShortWarning)
-        warnings.showwarning = lambda message, *_, **__: _note(str(message))
-        if check:
-            count = sum(1 for _ in read_records(file))
-            if not count:
-                raise InputError(f"{file} holds no match")
-            screen.say(f"{file}: sound matches: {count}")
-            if stepping:
-                return
-        record = _pick(file, check_int("--match", match, 1, sys.maxsize))
+    if check:
+        _check_file(file, screen)
+        if stepping:
+            return
+    record, remark = _pick(file, check_int("--match", match, 1, sys.maxsize))
     for option, value in (("--seat", seat), ("--review", review)):
         if value is not None:
             check_int(option, value, 0, len(record.players) - 1)
     if stepping:
         stepper = Stepper(record, screen, seat)
         stepper.go_to(round_index, move)
-        stepper.run()
+        stepper.run(remark)
         return
     timeline = Timeline(record.game)
     positions = timeline.positions(round_index)
+    if remark:
+        _note(remark)
     if csv is not None:
         write_atomically(csv, score_sheet_csv(record))
         _note(f"wrote {csv}")
@@ -77,18 +73,27 @@ def replay(
         screen.show(review_lines(timeline, review, Board(record.players, screen.width).who(review)))
 
 
-def _pick(file: str, number: int) -> MatchRecord:
-    """Only the chosen match is replayed, so any match of a large file opens quickly."""
-    count, texts = 0, object_texts(file)
+def _check_file(file: str, screen: Screen) -> None:
+    with warnings.catch_warnings(record=True, action="always", category=CutShortWarning) as cuts:
+        count = sum(1 for _ in read_records(file))
+    if not count:
+        raise InputError(f"{file} holds no match")
+    screen.say(f"{file}: sound matches: {count}")
+    for cut in cuts or ():
+        _note(str(cut.message))
+
+
+def _pick(file: str, number: int) -> tuple[MatchRecord, str | None]:
+    """The chosen match, which alone is replayed, and any remark on what follows it."""
+    count, texts = 0, object_texts(file, allow_cut=False)
     for count, (line, text) in enumerate(texts, 1):
         if count == number:
             record = parse_record(file, line, text)
             try:
-                if number == 1 and list(itertools.islice(texts, 1)):
-                    _note(f"this is the first match of {file}; choose another with --match")
+                more = next(texts, None) is not None and number == 1
             except InputError as error:
-                _note(str(error))
-            return record
+                return record, str(error)
+            return record, "the file holds more matches; choose with --match" if more else None
     raise InputError(f"{file} has no match {number}: it holds {count or 'none'}")
 
 

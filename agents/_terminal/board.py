@@ -10,7 +10,8 @@ from mexitrain_env import Event, Game, Move, Tile, View
 from mexitrain_env._engine.table import CHICKENFOOT_TOES
 from mexitrain_env._moves import Train
 
-from .screen import flow, printable
+from .._protocol import printable
+from .screen import flow
 
 NAME_WIDTH = 12
 _ENDS_WIDTH = 17

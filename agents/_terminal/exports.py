@@ -10,10 +10,10 @@ from mexitrain_env import Game
 from mexitrain_env._engine.state import Array
 from mexitrain_env._picture import render_picture
 
+from .._protocol import printable
 from .._records import MatchRecord
 from .._spreadsheet import csv_bytes
 from .board import short_name
-from .screen import printable
 
 FRAME_MS, LAST_FRAME_MS = 600, 4000
 _HALF_PALETTE = 127  # a GIF has 256 colours, and one must be left to mean "unchanged"

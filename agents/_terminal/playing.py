@@ -99,7 +99,7 @@ class Table:
                 try:
                     return read_choice(view, typed), "!" in line
                 except InputError as error:
-                    self._screen.say(f"{str(error)[:1].upper()}{str(error)[1:]}.", "red")
+                    self._screen.complain(str(error))
 
     def _ask(self, prompt: str) -> str:
         line = self._screen.ask(prompt)
@@ -165,7 +165,7 @@ class Table:
         try:
             self._file.write(self._sitting.record)
         except OSError as error:
-            self._screen.say(f"Cannot save {self._file.path}: {error.strerror}.", "red")
+            self._screen.complain(f"cannot save {self._file.path}: {error.strerror}")
 
     def _farewell(self) -> None:
         path = shlex.quote(str(self._file.path))

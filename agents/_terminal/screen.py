@@ -11,12 +11,9 @@ from rich.text import Text
 
 from mexitrain_env._moves import MAX_MOVE_CHARS
 
+from .._protocol import printable
+
 MIN_WIDTH, MAX_WIDTH = 60, 120
-
-
-def printable(text: str) -> str:
-    """`text` on one line, without the control characters that a terminal would obey."""
-    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def flow(items: Iterable[Text], width: int, label: str = "", gap: str = " ") -> list[Text]:
@@ -67,8 +64,13 @@ class Screen:
         for line in lines:
             self._console.print(line)
 
-    def say(self, message: str, style: str = "") -> None:
-        self._console.print(Text(printable(message), style), soft_wrap=not self._typed)
+    def say(self, message: str) -> None:
+        """One unbroken line, so that a command in it can be copied."""
+        self._console.print(Text(printable(message)), soft_wrap=True)
+
+    def complain(self, message: str) -> None:
+        sentence = f"{message[:1].upper()}{message[1:]}."
+        self._console.print(Text(printable(sentence), "red"), soft_wrap=not self._typed)
 
     def ask(self, prompt: str) -> str:
         """A typed line, in lower case with single spaces. `EOFError` at the end of input."""

@@ -38,14 +38,16 @@ class Stepper:
         check_int("the move", move_number, 1, len(positions))
         self._at = self._steps.index((positions[0].round, move_number - 1))
 
-    def run(self) -> None:
+    def run(self, remark: str | None) -> None:
         self._show()
+        if remark:
+            self._screen.say(f"Note: {remark}")
         with contextlib.suppress(EOFError):
             while (typed := self._screen.ask(_PROMPT)) not in QUIT:
                 try:
                     self._obey(typed)
                 except InputError as error:
-                    self._screen.say(str(error), "red")
+                    self._screen.complain(str(error))
 
     @property
     def _board(self) -> Board:
@@ -85,7 +87,7 @@ class Stepper:
         view, last = game.view(game.seat), history[:made][-1:]
         if made < len(history):
             seat, move = history[made]
-            mover = f"Move {made + 1} of {len(history)}, by {board.who(seat)}: "
+            mover = f"Move {made + 1} of {len(history)} is next, by {board.who(seat)}: "
             status = Text.assemble((mover, "bold"), move_label(move, seat))
         else:
             status = board.round_result(view) if game.over else Text("Play stopped here.", "bold")
