@@ -18,7 +18,7 @@ from mexitrain_env._engine.state import MAX_MOVES, MOVE_LIST, Array, Record, rec
 from mexitrain_env._reading import PathLike
 
 from ._compiled_agent import CompiledAgent, require_turn
-from ._policy_file import MAX_WIDTH, MOVE_SIZE, POSITION_SIZE, read_policy
+from ._policy_file import MAX_WIDTH, MOVE_SIZE, POSITION_SIZE, PolicyFile, read_policy
 
 
 class Weights(NamedTuple):
@@ -51,9 +51,9 @@ _NONZERO = record(("inputs", "u2", MAX_WIDTH))
 class Policy(CompiledAgent):
     """A trained network. It plays its most likely move."""
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, source: PathLike | PolicyFile) -> None:
         super().__init__(0)
-        file = read_policy(path)
+        self._file = file = source if isinstance(source, PolicyFile) else read_policy(source)
         self.about = file.about
         self.sha256 = file.sha256
         self._weights = arrange(file.weights)

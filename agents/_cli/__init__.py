@@ -1,4 +1,4 @@
-"""The `mexitrain` command. Each subcommand is the function of its name in the module of its name."""
+"""The `mexitrain` command. A subcommand is the function of its name, in the module of its name."""
 
 import importlib
 import sys

@@ -1,0 +1,77 @@
+"""Safetensors files that describe themselves and can tell if they are damaged. No pickle."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from mexitrain_env._engine.feature_layout import FEATURE_VERSION
+from mexitrain_env._engine.state import Array
+from mexitrain_env._errors import InputError, quote
+from mexitrain_env._reading import PathLike, blame, parse_json, user_path
+
+
+class NewerFileError(InputError):
+    """The file is sound, but a later release wrote it."""
+
+
+def pack_tensors(tensors: dict[str, Array], about: dict[str, Any]) -> bytes:
+    tensors = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
+    # One metadata key, because safetensors writes several in an order that varies.
+    description = about | {"checksum": _checksum(tensors, about)}
+    return safetensors.numpy.save(tensors, {"mexitrain": json.dumps(description)})
+
+
+def read_tensors(
+    path: PathLike, kind: str, newest: int, max_bytes: int
+) -> tuple[dict[str, Array], dict[str, Any], str]:
+    """The tensors, description and SHA-256 of a file that `pack_tensors` made."""
+    try:
+        with user_path(path).open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    with blame(path):
+        if len(data) > max_bytes:
+            raise InputError(f"larger than the limit of {max_bytes >> 20} MiB for a {kind} file")
+        return *unpack_tensors(data, kind, newest), hashlib.sha256(data).hexdigest()
+
+
+def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array], dict[str, Any]]:
+    try:
+        tensors = safetensors.numpy.load(data)
+    except (safetensors.SafetensorError, KeyError, ValueError, TypeError):
+        raise InputError(f"not a {kind} file, or cut short: expected safetensors") from None
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    about = parse_json((header.get("__metadata__") or {}).get("mexitrain", "{}"))
+    _check_description(about, kind, newest)
+    if about.pop("checksum", None) != _checksum(tensors, about):
+        raise InputError("damaged: its contents do not match its checksum")
+    return tensors, about
+
+
+def _check_description(about: Any, kind: str, newest: int) -> None:
+    found = about.get("format") if isinstance(about, dict) else None
+    if found != kind:
+        what = f"a {quote(found)} file" if found else "a safetensors file of another program"
+        raise InputError(f"{what}, not a {kind} file")
+    if about.get("version") not in range(1, newest + 1):
+        raise NewerFileError(
+            f"format version {quote(about.get('version'))} is newer than this mexitrain reads "
+            f"(up to {newest}); upgrade mexitrain"
+        )
+    if about.get("features") != FEATURE_VERSION:
+        raise NewerFileError(
+            f"it needs features {quote(about.get('features'))}, but this mexitrain has "
+            f"{FEATURE_VERSION!r}; upgrade mexitrain"
+        )
+
+
+def _checksum(tensors: dict[str, Array], about: dict[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(about, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(name.encode() + tensors[name].tobytes())
+    return digest.hexdigest()

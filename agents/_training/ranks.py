@@ -1,0 +1,90 @@
+"""The processes of one run, as `torchrun` starts them. Alone, each method does nothing."""
+
+import contextlib
+import datetime
+import os
+from collections.abc import Iterable, Iterator
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from mexitrain_env import InputError
+
+from .folder import TrainingError
+
+_PATIENCE = datetime.timedelta(minutes=10)  # long enough for another rank's first compile
+
+
+class Ranks:
+    def __init__(self, rank: int = 0, count: int = 1) -> None:
+        self.rank, self.count = rank, count
+
+    def total(self, *values: float) -> list[float]:
+        """Each value summed over the ranks."""
+        tensor = torch.tensor(values, dtype=torch.float64)
+        if self.count > 1:
+            with _in_touch():
+                dist.all_reduce(tensor)
+        return tensor.tolist()
+
+    def average(self, tensors: list[Tensor]) -> None:
+        if self.count > 1:
+            with _in_touch(), _flattened(tensors) as flat:
+                dist.all_reduce(flat)
+                flat /= self.count
+
+    def copy_from_first(self, tensors: Iterable[Tensor]) -> None:
+        if self.count > 1:
+            with _in_touch(), _flattened(list(tensors)) as flat:
+                dist.broadcast(flat, 0)
+
+    def bytes_from_first(self, data: bytes) -> bytes:
+        """Rank 0's `data`, so that the machines need no shared disk."""
+        if self.count == 1:
+            return data
+        size = int(self.total(len(data) if self.rank == 0 else 0)[0])
+        buffer = bytearray(data if self.rank == 0 else size)
+        self.copy_from_first([torch.frombuffer(buffer, dtype=torch.uint8)])
+        return bytes(buffer)
+
+
+@contextlib.contextmanager
+def _flattened(tensors: list[Tensor]) -> Iterator[Tensor]:
+    """One message is much faster than one for each tensor."""
+    with torch.no_grad():
+        flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
+        yield flat
+        for tensor, part in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
+            tensor.copy_(part.view_as(tensor))
+
+
+@contextlib.contextmanager
+def _in_touch() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise TrainingError("lost contact with another rank") from error
+
+
+def pick_device(name: str) -> torch.device:
+    if name == "cpu":
+        return torch.device(name)
+    index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", 0))
+    if index >= (found := torch.cuda.device_count()):
+        raise InputError(f"device {name!r} is not available: torch sees {found} GPUs; use cpu")
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+@contextlib.contextmanager
+def join_ranks() -> Iterator[Ranks]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Ranks()
+        return
+    nccl = torch.cuda.is_available() and dist.is_nccl_available()
+    dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=_PATIENCE)
+    try:
+        yield Ranks(dist.get_rank(), dist.get_world_size())
+    finally:
+        dist.destroy_process_group()

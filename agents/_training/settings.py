@@ -1,0 +1,178 @@
+"""The settings of a training run, as read from TOML and saved beside the run."""
+
+import dataclasses
+import importlib.resources
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from mexitrain_env import InputError, Rules
+from mexitrain_env._engine.state import Array
+from mexitrain_env._errors import quote, unknown
+from mexitrain_env._reading import (
+    blame,
+    check_float,
+    check_int,
+    read_table,
+    tidy_name,
+    tidy_table,
+    user_path,
+)
+
+from .._compiled_agent import CompiledAgent
+from .._loading import load_agent
+from .._policy import Policy
+from .._policy_file import MAX_WIDTH, widths_of
+
+# The settings that may change when a run resumes.
+CHANGEABLE = ("minutes", "steps", "device", "threads", "snapshot_seconds", "keep_snapshots")
+
+_MAX_TOML_INT = 2**63 - 1
+
+
+def _within(default: Any, low: float, high: float) -> Any:
+    return dataclasses.field(default=default, metadata={"range": (low, high)})
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """Everything that decides a run. `docs/training.md` explains each."""
+
+    # The length: one of these is above 0.
+    minutes: float = _within(2.0, 0, 1e6)
+    steps: int = _within(0, 0, _MAX_TOML_INT)  # the learner's decisions, over all ranks
+
+    # Who plays what.
+    rules: tuple[tuple[Rules, float], ...] = ((Rules(), 1.0),)  # each with its share of the rounds
+    opponents: tuple[str, ...] = ()  # fixed agents for all seats but one; none means self-play
+    start_from: str = ""  # a policy, whose widths then replace those below
+    seed: int = _within(0, 0, _MAX_TOML_INT)
+
+    # The networks.
+    context_width: int = _within(64, 1, MAX_WIDTH)
+    first_width: int = _within(64, 1, MAX_WIDTH)
+    second_width: int = _within(64, 1, MAX_WIDTH)
+    critic_width: int = _within(128, 2, MAX_WIDTH)
+
+    # PPO. Batch sizes are for each rank.
+    batch_rounds: int = _within(1024, 1, 65_536)
+    minibatch: int = _within(2048, 16, 2**20)
+    learning_rate: float = _within(4e-3, 0, 1e30)  # falls linearly to 0
+    critic_learning_rate: float = _within(3e-3, 0, 1e30)
+    weight_decay: float = _within(0.0, 0, 10)
+    critic_warmup: float = _within(0.0, 0, 1)  # the part of the run before the policy learns
+    gae_lambda: float = _within(0.2, 0, 1)
+    critic_lambda: float = _within(0.8, 0, 1)  # for the critic's targets
+    clip: float = _within(0.2, 0, 10)
+    entropy: float = _within(0.04, 0, 10)  # moves linearly to final_entropy
+    final_entropy: float = _within(0.01, 0, 10)
+
+    # Housekeeping.
+    device: str = "cpu"
+    threads: int = _within(0, 0, 1024)  # 0: the machine's cores, shared between its ranks, up to 4
+    snapshot_seconds: float = _within(30.0, 0, 1e9)
+    keep_snapshots: int = _within(3, 2, 10**6)
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            if "range" in field.metadata:
+                check = check_int if field.type is int else check_float
+                value = check(field.name, getattr(self, field.name), *field.metadata["range"])
+                object.__setattr__(self, field.name, value)
+        if (self.minutes > 0) == (self.steps > 0):
+            raise InputError(
+                f"exactly one of minutes and steps must be above 0, not minutes = "
+                f"{self.minutes:g} and steps = {self.steps}"
+            )
+        if not isinstance(self.start_from, str):
+            raise InputError(f"start_from must be a name or a path, not {quote(self.start_from)}")
+        if not (isinstance(self.device, str) and re.fullmatch(r"cpu|cuda(:\d+)?", self.device)):
+            raise unknown("device", self.device, ("cpu", "cuda", "cuda:N"))
+
+    def updated(self, table: Mapping[str, Any]) -> Self:
+        """These settings with `table`, as people type it, on top."""
+        given = tidy_table(table, _TYPES, "setting")
+        if given.keys() & {"minutes", "steps"}:
+            given = {"minutes": 0, "steps": 0} | given
+        if "rules" in given:
+            given["rules"] = _read_tables(given["rules"])
+        if "opponents" in given:
+            given["opponents"] = _read_names(given["opponents"])
+        if isinstance(given.get("device"), str):
+            given["device"] = tidy_name(given["device"])
+        return dataclasses.replace(self, **given)
+
+    def with_players(self, num_players: int) -> Self:
+        """These settings at tables of another size, with the usual hands for it."""
+        tables = [rules.to_dict() | {"share": share} for rules, share in self.rules]
+        resized = {"num_players": num_players, "hand_size": None}
+        return self.updated({"rules": [table | resized for table in tables]})
+
+    def resolved(self) -> Self:
+        """Check that the agents named here load, and take the widths of `start_from`."""
+        for name in self.opponents:
+            load_opponent(name)
+        if not self.start_from:
+            return self
+        names = "context_width", "first_width", "second_width"
+        return self.updated(dict(zip(names, widths_of(load_start(self.start_from)), strict=True)))
+
+    def to_dict(self) -> dict[str, Any]:
+        table = {name: getattr(self, name) for name in _TYPES}
+        tables = [rules.to_dict() | {"share": share} for rules, share in self.rules]
+        return table | {"rules": tables, "opponents": list(self.opponents)}
+
+
+_TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Settings)}
+
+
+def _read_tables(value: Any) -> tuple[tuple[Rules, float], ...]:
+    """A preset or rule file, a table of options with an optional `share`, or a list of those."""
+    tables = []
+    for entry in value if isinstance(value, list) and value else [value]:
+        if isinstance(entry, Rules | str):
+            tables.append((entry if isinstance(entry, Rules) else Rules.load(entry), 1.0))
+        elif isinstance(entry, Mapping):
+            options = {key: entry[key] for key in entry if tidy_name(key) != "share"}
+            rest = {key: entry[key] for key in entry if key not in options}
+            share = tidy_table(rest, {"share": float}, "setting").get("share", 1.0)
+            tables.append((Rules.from_dict(options), check_float("share", share, 1e-6, 1e6)))
+        else:
+            raise InputError(f"rules must be a preset, a file or a table, not {quote(entry)}")
+    return tuple(tables)
+
+
+def _read_names(value: Any) -> tuple[str, ...]:
+    names = value if isinstance(value, list) else [value]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"opponents must be a list of names or paths, not {quote(value)}")
+    return tuple(names)
+
+
+def read_config(config: str, base: Settings) -> Settings:
+    """`base` under the settings of a shipped configuration's name, or of a file."""
+    folder = Path(str(importlib.resources.files("mexitrain_agents.configs")))
+    shipped = {tidy_name(path.stem): path for path in sorted(folder.glob("*.toml"))}
+    path = shipped.get(tidy_name(config)) or user_path(config)
+    if path.name == config and not path.suffix and not os.path.exists(path):
+        raise unknown("configuration", config, [path.stem for path in shipped.values()])
+    table = read_table(path)
+    with blame(config):
+        return base.updated(table)
+
+
+def load_opponent(name: str) -> CompiledAgent:
+    agent = load_agent(name, seed=0)
+    if not isinstance(agent, CompiledAgent):
+        raise InputError(f"opponent {quote(name)} must be a built-in agent or a policy file")
+    return agent
+
+
+def load_start(name: str) -> dict[str, Array]:
+    """The weights that `start_from` names."""
+    agent = load_agent(name, seed=0)
+    if not isinstance(agent, Policy):
+        raise InputError(f"start_from must be a policy, such as champion, not {quote(name)}")
+    return agent._file.weights
