@@ -59,15 +59,15 @@ class Settings:
     # PPO. Batch sizes are for each rank.
     batch_rounds: int = _within(1024, 1, 65_536)
     minibatch: int = _within(2048, 16, 2**20)
-    learning_rate: float = _within(4e-3, 0, 1e30)  # falls linearly to 0
+    learning_rate: float = _within(3e-3, 0, 1e30)  # falls linearly to 0
     critic_learning_rate: float = _within(3e-3, 0, 1e30)
     weight_decay: float = _within(0.0, 0, 10)
     critic_warmup: float = _within(0.0, 0, 1)  # the part of the run before the policy learns
     gae_lambda: float = _within(0.2, 0, 1)
-    critic_lambda: float = _within(0.8, 0, 1)  # for the critic's targets
+    critic_lambda: float = _within(0.5, 0, 1)  # for the critic's targets
     clip: float = _within(0.2, 0, 10)
-    entropy: float = _within(0.04, 0, 10)  # moves linearly to final_entropy
-    final_entropy: float = _within(0.01, 0, 10)
+    entropy: float = _within(0.1, 0, 10)  # moves linearly to final_entropy
+    final_entropy: float = _within(0.02, 0, 10)
 
     # Housekeeping.
     device: str = "cpu"

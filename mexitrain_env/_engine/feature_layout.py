@@ -78,6 +78,9 @@ PROSPECTS = floats(
     "next_stuck",
     "rival_stuck",
     "mean_stuck",
+    "next_no_spare",  # that fits a public end
+    "rival_no_spare",
+    "mean_no_spare",
     "last_tile_fits",  # the chance that some opponent's last tile fits
     "open_doubles",
     "cover_failures",  # opponents expected to fail on the oldest open double
@@ -98,6 +101,9 @@ NUMBER = floats(
     "next_lacks",
     "rival_lacks",
     "all_lack",
+    "next_passed_over",
+    "rival_passed_over",
+    "passed_over",  # by this share of the opponents
     "other_ends",  # other trains that end in it
     "rival_end",  # the rival's train ends in it
 )
@@ -109,6 +115,8 @@ OPPONENT = floats(
     "turns_since_draw",
     "plays_since_home",
     "train_length",
+    "plays_away",
+    "passed_over",  # how many numbers
     "lacks_own_end",
 )
 

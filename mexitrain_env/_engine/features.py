@@ -198,8 +198,11 @@ def _describe_threats(table: Record, seat: int, belief: Record, out: Record) -> 
     if double and table.boneyard_size:
         misses_draw -= belief.unseen[lowest_bit(double)] / belief.tiles
     stuck_total, no_last_tile, failures, uncovered = 0.0, 1.0, 0.0, 1.0 if double else 0.0
+    no_spare_total = 0.0
     for step in range(1, opponents + 1):
         other = seat_after(table, seat, step)
+        no_spare = chance_to_lack(belief, other, open_to_all & ~table.passed_over[other])
+        no_spare_total += no_spare
         stuck = chance_to_lack(belief, other, open_to_all | table.ends[other])
         stuck_total += stuck
         if table.hand_sizes[other] == 1:
@@ -207,10 +210,11 @@ def _describe_threats(table: Record, seat: int, belief: Record, out: Record) -> 
         uncovered *= chance_to_lack(belief, other, double) * misses_draw
         failures += uncovered
         if step == 1:
-            out.next_stuck, out.next_fails_cover = stuck, uncovered
+            out.next_stuck, out.next_no_spare, out.next_fails_cover = stuck, no_spare, uncovered
         if other == belief.rival:
-            out.rival_stuck, out.rival_fails_cover = stuck, uncovered
+            out.rival_stuck, out.rival_no_spare, out.rival_fails_cover = stuck, no_spare, uncovered
     out.mean_stuck = stuck_total / opponents
+    out.mean_no_spare = no_spare_total / opponents
     out.last_tile_fits = 1 - no_last_tile
     out.open_doubles = table.open_count
     out.cover_failures = failures / opponents
@@ -252,8 +256,13 @@ def _describe_number(
     out.rival_lacks = belief.lacks[number, belief.rival]
     out.all_lack = belief.all_lack[number]
     ends = table.ends[MEXICAN] >> number & 1
+    passed_over = 0
     for other in range(table.rules.num_players):
         ends += table.ends[other] >> number & 1
+        passed_over += other != seat and table.passed_over[other] >> number & 1
+    out.next_passed_over = table.passed_over[seat_after(table, seat, 1)] >> number & 1
+    out.rival_passed_over = table.passed_over[belief.rival] >> number & 1
+    out.passed_over = passed_over / (table.rules.num_players - 1)
     out.other_ends = (ends - (table.ends[table.last_train] >> number & 1)) / 2
     out.rival_end = table.ends[belief.rival] >> number & 1
 
@@ -288,6 +297,8 @@ def _describe_opponent(table: Record, seat: int, belief: Record, out: Record) ->
     out.turns_since_draw = min(table.turns_since_draw[seat], 10) * PER_TILE
     out.plays_since_home = min(table.plays_since_home[seat], 10) * PER_TILE
     out.train_length = table.lengths[seat] * PER_TILE
+    out.plays_away = table.plays_away[seat] * PER_TILE
+    out.passed_over = count_bits(table.passed_over[seat]) * PER_TILE
     out.lacks_own_end = chance_to_lack(belief, seat, table.ends[seat])
 
 

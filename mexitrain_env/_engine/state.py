@@ -103,6 +103,9 @@ TABLE = record(
     ("toes", "i1", TRAINS),  # tiles on an open chickenfoot
     ("turns_since_draw", "i2", MAX_SEATS),
     ("plays_since_home", "i2", MAX_SEATS),  # since the seat last played on its own train
+    ("plays_away", "i2", MAX_SEATS),  # on other trains than the seat's own
+    # The public ends that a seat left alone to play on its own train: it has no spare for them.
+    ("passed_over", "i4", MAX_SEATS),
     # The most tiles with a number that a seat can hold, given its draws and passes.
     ("may_hold", "u1", (MAX_SEATS, NUMBERS)),
     ("repeated_ends", "i1", (TRAINS, NUMBERS)),  # further copies of an end, from chickenfeet

@@ -332,6 +332,11 @@ def _note_lacks(table: Record) -> None:
 def _note_play(table: Record, train: int, inner: int, outer: int) -> None:
     seat = table.seat
     table.plays_since_home[seat] = 0 if train == seat else table.plays_since_home[seat] + 1
+    table.plays_away[seat] += train != seat
+    if train != seat:
+        table.passed_over[seat] &= ~(1 << inner | 1 << outer)
+    elif not (table.markers >> seat & 1 or table.open_double[seat] or inner == outer):
+        table.passed_over[seat] |= ends_of(table, playable_trains(table) & ~(1 << seat))
     may_hold = table.may_hold[seat]
     if table.has_drawn and may_hold[inner] == 1:
         # This can only be the tile just drawn, so what the seat lacked before, it lacks again.
