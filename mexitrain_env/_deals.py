@@ -11,7 +11,7 @@ from ._reading import blame
 from ._rules import Rules
 
 
-def _list_of(name: str, value: Any, length: int | None = None) -> Sequence[Any]:
+def list_of(name: str, value: Any, length: int | None = None) -> Sequence[Any]:
     if not isinstance(value, list | tuple):
         raise InputError(f"{name} must be a list, not {quote(value)}")
     if length is not None and len(value) != length:
@@ -22,7 +22,7 @@ def _list_of(name: str, value: Any, length: int | None = None) -> Sequence[Any]:
 def read_decks(rules: Rules, deals: Any, rounds: Sequence[int]) -> list[list[int]]:
     """The engine's deck for each of `rounds`."""
     decks = []
-    for round_index, deal in zip(rounds, _list_of("deals", deals, len(rounds)), strict=True):
+    for round_index, deal in zip(rounds, list_of("deals", deals, len(rounds)), strict=True):
         with blame(f"the deal of round {round_index}"):
             decks.append(_read_deck(rules, round_index, deal))
     return decks
@@ -33,10 +33,10 @@ def _read_deck(rules: Rules, round_index: int, deal: Any) -> list[int]:
         raise InputError(f'expected {{"hands": [...], "boneyard": [...]}}, not {quote(deal)}')
     tiles = [
         read_tile(text)
-        for seat, hand in enumerate(_list_of("hands", deal["hands"], rules.num_players))
-        for text in _list_of(f"the hand of seat {seat}", hand, rules.hand_size)
+        for seat, hand in enumerate(list_of("hands", deal["hands"], rules.num_players))
+        for text in list_of(f"the hand of seat {seat}", hand, rules.hand_size)
     ]
-    tiles += map(read_tile, _list_of("boneyard", deal["boneyard"]))
+    tiles += map(read_tile, list_of("boneyard", deal["boneyard"]))
 
     needed = {
         Tile(high, low) for high in range(rules.highest_double + 1) for low in range(high + 1)

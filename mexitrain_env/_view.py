@@ -1,6 +1,7 @@
 """All that one seat knows."""
 
 import itertools
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from ._moves import Event, Move, Tile, Train, move_from_code, tiles_in, train_fr
 from ._reading import check_int
 from ._referee import find_move
 from ._rules import Rules
+from ._view_json import read_view, write_view
 
 
 def legal_moves_of(games: Array) -> tuple[Move, ...]:
@@ -24,7 +26,7 @@ def legal_moves_of(games: Array) -> tuple[Move, ...]:
 class View:
     """A snapshot of what `seat` knows. It holds no hidden tile and no link to its game.
 
-    Trains are named by their seat's number, or "M". Get a view from `Game.view`.
+    Trains are named by their seat's number, or "M". Get one from `Game.view` or `from_json`.
     """
 
     def __init__(
@@ -186,6 +188,15 @@ class View:
         if self.to_move != self.seat:
             raise IllegalMoveError(f"seat {self.to_move} is to move, not seat {self.seat}")
         return find_move(self._table, self.hand, self.legal_moves, move)
+
+    def to_json(self) -> str:
+        """This view as one line of JSON, in the format of `docs/bots.md`."""
+        return write_view(self)
+
+    @classmethod
+    def from_json(cls, source: str | Mapping[str, Any]) -> "View":
+        """The view in JSON text, or in the object parsed from it, replayed and checked."""
+        return read_view(cls, source)
 
     @property
     def _numbers(self) -> range:
