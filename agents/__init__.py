@@ -2,5 +2,15 @@
 
 from ._arena.evaluation import Evaluation, evaluate
 from ._loading import load_agent
+from ._process import BotError
+from ._records import MatchRecord, read_records, record_line
 
-__all__ = ["Evaluation", "evaluate", "load_agent"]
+__all__ = [
+    "BotError",
+    "Evaluation",
+    "MatchRecord",
+    "evaluate",
+    "load_agent",
+    "read_records",
+    "record_line",
+]

@@ -2,14 +2,17 @@
 
 import importlib.resources
 import os
+import secrets
 from pathlib import Path
 
 from mexitrain_env import Agent
-from mexitrain_env._errors import unknown
+from mexitrain_env._errors import InputError, quote, unknown
 from mexitrain_env._reading import PathLike, check_seed, tidy_name, user_path
 
 from ._bots import BOTS, Bot
 from ._policy import Policy
+from ._protocol import Program, reset, split_command
+from ._python_bots import find_class, make_bot, names_class
 
 _ALIASES = {"champion": "champion-v1"}
 
@@ -22,9 +25,27 @@ def shipped_policies() -> dict[str, Path]:
     } | policies
 
 
+def command_of(agent: object) -> list[str] | None:
+    """The words of `cmd:PROGRAM ARGS`; None for any other agent."""
+    is_command = isinstance(agent, str) and agent.lstrip()[:4].lower() == "cmd:"
+    return split_command(str(agent).lstrip()[4:]) if is_command else None
+
+
 def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
-    """The agent with this name, or the policy in this file."""
-    seed = check_seed(seed)
+    """The agent for a name, a policy file, `bot.py:Class`, `module:Class` or `cmd:PROGRAM ARGS`."""
+    if not isinstance(agent, str | os.PathLike):
+        raise InputError(f"an agent is named by text or a path, not {quote(agent)}")
+    if command := command_of(agent):
+        bot: Agent = Program(command)
+    elif names_class(agent):
+        bot = make_bot(find_class(str(agent)))
+    else:
+        return _built_in(agent, check_seed(seed))
+    reset(bot, secrets.randbits(32) if seed is None else check_seed(seed))
+    return bot
+
+
+def _built_in(agent: PathLike, seed: int) -> Agent:
     policies = shipped_policies()
     name = tidy_name(agent).replace("_", "-") if isinstance(agent, str) else None
     if name in BOTS:
@@ -32,6 +53,9 @@ def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
     if name in policies:
         return Policy(policies[name])
     path = user_path(agent)
+    if path.suffix == ".py":
+        raise InputError(f"name the bot's class too, as in {agent}:MyBot")
     if path.name == agent and not path.suffix and not os.path.exists(path):
-        raise unknown("agent", agent, [*BOTS, *policies])
+        others = ["a policy file", "FILE.py:CLASS", "MODULE:CLASS", "cmd:PROGRAM"]
+        raise unknown("agent", agent, [*BOTS, *policies, *others])
     return Policy(path)

@@ -1,42 +1,178 @@
 """One candidate against a table of copies of one opponent."""
 
 import dataclasses
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mexitrain_env import Rules
+from mexitrain_env import InputError, Rules
+from mexitrain_env._engine.state import Array
+from mexitrain_env._reading import PathLike, check_float, check_int
 
-from .runner import Arena
+from .._protocol import TIME_LIMIT
+from .runner import MAX_MATCHES, Arena, versions
 from .schedule import WHOLE_WIN
-from .statistics import Mean, Rate
+from .statistics import Mean, Rate, for_json
+
+DEFAULT_MATCHES = 500
+
+_PILOT_MATCHES = 32
+_SMALLEST_MARGIN_OF_INTEREST = 0.1
 
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
+    """How the candidate fared. Each `_ci` is the half-width of a 95% interval."""
+
+    agent: str
+    against: str
     margin: float
+    """The opponents' mean score minus the candidate's, in pips a round."""
     margin_ci: float
+    mean_score: float
+    mean_score_ci: float
+    opponent_mean_score: float
+    opponent_mean_score_ci: float
+    gone_out_rate: float
+    gone_out_ci: float
+    opponent_gone_out_rate: float
+    opponent_gone_out_ci: float
     match_win_rate: float
     match_win_ci: float
+    even_share: float
+    matches: int
+    """The number of deals, each played once with the candidate in every seat."""
     rounds: int
+    forfeits: int
+    opponent_forfeits: int
+    faults: tuple[str, ...]
+    """The first fault of each side that had one."""
     seed: int
+    rules: Rules
+    agent_sha256: str | None
+    against_sha256: str | None
+
+    @property
+    def verdict(self) -> str:
+        if abs(self.margin) > self.margin_ci:
+            return "better" if self.margin > 0 else "worse"
+        if self.margin_ci == 0 and self.matches >= _PILOT_MATCHES:
+            return "even: the same score on every deal"
+        needed = _PILOT_MATCHES
+        if 0 < self.margin_ci < math.inf:
+            margin = max(abs(self.margin), min(_SMALLEST_MARGIN_OF_INTEREST, self.margin_ci / 2))
+            needed = _matches_for(margin, self.margin_ci, self.matches)
+        more = float(f"{max(1, needed - self.matches):.2g}")
+        return f"can't tell yet: about {more:,.0f} more match{'' if more == 1 else 'es'}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `mexitrain evaluate --json` prints."""
+        heading = {"format": "mexitrain-evaluation", "version": 1, "verdict": self.verdict}
+        return for_json(heading | dataclasses.asdict(self) | {"versions": versions()})
+
+
+def _matches_for(half_width: float, half_width_now: float, matches_now: int) -> int:
+    return math.ceil(matches_now * (half_width_now / half_width) ** 2)
 
 
 def evaluate(
     agent: Any,
     against: Any = "planner",
-    rules: Rules | None = None,
-    matches: int = 500,
-    seed: int = 0,
+    rules: Rules | PathLike | None = None,
+    matches: int | None = None,
+    seed: int | None = 0,
     workers: int | None = None,
+    *,
+    precision: float | None = None,
+    on_error: str = "stop",
+    time_limit: float = TIME_LIMIT,
+    record: PathLike | None = None,
+    fault_folder: PathLike | None = None,
+    progress: Callable[[Evaluation, int], None] | None = None,
 ) -> Evaluation:
-    rules = rules or Rules()
-    seats = rules.num_players
-    table = [0] + [1] * (seats - 1)
-    margin, wins = Mean(seats * rules.rounds * (seats - 1)), Rate(seats * WHOLE_WIN)
-    with Arena([agent, against], rules, seed, workers) as arena:
-        for outcomes in arena.play(range(matches), lambda deals: np.tile(table, (len(deals), 1))):
-            margin.add(outcomes["score"].sum(axis=1) - seats * outcomes["score"][:, 0])
-            wins.add(outcomes["win"][:, 0])
-    rounds = matches * seats * rules.rounds
-    return Evaluation(margin.value, margin.half_width, wins.value, wins.half_width, rounds, seed)
+    """Deal `matches` matches, and play each with `agent` in every seat and `against` in the rest.
+
+    An agent is whatever `load_agent` takes or returns, or a bot's class. `precision` instead
+    deals until `margin_ci` is that small. `progress` gets the result so far and the matches
+    planned. docs/benchmarking.md explains the rest.
+    """
+    if precision is None:
+        matches = DEFAULT_MATCHES if matches is None else matches
+        planned = check_int("matches", matches, 1, MAX_MATCHES)
+    elif matches is None:
+        precision, planned = check_float("precision", precision, 0.01), _PILOT_MATCHES
+    else:
+        raise InputError("give matches or precision, not both")
+    arena = Arena(
+        [agent, against], rules, seed, workers, on_error, time_limit, record, fault_folder
+    )
+    tally = _Tally(arena)
+    table = [0] + [1] * (arena.rules.num_players - 1)
+    with arena:
+        while deals := range(tally.margin.count, planned):
+            for outcomes in arena.play(deals, lambda block: np.tile(table, (len(block), 1))):
+                tally.add(outcomes)
+                if progress:
+                    progress(tally.result(), planned)
+            if precision is not None and tally.margin.half_width > precision:
+                # In steps, since a small sample judges the spread poorly.
+                needed = _matches_for(0.99 * precision, tally.margin.half_width, planned)
+                planned = min(needed, 8 * planned, MAX_MATCHES)
+    return tally.result()
+
+
+class _Tally:
+    """Running means in which a deal, with all its replays, is one sample."""
+
+    def __init__(self, arena: Arena) -> None:
+        self._arena = arena
+        self._others = arena.rules.num_players - 1
+        self._rounds = rounds = arena.rules.num_players * arena.rules.rounds
+        self.margin = Mean(rounds * self._others)
+        self._score, self._their_score = Mean(rounds), Mean(rounds * self._others)
+        self._out, self._their_out = Rate(rounds), Rate(rounds * self._others)
+        self._wins = Rate(arena.rules.num_players * WHOLE_WIN)
+        self._forfeits = self._their_forfeits = 0
+
+    def add(self, outcomes: Array) -> None:
+        ours, theirs = outcomes[:, 0], outcomes[:, 1:]
+        self.margin.add(theirs["score"].sum(axis=1) - self._others * ours["score"])
+        self._score.add(ours["score"])
+        self._their_score.add(theirs["score"].sum(axis=1))
+        self._out.add(ours["gone_out"])
+        self._their_out.add(theirs["gone_out"].sum(axis=1))
+        self._wins.add(ours["win"])
+        self._forfeits += int(ours["forfeits"].sum())
+        self._their_forfeits += int(theirs["forfeits"].sum())
+
+    def result(self) -> Evaluation:
+        arena = self._arena
+        candidate, opponent = arena.entrants
+        return Evaluation(
+            agent=candidate.name,
+            against=opponent.name,
+            margin=self.margin.value,
+            margin_ci=self.margin.half_width,
+            mean_score=self._score.value,
+            mean_score_ci=self._score.half_width,
+            opponent_mean_score=self._their_score.value,
+            opponent_mean_score_ci=self._their_score.half_width,
+            gone_out_rate=self._out.value,
+            gone_out_ci=self._out.half_width,
+            opponent_gone_out_rate=self._their_out.value,
+            opponent_gone_out_ci=self._their_out.half_width,
+            match_win_rate=self._wins.value,
+            match_win_ci=self._wins.half_width,
+            even_share=1 / arena.rules.num_players,
+            matches=self.margin.count,
+            rounds=self.margin.count * self._rounds,
+            forfeits=self._forfeits,
+            opponent_forfeits=self._their_forfeits,
+            faults=tuple(arena.first_faults.values()),
+            seed=arena.seed,
+            rules=arena.rules,
+            agent_sha256=candidate.sha256,
+            against_sha256=opponent.sha256,
+        )

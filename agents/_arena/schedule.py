@@ -48,6 +48,6 @@ def replays(seed: int, deals: range, tables: Array) -> Matches:
 def by_member(outcomes: Array) -> Array:
     """Add up the replays of each deal: from [match, seat] to [deal, member of its table]."""
     seats = outcomes.shape[1]
-    numbers = outcomes.view(np.int64).reshape(-1, seats, seats, len(OUTCOME))
+    numbers = outcomes.view(np.int64).reshape(-1, seats, seats, OUTCOME.itemsize // 8)
     total = np.add.reduce([np.roll(numbers[:, replay], -replay, 1) for replay in range(seats)])
     return np.ascontiguousarray(total).view(OUTCOME)[..., 0]

@@ -2,11 +2,12 @@
 
 import dataclasses
 import math
+from typing import Any
 
 from mexitrain_env._engine.state import Array
 
 _Z = 1.959963984540054
-_FEW_DEGREES = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764}
+_FEW_DEGREES = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764, 5: 2.5706}
 
 
 def t_quantile(degrees: int) -> float:
@@ -54,7 +55,26 @@ class Rate(Mean):
 
     @property
     def half_width(self) -> float:
-        # What has never happened shows no spread, yet is not impossible (Clopper and Pearson).
-        if self.value in (0, 1):
-            return 1 - 0.025 ** (1 / self.count)
-        return min(super().half_width, 1.0)
+        return unseen_rate(self.count) if self.value in (0, 1) else min(super().half_width, 1.0)
+
+
+def unseen_rate(samples: int) -> float:
+    """What has never happened shows no spread, yet may be this common (Clopper and Pearson)."""
+    return 1 - 0.025 ** (1 / samples)
+
+
+def for_json(value: Any) -> Any:
+    """`value` with null for each figure that too few deals leave unknown: JSON has no infinity."""
+    if isinstance(value, dict):
+        return {key: for_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [for_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def with_interval(value: float, half_width: float, style: str) -> str:
+    """`+3.41 ± 0.30`, for `style` "+.2f"."""
+    if math.isnan(value):
+        return ""
+    spread = format(half_width, style.lstrip("+")) if math.isfinite(half_width) else "?"
+    return f"{value:{style}} ± {spread}"

@@ -1,27 +1,62 @@
 """`mexitrain evaluate`."""
 
-import dataclasses
 import json
 from typing import Annotated
 
 import typer
 
-from mexitrain_env import Rules
-
 from .._arena import evaluation
+from .._arena.tables import describe_run, evaluation_rows
+from .._protocol import TIME_LIMIT, printable
+from . import INTERRUPTED
+from . import _arena_options as shared
 
 
 def evaluate(
-    agent: str,
-    against: str = "planner",
-    players: int | None = None,
-    matches: int = 500,
-    rules: str = "standard",
-    seed: int = 0,
-    workers: int | None = None,
-    as_json: Annotated[bool, typer.Option("--json")] = False,
-) -> None:
+    agent: Annotated[str, typer.Argument(help=shared.AGENT_HELP)],
+    against: Annotated[str, typer.Option(help="The agent in every other seat.")] = "planner",
+    players: shared.Players = None,
+    matches: Annotated[
+        int | None,
+        typer.Option(
+            help=f"Deals, each played from every seat; {evaluation.DEFAULT_MATCHES} by default."
+        ),
+    ] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Instead, deal until the margin is known to ± this.")
+    ] = None,
+    rules: shared.RuleSource = "standard",
+    seed: shared.Seed = 0,
+    workers: shared.Workers = None,
+    on_error: shared.OnError = "stop",
+    time_limit: shared.TimeLimit = TIME_LIMIT,
+    record: shared.Record = None,
+    as_json: shared.AsJson = False,
+) -> int:
     """Measure an agent against a table of one opponent, on duplicate deals."""
-    table = Rules.load(rules, **({} if players is None else {"num_players": players}))
-    result = evaluation.evaluate(agent, against, table, matches, seed, workers)
-    print(json.dumps(dataclasses.asdict(result)) if as_json else result)
+    watch = shared.Watch[evaluation.Evaluation]()
+    result = watch.run(
+        lambda: evaluation.evaluate(
+            agent,
+            against,
+            shared.load_rules(rules, players),
+            matches,
+            seed,
+            workers,
+            precision=precision,
+            on_error=on_error,
+            time_limit=time_limit,
+            record=record,
+            fault_folder=".",
+            progress=lambda so_far, planned: watch.update(lambda: so_far, so_far.matches, planned),
+        )
+    )
+    if as_json:
+        print(json.dumps(result.to_dict() | {"interrupted": watch.interrupted}))
+    else:
+        print(describe_run(result))
+        shared.print_rows(evaluation_rows(result))
+        for fault in result.faults:
+            print("First fault:", fault)
+        print(printable(result.agent), f"against {printable(result.against)}:", result.verdict)
+    return INTERRUPTED if watch.interrupted else 0

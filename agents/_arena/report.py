@@ -1,0 +1,117 @@
+"""A tournament as one HTML page that needs no other file and runs no script."""
+
+import base64
+import html
+import io
+import warnings
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from .runner import versions
+from .tables import Rows, describe_run, head_to_head_rows, ranked_names, standings_rows
+from .tournament import Tournament
+
+_INK, _MUTED, _AHEAD, _BEHIND = "#1f2933", "#7b8794", "#1b7f79", "#c8553d"
+_LONGEST_LABEL = 28
+
+_STYLE = f"""
+body {{ font: 15px/1.5 system-ui, sans-serif; color: {_INK}; background: #fff;
+       max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }}
+h1 {{ margin-bottom: 0 }} h2 {{ margin: 2rem 0 0 }} p {{ color: #52606d; margin-top: .25rem }}
+img {{ width: 100%; min-width: 40rem; margin-top: 1rem }} .wide {{ overflow-x: auto }}
+table {{ border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }}
+th, td {{ padding: .4rem .7rem; border-bottom: 1px solid #e4e7eb; text-align: right;
+         white-space: nowrap }}
+th:first-child {{ text-align: left; white-space: normal; min-width: 9rem }}
+thead th {{ border-bottom: 2px solid {_INK} }} tbody th {{ font-weight: 500 }}
+"""
+
+
+def tournament_html(result: Tournament, interrupted: bool = False) -> bytes:
+    faults = "".join(f"<li>{html.escape(fault)}</li>" for fault in result.faults)
+    settings = result.rules.to_dict() | versions()
+    settings |= {f"SHA-256 of {s.name}": s.sha256 for s in result.standings if s.sha256}
+    return f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Mexican Train tournament</title>
+<style>{_STYLE}</style>
+<h1>Mexican Train tournament</h1>
+<p>{"Interrupted after " * interrupted}{html.escape(describe_run(result))}.</p>
+<h2>Standings</h2>
+<p>A rating is how many pips a round an agent scores below the average entrant. Each ± is a 95%
+interval, bootstrapped over deals. An even share of the matches is {result.even_share:.1%}.</p>
+{_table(standings_rows(result))}
+<div class="wide"><img alt="Ratings and matches won, with 95% intervals"
+src="data:image/svg+xml;base64,{_plots(result)}"></div>
+<h2>Head to head</h2>
+<p>In pips a round, at the tables where both sat. A cell is shaded if its interval excludes 0.</p>
+{_table(head_to_head_rows(result), _shades(result))}
+{f"<h2>First fault of each agent</h2><ul>{faults}</ul>" if faults else ""}
+<h2>Settings</h2>
+<p>{html.escape(" · ".join(f"{name}: {value}" for name, value in settings.items()))}</p>
+</html>
+""".encode()
+
+
+def _table(rows: Rows, shades: dict[tuple[int, int], str] | None = None) -> str:
+    heading = "".join(f'<th scope="col">{html.escape(cell)}</th>' for cell in rows[0])
+    body = ""
+    for row, (name, *cells) in enumerate(rows[1:]):
+        body += f'<tr><th scope="row">{html.escape(name)}</th>'
+        for column, cell in enumerate(cells):
+            body += f"<td{(shades or {}).get((row, column), '')}>{html.escape(cell)}</td>"
+        body += "</tr>\n"
+    return f'<div class="wide"><table><thead><tr>{heading}</tr></thead>\n{body}</table></div>'
+
+
+def _shades(result: Tournament) -> dict[tuple[int, int], str]:
+    leads = np.nan_to_num(result.head_to_head)
+    shades = {}
+    for row, column in np.argwhere(abs(leads) > result.head_to_head_ci).tolist():
+        opacity = int(24 + 100 * abs(leads[row, column]) / abs(leads).max())
+        colour = _AHEAD if leads[row, column] > 0 else _BEHIND
+        shades[row, column] = f' style="background: {colour}{opacity:02x}"'
+    return shades
+
+
+def _plots(result: Tournament) -> str:
+    labels = [
+        name if len(name) <= _LONGEST_LABEL else f"{name[:12]}…{name[13 - _LONGEST_LABEL :]}"
+        for name in ranked_names(result)
+    ]
+    # The browser sets the names, so any script shows and `$` starts no formula.
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "", "text.parse_math": False}
+    with matplotlib.rc_context(style | {"text.usetex": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure = Figure(figsize=(9, 1 + 0.36 * len(labels)), layout="constrained")
+        ratings, wins = figure.subplots(1, 2, sharey=True)
+        _bars(ratings, [(s.rating, s.rating_ci) for s in result.standings], 0)
+        rates = [(s.match_win_rate, s.match_win_ci) for s in result.standings]
+        _bars(wins, rates, result.even_share)
+        ratings.set_title("Rating, pips a round", loc="left", fontsize=11)
+        wins.set_title("Matches won, against the even share", loc="left", fontsize=11)
+        wins.xaxis.set_major_formatter(PercentFormatter(1))
+        ratings.set_yticks(range(len(labels)), labels)
+        ratings.invert_yaxis()
+        picture = io.BytesIO()
+        figure.savefig(picture, format="svg", metadata={"Date": None})
+    return base64.b64encode(picture.getvalue()).decode()
+
+
+def _bars(axes: Axes, estimates: list[tuple[float, float]], even: float) -> None:
+    values, widths = np.nan_to_num(np.array(estimates).T, nan=even, posinf=0)
+    colours = [_AHEAD if value > even else _BEHIND for value in values]
+    axes.barh(range(len(values)), values - even, 0.6, even, xerr=widths, color=colours, capsize=3)
+    axes.use_sticky_edges = False
+    axes.axvline(even, color=_MUTED, linewidth=1)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.tick_params(left=False)

@@ -1,0 +1,166 @@
+"""Several agents at mixed tables."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mexitrain_env import InputError, Rules
+from mexitrain_env._engine.state import Array
+from mexitrain_env._errors import quote
+from mexitrain_env._reading import PathLike, check_int
+
+from .._protocol import TIME_LIMIT
+from .evaluation import DEFAULT_MATCHES
+from .ratings import Sample
+from .runner import Arena, versions
+from .schedule import derive
+from .statistics import for_json, unseen_rate
+
+MAX_AGENTS = 64
+MAX_MATCHES = 1_000_000  # the bootstrap keeps every deal's outcome
+
+
+@dataclasses.dataclass(frozen=True)
+class Standing:
+    """One agent's results. Each `_ci` is the half-width of a 95% interval."""
+
+    name: str
+    rating: float
+    """How many pips a round it scores below the average entrant at the same table."""
+    rating_ci: float
+    mean_score: float
+    mean_score_ci: float
+    gone_out_rate: float
+    gone_out_ci: float
+    match_win_rate: float
+    match_win_ci: float
+    rounds: int
+    forfeits: int
+    sha256: str | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Tournament:
+    standings: tuple[Standing, ...]
+    """Best first."""
+    head_to_head: list[list[float]]
+    """[row][column] of `standings`: the column's score minus the row's, where both sat."""
+    head_to_head_ci: list[list[float]]
+    even_share: float
+    matches: int
+    rounds: int
+    faults: tuple[str, ...]
+    seed: int
+    rules: Rules
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `mexitrain tournament --json` prints."""
+        heading = {"format": "mexitrain-tournament", "version": 1}
+        return for_json(heading | dataclasses.asdict(self) | {"versions": versions()})
+
+
+def tournament(
+    agents: Sequence[Any],
+    rules: Rules | PathLike | None = None,
+    matches: int = DEFAULT_MATCHES,
+    seed: int | None = 0,
+    workers: int | None = None,
+    *,
+    on_error: str = "stop",
+    time_limit: float = TIME_LIMIT,
+    record: PathLike | None = None,
+    fault_folder: PathLike | None = None,
+    progress: Callable[[Callable[[], Tournament], int, int], None] | None = None,
+) -> Tournament:
+    """Rate `agents` over `matches` deals, rounded up so that all sit equally often.
+
+    `progress` gets a function that gives the result so far, and the matches done and planned.
+    """
+    if not isinstance(agents, list | tuple) or not 2 <= len(agents) <= MAX_AGENTS:
+        raise InputError(f"a tournament needs from 2 to {MAX_AGENTS} agents, not {quote(agents)}")
+    planned = -(-check_int("matches", matches, 1, MAX_MATCHES) // len(agents)) * len(agents)
+    arena = Arena(agents, rules, seed, workers, on_error, time_limit, record, fault_folder)
+    _tell_apart(arena)
+    blocks: list[Array] = []
+    done = 0
+    with arena:
+        for outcomes in arena.play(range(planned), functools.partial(_tables, arena)):
+            blocks.append(outcomes)
+            done += len(outcomes)
+            if progress:
+                progress(lambda: _summarize(arena, blocks), done, planned)
+    return _summarize(arena, blocks)
+
+
+def _tell_apart(arena: Arena) -> None:
+    taken = set()
+    for entrant in arena.entrants:
+        name, copy = entrant.name, 1
+        while entrant.name in taken:
+            copy += 1
+            entrant.name = f"{name} ({copy})"
+        taken.add(entrant.name)
+
+
+def _shuffled(purpose: str, seed: int, index: int, count: int) -> Array:
+    return np.argsort(np.frombuffer(derive(purpose, seed, index, 8 * count), "<u8"))
+
+
+def _tables(arena: Arena, deals: range) -> Array:
+    """Who sits at each deal, as [deal, member].
+
+    A cycle has one deal for each agent. The agents stand in a shuffled ring, and each deal takes
+    a table's worth from the next place in it, so every agent sits equally often in a cycle.
+    """
+    agents, seats = len(arena.entrants), arena.rules.num_players
+    tables = []
+    for deal in deals:
+        ring = _shuffled("ring", arena.seed, deal // agents, agents)
+        tables.append(ring[(deal + _shuffled("seats", arena.seed, deal, seats)) % agents])
+    return np.array(tables)
+
+
+def _summarize(arena: Arena, blocks: list[Array]) -> Tournament:
+    outcomes, rules = np.concatenate(blocks), arena.rules
+    tables = _tables(arena, range(len(outcomes)))
+    rng = np.random.default_rng(list(derive("bootstrap", arena.seed, 0, 16)))
+    value, width = Sample(len(arena.entrants), rules.rounds, tables, outcomes).estimate(rng)
+
+    def standing(agent: int) -> Standing:
+        sat = tables == agent
+
+        def rate(values: Array, widths: Array) -> tuple[float, float]:
+            never_varied = values[agent] in (0, 1)
+            deals = int(sat.any(axis=1).sum())
+            return float(values[agent]), unseen_rate(deals) if never_varied else float(
+                widths[agent]
+            )
+
+        return Standing(
+            arena.entrants[agent].name,
+            float(value.rating[agent]),
+            float(width.rating[agent]),
+            float(value.mean_score[agent]),
+            float(width.mean_score[agent]),
+            *rate(value.gone_out_rate, width.gone_out_rate),
+            *rate(value.match_win_rate, width.match_win_rate),
+            rounds=int(sat.sum()) * rules.num_players * rules.rounds,
+            forfeits=int(outcomes["forfeits"][sat].sum()),
+            sha256=arena.entrants[agent].sha256,
+        )
+
+    order = np.argsort(-value.rating, kind="stable")
+    return Tournament(
+        standings=tuple(map(standing, order)),
+        head_to_head=value.head_to_head[np.ix_(order, order)].tolist(),
+        head_to_head_ci=width.head_to_head[np.ix_(order, order)].tolist(),
+        even_share=1 / rules.num_players,
+        matches=len(outcomes),
+        rounds=len(outcomes) * rules.num_players * rules.rounds,
+        faults=tuple(arena.first_faults.values()),
+        seed=arena.seed,
+        rules=rules,
+    )

@@ -1,0 +1,23 @@
+"""`mexitrain serve`."""
+
+import contextlib
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import _protocol
+from .._loading import load_agent
+
+
+def serve(
+    agent: Annotated[str, typer.Argument(help="A name, a policy file or FILE.py:CLASS.")],
+    seed: Annotated[int | None, typer.Option(help="The agent's seed until a reset.")] = None,
+) -> None:
+    """Answer views with moves, as JSON lines on standard input and output."""
+    requests, replies = _protocol.claim_standard_streams()
+    player = load_agent(agent, seed)
+    if requests.isatty():
+        print("mexitrain: waiting for JSON lines; Ctrl-D ends", file=sys.stderr)
+    with contextlib.suppress(BrokenPipeError), requests, replies:
+        _protocol.serve(player, requests, replies)

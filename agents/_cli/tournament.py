@@ -1,0 +1,82 @@
+"""`mexitrain tournament`."""
+
+import json
+import os
+from typing import Annotated
+
+import typer
+
+from mexitrain_env import InputError
+from mexitrain_env._reading import user_path
+
+from .._arena import tables
+from .._arena import tournament as arena
+from .._arena.evaluation import DEFAULT_MATCHES
+from .._files import write_atomically
+from .._protocol import TIME_LIMIT
+from . import INTERRUPTED
+from . import _arena_options as shared
+
+
+def tournament(
+    agents: Annotated[list[str], typer.Argument(help=f"Two or more. {shared.AGENT_HELP}")],
+    players: shared.Players = None,
+    matches: Annotated[
+        int, typer.Option(help="Deals, rounded up to a multiple of the number of agents.")
+    ] = DEFAULT_MATCHES,
+    rules: shared.RuleSource = "standard",
+    seed: shared.Seed = 0,
+    workers: shared.Workers = None,
+    on_error: shared.OnError = "stop",
+    time_limit: shared.TimeLimit = TIME_LIMIT,
+    record: shared.Record = None,
+    as_json: shared.AsJson = False,
+    csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write a spreadsheet.")] = None,
+    html: Annotated[str | None, typer.Option(metavar="FILE", help="Write a report.")] = None,
+) -> int:
+    """Rate several agents at mixed tables, on duplicate deals."""
+    _check_outputs([path for path in (record, csv, html) if path is not None])
+    watch = shared.Watch[arena.Tournament]()
+    result = watch.run(
+        lambda: arena.tournament(
+            agents,
+            shared.load_rules(rules, players),
+            matches,
+            seed,
+            workers,
+            on_error=on_error,
+            time_limit=time_limit,
+            record=record,
+            fault_folder=".",
+            progress=watch.update,
+        )
+    )
+    if as_json:
+        print(json.dumps(result.to_dict() | {"interrupted": watch.interrupted}))
+    else:
+        print(tables.describe_run(result))
+        shared.print_rows(tables.standings_rows(result))
+        shared.print_rows(tables.head_to_head_rows(result))
+        for fault in result.faults:
+            print("First fault:", fault)
+        print(f"Ratings and margins are in pips a round. An even share is {result.even_share:.1%}.")
+    if csv:
+        write_atomically(csv, tables.tournament_csv(result))
+    if html:
+        from .._arena.report import tournament_html  # matplotlib is slow to import
+
+        write_atomically(html, tournament_html(result, watch.interrupted))
+    return INTERRUPTED if watch.interrupted else 0
+
+
+def _check_outputs(paths: list[str]) -> None:
+    """Refuse now what could not be written after an hour's play."""
+    targets = [os.path.realpath(user_path(path)) for path in paths]
+    for path, target in zip(paths, targets, strict=True):
+        folder = os.path.dirname(target)
+        if os.path.exists(target):
+            raise InputError(f"{path} exists already; choose another name, or remove it")
+        if targets.count(target) > 1:
+            raise InputError(f"{path} is named for two outputs; give each its own file")
+        if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+            raise InputError(f"cannot write {path}: its folder is missing or read-only")
