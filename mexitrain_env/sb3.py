@@ -21,7 +21,9 @@ class MexicanTrainVecEnv(VecEnv):
 
     def __init__(self, num_envs: int, **options: Any) -> None:
         if "autoreset_mode" in options:
-            raise InputError("autoreset_mode cannot be set: a VecEnv always resets in the same step")
+            raise InputError(
+                "autoreset_mode cannot be set: a VecEnv always resets in the same step"
+            )
         self.env = MexicanTrainVectorEnv(num_envs, autoreset_mode="SameStep", **options)
         super().__init__(num_envs, self.env.single_observation_space, self.env.single_action_space)
         self.metadata["render_fps"] = self.env.metadata["render_fps"]

@@ -40,26 +40,28 @@ def count_actions(rules: Rules, indexed: bool) -> int:
 
 
 @jit
-def flat_action(table: Record, seat: int, move: int) -> int:
-    seats, numbers = table.rules.num_players, table.rules.highest_double + 1
+def flat_action(rules: Record, seat: int, move: int) -> int:
+    seats, numbers = rules.num_players, rules.highest_double + 1
     train, inner, outer = unpack_play(move)
-    if table.rules.doubles == Doubles.CHICKENFOOT:
+    if rules.doubles == Doubles.CHICKENFOOT:
         tiles, tile = numbers * numbers, inner * numbers + outer
     else:
         high = max(inner, outer)
         tiles, tile = numbers * (numbers + 1) >> 1, (high * (high + 1) >> 1) + min(inner, outer)
-    if move >= DRAW:
-        return (seats + 1) * tiles + move - DRAW
-    return (seats if train == MEXICAN else train - seat + seats * (train < seat)) * tiles + tile
+    # Arithmetic in place of branches, which the processor could only guess.
+    place = train - seat + seats * (train < seat)
+    place += (seats - place) * (train == MEXICAN)
+    play = place * tiles + tile
+    return play + ((seats + 1) * tiles + move - DRAW - play) * (move >= DRAW)
 
 
 @jit
-def offered_move(table: Record, seat: int, codes: Array, action: int, indexed: bool) -> int:
+def offered_move(rules: Record, seat: int, codes: Array, action: int, indexed: bool) -> int:
     """The move among `codes` that `action` stands for, or NO_MOVE."""
     if indexed:
         return codes[action] if 0 <= action < len(codes) else NO_MOVE
     for code in codes:
-        if flat_action(table, seat, int(code)) == action:
+        if flat_action(rules, seat, int(code)) == action:
             return code
     return NO_MOVE
 
@@ -69,7 +71,7 @@ def movers_move(games: Array, codes: Array, action: int, indexed: bool) -> int:
     """`offered_move` for an array of one game, with `codes` as room to work in."""
     table = games[0].table
     count = game_moves(games[0], codes)
-    return offered_move(table, int(table.seat), codes[:count], action, indexed)
+    return offered_move(table.rules, int(table.seat), codes[:count], action, indexed)
 
 
 def encode(view: View, move: Move | str, observation: str = "flat") -> int:
@@ -77,7 +79,7 @@ def encode(view: View, move: Move | str, observation: str = "flat") -> int:
     move = view.find_move(move)
     if check_choice("observation", observation, OBSERVATIONS) == "moves":
         return view.legal_moves.index(move)
-    return flat_action(view._table, view.seat, move._code)
+    return flat_action(view._table["rules"], view.seat, move._code)
 
 
 def decode(view: View, action: int, observation: str = "flat") -> Move:

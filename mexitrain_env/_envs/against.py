@@ -109,7 +109,7 @@ class Against:
         if self._lineup.needs_views:  # Python agents gain nothing from threads
             self._play_waves(rows)
         else:
-            self._tables.run(self._play_waves, rows)
+            self._tables.share(lambda share: self._play_waves(rows[share]), len(rows))
         self._sound[rows] = True
 
     def _play_waves(self, rows: Array) -> None:

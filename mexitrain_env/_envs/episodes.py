@@ -20,12 +20,17 @@ from .._engine.match import (
 )
 from .._engine.state import GAME, MAX_TILES, NUMBERS, PASS, Array, Record, record
 from .actions import NO_MOVE, offered_move
-from .observer import CODES, COUNT, SEAT
+from .hardware import prefetch
+from .observer import CODES, COUNT, SEAT, observe_flat
 from .rewards import add_rewards
 
 ANY_SEAT = -1
 # The engine's streams come first. The last of these is followed by one for each further seat.
 _EPISODE_STREAM, _SEAT_STREAM, _LUCK_STREAM = range(2 * NUMBERS, 2 * NUMBERS + 3)
+
+_GAME_OFFSETS = {name: field[1] for name, field in (GAME.fields or {}).items()}
+_SHEET, _HANDS = _GAME_OFFSETS["sheet"], _GAME_OFFSETS["hands"]
+_MAY_HOLD = (GAME["table"].fields or {})["may_hold"][1]
 
 EPISODE = record(
     ("next_seed", "u8"),
@@ -119,12 +124,11 @@ def _play_on(batch: Batch, row: int, move: int, forced_seats: int) -> None:
 @jit
 def find_moves(batch: Batch, actions: Array, indexed: bool, moves: Array) -> int:
     """Write each row's move, or NO_MOVE if its action is not on offer. Return how many are not."""
-    refused = 0
+    rules, refused = batch.games[0].table.rules, 0
     for row in range(len(actions)):
         offer = batch.offers[row]
         codes = offer[CODES : CODES + offer[COUNT]]
-        table = batch.games[row].table
-        moves[row] = offered_move(table, int(offer[SEAT]), codes, actions[row], indexed)
+        moves[row] = offered_move(rules, int(offer[SEAT]), codes, actions[row], indexed)
         refused += moves[row] == NO_MOVE
     return refused
 
@@ -154,16 +158,30 @@ def reset_self_play(batch: Batch, rows: Array, given: bool) -> None:
 
 
 @jit
-def step_self_play(batch: Batch, rows: Array, moves: Array, done: Array, totals: Array) -> None:
+def step_self_play(
+    batch: Batch, rows: Array, moves: Array, done: Array, totals: Array, flat: Array, masks: Array
+) -> None:
+    """Move in `rows`. Unless `flat` is empty, observe each at once, while it is in the cache.
+
+    A batch outgrows the cache, so memory for later rows is fetched during the work on this one.
+    """
+    seats, half = totals.shape[1], flat.strides[0] // 2
     for row in rows:
         game = batch.games[row]
+        prefetch(batch.games, row + 2, 0, _MAY_HOLD + seats * NUMBERS)
+        prefetch(flat, row + 1, 0, half)
         _play_on(batch, row, moves[row], -np.int64(batch.episodes[row].skip_forced))
+        prefetch(flat, row + 1, half, 2 * half)
         batch.offers[row, SEAT] = game.table.seat
-        for seat in range(totals.shape[1]):
+        for seat in range(seats):
             totals[row, seat] = game.sheet.totals[seat]
         done[row] = match_over(game)
         if done[row]:
             _begin_self_play(batch, row, np.bool_(False))
+        prefetch(batch.games, row + 2, _SHEET, _HANDS + seats * game.hands.strides[0])
+        if len(flat):
+            observe_flat(game, batch.offers[row], flat[row], masks[row])
+            prefetch(masks, row + 2, 0, masks.strides[0])
 
 
 @jit

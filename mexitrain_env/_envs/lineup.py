@@ -24,7 +24,9 @@ class Lineup:
     """A *place* is a seat if an opponent is given for each; else it counts on from the learner."""
 
     def __init__(self, opponents: Any, seats: int, learner: int) -> None:
-        given = list(opponents) if isinstance(opponents, list | tuple) else [opponents] * (seats - 1)
+        given = (
+            list(opponents) if isinstance(opponents, list | tuple) else [opponents] * (seats - 1)
+        )
         if len(given) not in (seats - 1, seats):
             raise InputError(
                 f"opponents must list {seats - 1} agents, clockwise from the learner, "

@@ -10,7 +10,7 @@ from .._engine.feature_layout import FEATURE_BOUND, MOVE, POSITION, feature_name
 from .._engine.features import describe
 from .._engine.match import round_over
 from .._engine.single import list_moves
-from .._engine.state import Array
+from .._engine.state import Array, Record
 from .._reading import check_choice
 from .._rules import Rules
 from .._view import View
@@ -122,14 +122,19 @@ def new_offers(count: int, most_moves: int) -> Array:
 
 
 @jit
+def observe_flat(game: Record, offer: Array, out: Array, mask: Array) -> None:
+    seat = np.int64(offer[SEAT])
+    write_observation(game, seat, out, np.int64(0))
+    for action in range(len(mask)):
+        mask[action] = 0
+    for code in offer[CODES : CODES + offer[COUNT]]:
+        mask[np.uint64(flat_action(game.table.rules, seat, np.int64(code)))] = 1
+
+
+@jit
 def _fill_flat(games: Array, offers: Array, rows: Array, out: Array, masks: Array, at: int) -> None:
     for row in rows:
-        game, seat, mask = games[row], int(offers[row, SEAT]), masks[at]
-        write_observation(game, seat, out[at], np.int64(0))
-        for action in range(len(mask)):
-            mask[action] = 0
-        for index in range(offers[row, COUNT]):
-            mask[flat_action(game.table, seat, int(offers[row, CODES + index]))] = 1
+        observe_flat(games[row], offers[row], out[at], masks[at])
         at += 1
 
 

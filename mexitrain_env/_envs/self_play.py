@@ -15,6 +15,8 @@ from .rendering import METADATA, Frame, render_view, warn_of_no_mode
 from .settings import Settings, given_deals
 from .tables import Tables, fresh_seeds
 
+_NOT_FLAT = np.empty((0, 0), np.float32)
+
 
 class BatchEnv(Described):
     """`num_envs` games for self-play. A finished row starts again within the same step.
@@ -47,20 +49,31 @@ class BatchEnv(Described):
         if seeds is not None:
             tables.batch.episodes["next_seed"] = seeds
         tables.batch.rewards.fill(0)
-        observation = self._observe(lambda rows: reset_self_play(tables.batch, rows, given))
+        reset_self_play(tables.batch, tables.rows, given)
+        observation = self._finish(tables.observe(tables.rows))
         return observation, {"scores": np.zeros(tables.batch.rewards.shape, np.int32)}
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, dict[str, Array]]:
         """Return the observations, `rewards[env, seat]`, `done[env]` and `{"scores": ...}`."""
         self._require_start()
-        batch = self._tables.batch
-        moves = self._tables.find_moves(actions, must_be_legal=True)
+        tables, batch, indexed = self._tables, self._tables.batch, self._settings.indexed
+        moves = tables.find_moves(actions, must_be_legal=True)
         done = np.empty(self.num_envs, np.bool_)
         scores = np.empty(batch.rewards.shape, np.int32)
-        observation = self._observe(lambda rows: step_self_play(batch, rows, moves, done, scores))
+        observation = self._observer.allocate(self.num_envs)
+        flat, masks = observation.get("observation", _NOT_FLAT), observation["action_mask"]
+
+        def step_share(share: slice) -> None:
+            rows = tables.rows[share]
+            step_self_play(batch, rows, moves, done, scores, flat, masks)
+            if indexed:
+                self._observer.fill(batch.games, batch.offers, rows, observation, share.start)
+
+        self._started = False  # in case of an interrupt, with only some rows moved
+        tables.share(step_share, self.num_envs)
         rewards = batch.rewards.astype(np.float32)
         batch.rewards.fill(0)
-        return observation, rewards, done, {"scores": scores}
+        return self._finish(observation), rewards, done, {"scores": scores}
 
     def state(self) -> Array:
         """Each row's hands and table, arranged from the seat to move, for a central critic."""
@@ -78,9 +91,7 @@ class BatchEnv(Described):
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _observe(self, first: Any) -> Observation:
-        self._started = False  # in case of an interrupt, with only some rows moved
-        observation = self._tables.observe(self._tables.rows, first)
+    def _finish(self, observation: Observation) -> Observation:
         observation["seat"] = self._tables.batch.offers[:, SEAT].astype(np.int64)
         self._started = True
         if self.render_mode == "human":

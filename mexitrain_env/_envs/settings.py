@@ -85,5 +85,7 @@ def _read_rules(rules: Any, changes: dict[str, Any]) -> Rules:
 def given_deals(options: Any) -> Any:
     """The deals among the options of a `reset`, or None. Other keys are ignored."""
     if options is not None and not hasattr(options, "get"):
-        raise InputError(f'options must be a dict, such as {{"deals": [...]}}, not {quote(options)}')
+        raise InputError(
+            f'options must be a dict, such as {{"deals": [...]}}, not {quote(options)}'
+        )
     return None if options is None else options.get("deals")

@@ -24,7 +24,6 @@ from .settings import Settings
 
 MAX_ENVS = 2**22
 MAX_THREADS = 1024
-_BLOCK = 1024  # rows that are moved, then observed while they are still in the cache
 
 
 def new_game(settings: Settings, seed: int, deals: Any) -> Game:
@@ -96,10 +95,10 @@ class Tables:
         return moves
 
     def _refusal(self, row: int, action: int) -> IllegalMoveError:
-        offer, table = self.batch.offers[row].tolist(), self.batch.games[row]["table"]
+        offer, rules = self.batch.offers[row].tolist(), self.batch.games[row]["table"]["rules"]
         seat, codes = offer[SEAT], offer[CODES : CODES + offer[COUNT]]
         legal = {
-            index if self._settings.indexed else flat_action(table, seat, code): code
+            index if self._settings.indexed else flat_action(rules, seat, code): code
             for index, code in enumerate(codes)
         }
         allowed = ", ".join(f"{key} ({move_from_code(legal[key])})" for key in sorted(legal))
@@ -107,37 +106,26 @@ class Tables:
             f"row {row}: action {quote(action)} is not legal for seat {seat}; allowed: {allowed}"
         )
 
-    def run(self, work: Callable[[Array], None], rows: Array) -> None:
-        """Call `work` on blocks of `rows`, shared among the threads."""
-        self._share(lambda start, stop: work(rows[start:stop]), len(rows))
+    def observe(self, rows: Array) -> Observation:
+        out, batch = self._observer.allocate(len(rows)), self.batch
 
-    def observe(self, rows: Array, first: Callable[[Array], None] | None = None) -> Observation:
-        """The observations of `rows`, each block of which is given to `first` beforehand."""
-        out = self._observer.allocate(len(rows))
+        def observe_share(share: slice) -> None:
+            self._observer.fill(batch.games, batch.offers, rows[share], out, share.start)
 
-        def observe_block(start: int, stop: int) -> None:
-            block = rows[start:stop]
-            if first:
-                first(block)
-            self._observer.fill(self.batch.games, self.batch.offers, block, out, start)
-
-        self._share(observe_block, len(rows))
+        self.share(observe_share, len(rows))
         return out
 
-    def _share(self, work: Callable[[int, int], None], count: int) -> None:
-        def do_share(share: int) -> None:
-            start, stop = count * share // shares, count * (share + 1) // shares
-            for block in range(start, stop, _BLOCK):
-                work(block, min(block + _BLOCK, stop))
-
-        shares = min(self._threads, count)
-        if shares <= 1:
-            shares = 1
-            return do_share(0)
+    def share(self, work: Callable[[slice], None], count: int) -> None:
+        """Call `work` on slices that cover `range(count)`, one in each thread."""
+        shares = max(min(self._threads, count), 1)
+        if shares == 1:
+            return work(slice(0, count))
+        edges = [count * share // shares for share in range(shares + 1)]
         pool = _pool(self._threads - 1, os.getpid())
-        others = [pool.submit(do_share, share) for share in range(1, shares)]
+        first, *rest = map(slice, edges, edges[1:])
+        others = [pool.submit(work, share) for share in rest]
         try:
-            do_share(0)
+            work(first)
         finally:
             wait(others)
         for other in others:

@@ -129,7 +129,7 @@ class MexicanTrainVectorEnv(Described, VectorEnv):
 
 
 def _vector_info(infos: dict[str, Array], present: Array) -> dict[str, Any]:
-    """Gymnasium's layout for the infos of the rows `present`: zeros elsewhere, and `_name` masks."""
+    """Gymnasium's layout for the infos of the rows `present`: zeros elsewhere, and masks."""
     info, everywhere = {}, present.all()
     for name, values in infos.items():
         info[name], info[f"_{name}"] = values, present.copy()
