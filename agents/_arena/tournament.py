@@ -133,11 +133,9 @@ def _summarize(arena: Arena, blocks: list[Array]) -> Tournament:
         sat = tables == agent
 
         def rate(values: Array, widths: Array) -> tuple[float, float]:
-            never_varied = values[agent] in (0, 1)
-            deals = int(sat.any(axis=1).sum())
-            return float(values[agent]), unseen_rate(deals) if never_varied else float(
-                widths[agent]
-            )
+            if values[agent] in (0, 1):
+                return float(values[agent]), unseen_rate(int(sat.any(axis=1).sum()))
+            return float(values[agent]), min(float(widths[agent]), 1.0)
 
         return Standing(
             arena.entrants[agent].name,
