@@ -26,7 +26,7 @@ class MexicanTrainVecEnv(VecEnv):
             )
         self.env = MexicanTrainVectorEnv(num_envs, autoreset_mode="SameStep", **options)
         super().__init__(num_envs, self.env.single_observation_space, self.env.single_action_space)
-        self.metadata["render_fps"] = self.env.metadata["render_fps"]
+        self.metadata |= {"render_fps": self.env.metadata["render_fps"]}
         self._returns = np.zeros(num_envs)
         self._lengths = np.zeros(num_envs, np.int64)
 

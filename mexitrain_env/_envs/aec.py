@@ -39,7 +39,7 @@ class MexicanTrainAEC(Described, AECEnv):
             agent: spaces.Discrete(self._observer.actions) for agent in self._seats
         }
         self.state_space = self._observer.state_space()
-        self.agents = []
+        self.agents: list[str] = []
         self._next_seed = check_seed(None)
         self._game: Game | None = None
         self._codes = np.empty(MAX_MOVES, np.int16)

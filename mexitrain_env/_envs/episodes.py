@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._engine.chance import child_seed, random_below
 from .._engine.compiler import jit
 from .._engine.intrinsics import clear, overwrite, scratch
@@ -20,7 +18,7 @@ from .._engine.match import (
 )
 from .._engine.state import GAME, MAX_TILES, NUMBERS, PASS, Array, Record, record
 from .actions import NO_MOVE, offered_move
-from .hardware import prefetch
+from .hardware import as_bool, as_int, prefetch
 from .observer import CODES, COUNT, SEAT, observe_flat
 from .rewards import add_rewards
 
@@ -28,9 +26,14 @@ ANY_SEAT = -1
 # The engine's streams come first. The last of these is followed by one for each further seat.
 _EPISODE_STREAM, _SEAT_STREAM, _LUCK_STREAM = range(2 * NUMBERS, 2 * NUMBERS + 3)
 
-_GAME_OFFSETS = {name: field[1] for name, field in (GAME.fields or {}).items()}
-_SHEET, _HANDS = _GAME_OFFSETS["sheet"], _GAME_OFFSETS["hands"]
-_MAY_HOLD = (GAME["table"].fields or {})["may_hold"][1]
+
+def _offset(layout: Any, field: str) -> int:
+    return layout.fields[field][1]
+
+
+# Where a move's memory lies in a game, in bytes.
+_SHEET, _HANDS = _offset(GAME, "sheet"), _offset(GAME, "hands")
+_MAY_HOLD = _offset(GAME["table"], "may_hold")
 
 EPISODE = record(
     ("next_seed", "u8"),
@@ -70,7 +73,7 @@ def _begin(batch: Batch, row: int, given: bool) -> None:
     if given:
         game.seed = seed
         clear(game.sheet)
-        _deal_given(game, batch.decks[row], np.int64(0))
+        _deal_given(game, batch.decks[row], as_int(0))
     elif episode.whole_match:
         start_match(game, seed)
     else:
@@ -147,7 +150,7 @@ def _begin_self_play(batch: Batch, row: int, given: bool) -> None:
     _begin(batch, row, given)
     # A reset pays no reward, so it must not skip to the end of a round.
     skips = batch.episodes[row].skip_forced != 0 and offers_a_choice(batch.games, row)
-    _play_on(batch, row, np.int64(NO_MOVE), -np.int64(skips))
+    _play_on(batch, row, as_int(NO_MOVE), -as_int(skips))
     batch.offers[row, SEAT] = batch.games[row].table.seat
 
 
@@ -170,14 +173,14 @@ def step_self_play(
         game = batch.games[row]
         prefetch(batch.games, row + 2, 0, _MAY_HOLD + seats * NUMBERS)
         prefetch(flat, row + 1, 0, half)
-        _play_on(batch, row, moves[row], -np.int64(batch.episodes[row].skip_forced))
+        _play_on(batch, row, moves[row], -as_int(batch.episodes[row].skip_forced))
         prefetch(flat, row + 1, half, 2 * half)
         batch.offers[row, SEAT] = game.table.seat
         for seat in range(seats):
             totals[row, seat] = game.sheet.totals[seat]
         done[row] = match_over(game)
         if done[row]:
-            _begin_self_play(batch, row, np.bool_(False))
+            _begin_self_play(batch, row, as_bool(False))
         prefetch(batch.games, row + 2, _SHEET, _HANDS + seats * game.hands.strides[0])
         if len(flat):
             observe_flat(game, batch.offers[row], flat[row], masks[row])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -13,6 +14,10 @@ from .._engine.state import NUMBERS, Array
 LANES = 16
 _CACHE_LINE = 64
 _INT32 = ir.IntType(32)
+
+# Numba compiles a callee afresh for each literal or narrower argument, unless it is cast so.
+as_int: Any = np.int64
+as_bool: Any = np.bool_
 
 
 def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: Any) -> Any:
@@ -29,7 +34,7 @@ def store_bits(_: Any, out: Any, at: Any, bits: Any) -> Any:
         low = builder.trunc(args[2], ir.IntType(LANES))
         flags = builder.bitcast(low, ir.VectorType(ir.IntType(1), LANES))
         values = builder.select(flags, floats([1.0] * LANES), floats([0.0] * LANES))
-        builder.store(values, _vector_at(context, builder, out, *args[:2], floats), align=4)
+        builder.store(values, _vector_at(context, builder, out, args[0], args[1], floats), align=4)
 
     return types.none(out, types.int64, types.int64), emit
 
@@ -54,8 +59,8 @@ def _prefetch_line(_: Any, array: Any, offset: Any) -> Any:
         line = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [args[1]])
         kind = ir.FunctionType(ir.VoidType(), [line.type, _INT32, _INT32, _INT32])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_writing, nearest_cache, as_data = _INT32(0), _INT32(2), _INT32(1)
-        builder.call(hint, [line, for_writing, nearest_cache, as_data])
+        for_reading, second_level, as_data = _INT32(0), _INT32(2), _INT32(1)
+        builder.call(hint, [line, for_reading, second_level, as_data])
 
     return types.none(array, types.int64), emit
 

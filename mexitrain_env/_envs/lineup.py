@@ -90,7 +90,7 @@ class Lineup:
                     # One way, so that the seed says nothing of the deals.
                     secret = tables.batch.games["seed"][row].tobytes() + bytes([place])
                     digest = hashlib.blake2b(secret, digest_size=4).digest()
-                    agents[row].reset(int.from_bytes(digest))  # type: ignore[attr-defined]
+                    agents[row].reset(int.from_bytes(digest))
 
     def choose(self, tables: Tables, rows: Array, moves: Array) -> None:
         """Write to `moves` the choice of the opponent to move in each of `rows`."""

@@ -23,6 +23,7 @@ from .flat import (
     write_observation,
     write_states,
 )
+from .hardware import as_int
 from .settings import OBSERVATIONS, Settings
 
 Observation: TypeAlias = dict[str, Array]
@@ -123,12 +124,12 @@ def new_offers(count: int, most_moves: int) -> Array:
 
 @jit
 def observe_flat(game: Record, offer: Array, out: Array, mask: Array) -> None:
-    seat = np.int64(offer[SEAT])
-    write_observation(game, seat, out, np.int64(0))
+    seat = as_int(offer[SEAT])
+    write_observation(game, seat, out, as_int(0))
     for action in range(len(mask)):
         mask[action] = 0
     for code in offer[CODES : CODES + offer[COUNT]]:
-        mask[np.uint64(flat_action(game.table.rules, seat, np.int64(code)))] = 1
+        mask[np.uint64(flat_action(game.table.rules, seat, as_int(code)))] = 1
 
 
 @jit

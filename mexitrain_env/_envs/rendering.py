@@ -1,6 +1,6 @@
 """Shows a seat's view in any of the render modes."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import gymnasium
 
@@ -11,7 +11,7 @@ from .settings import RENDER_MODES
 
 Frame: TypeAlias = str | Array | None
 
-METADATA = {"render_modes": list(RENDER_MODES), "render_fps": 2}
+METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 
 
 def render_view(view: View, mode: str) -> Frame:
@@ -25,5 +25,6 @@ def render_view(view: View, mode: str) -> Frame:
     return None
 
 
-def warn_of_no_mode() -> None:
+def warn_of_no_mode() -> Any:
     gymnasium.logger.warn(f"render() needs a render_mode: one of {', '.join(RENDER_MODES)}")
+    return None

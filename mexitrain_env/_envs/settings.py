@@ -50,7 +50,7 @@ class Settings:
             raise unknown("option", name, [*own, *also_allowed, *rule_names])
         changes = {name: options[name] for name in rule_names if name in options}
         settings = {name: options[name] for name in own if name in options}
-        return cls(**settings | {"rules": _read_rules(options.get("rules"), changes)})
+        return cls(_read_rules(settings.pop("rules", None), changes), **settings)
 
     @property
     def rounds(self) -> int:

@@ -84,7 +84,7 @@ class MexicanTrainVectorEnv(Described, VectorEnv):
         self._against.require_start()
         return self._masks.copy()
 
-    def render(self) -> tuple[Frame, ...] | None:
+    def render(self) -> tuple[Any, ...] | None:
         """Each row's table as its learner sees it."""
         if self.render_mode is None:
             return warn_of_no_mode()
