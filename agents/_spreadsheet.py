@@ -2,13 +2,17 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_VALUE_IN_WORDS = re.compile(rf"true|false|({_MONTHS})[a-z]*[-/., 0-9]+", re.IGNORECASE)
 
-def as_text(name: str) -> str:
-    """`name`, behind an apostrophe if a spreadsheet could take it for a formula or a number."""
-    start = name.lstrip()[:1]
-    return f"'{name}" if start and (start in "=+-@" or start.isdigit()) else name
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run `=1+1` as a formula, and take `1-2` or `may-2` for a date."""
+    plain = not name or (name[0].isalpha() and not _VALUE_IN_WORDS.fullmatch(name))
+    return name if plain else f"'{name}"
 
 
 def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
@@ -16,7 +20,7 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     sheet = io.StringIO()
     # Quotes keep a name whole where the separator is a semicolon.
     writer = csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    writer.writerows([_as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
     text = sheet.getvalue()
     # Excel reads accents rightly only after a byte-order mark.
     return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")

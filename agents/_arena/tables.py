@@ -1,22 +1,17 @@
 """Results as rows of text, for the terminal, the HTML report and spreadsheets."""
 
-import csv
 import dataclasses
-import io
 import math
-import re
 
 from mexitrain_env import Rules
 
 from .._protocol import printable
+from .._spreadsheet import csv_bytes
 from .evaluation import Evaluation
 from .statistics import with_interval
 from .tournament import Standing, Tournament
 
 Rows = list[list[str]]  # the first is the heading
-
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_VALUE_IN_WORDS = re.compile(rf"true|false|({_MONTHS})[a-z]*[-/., 0-9]+", re.IGNORECASE)
 
 
 def describe_run(result: Evaluation | Tournament) -> str:
@@ -99,20 +94,12 @@ def ranked_names(result: Tournament) -> list[str]:
 
 def tournament_csv(result: Tournament) -> bytes:
     """The standings and the head-to-head matrix, one agent in a row."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     rivals = [f"over {printable(standing.name)}" for standing in result.standings]
-    writer.writerow([*(field.name for field in dataclasses.fields(Standing)), *rivals])
+    rows: list[list[object]] = [[*(field.name for field in dataclasses.fields(Standing)), *rivals]]
     for standing, leads in zip(result.standings, result.head_to_head, strict=True):
         name, *figures = dataclasses.astuple(standing)
-        writer.writerow([_as_text(printable(name)), *map(_cell, figures + leads)])
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run `=1+1` as a formula, and take `1-2` or `may-2` for a date."""
-    plain = name[:1].isalpha() and not _VALUE_IN_WORDS.fullmatch(name)
-    return name if plain else f"'{name}"
+        rows.append([printable(name), *map(_cell, figures + leads)])
+    return csv_bytes(rows)
 
 
 def _cell(value: object) -> object:

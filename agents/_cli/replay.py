@@ -1,6 +1,5 @@
 """`mexitrain replay`."""
 
-import os
 import sys
 import warnings
 from typing import Annotated
@@ -8,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mexitrain_env import InputError
-from mexitrain_env._reading import check_int, user_path
+from mexitrain_env._reading import check_int
 
-from .._files import write_atomically
+from .._files import check_outputs, write_atomically
 from .._json_stream import CutShortWarning, object_texts
 from .._protocol import printable
 from .._records import MatchRecord, parse_record, read_records
@@ -42,7 +41,7 @@ def replay(
     ] = False,
 ) -> None:
     """Step through a recorded match, review it, or write it as a GIF or CSV."""
-    _check_targets(file, [target for target in (gif, csv) if target is not None], overwrite)
+    check_outputs((gif, csv), overwrite, source=file)
     screen, stepping = Screen(), gif is None and csv is None and review is None
     if check:
         _check_file(file, screen)
@@ -95,19 +94,6 @@ def _pick(file: str, number: int) -> tuple[MatchRecord, str | None]:
                 return record, str(error)
             return record, "the file holds more matches; choose with --match" if more else None
     raise InputError(f"{file} has no match {number}: it holds {count or 'none'}")
-
-
-def _check_targets(file: str, targets: list[str], overwrite: bool) -> None:
-    taken = {os.path.realpath(user_path(file))}
-    for target in targets:
-        path = os.path.realpath(user_path(target))
-        if path in taken:
-            raise InputError(f"{target} is named twice; give each file a name of its own")
-        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
-            raise InputError(f"cannot write {target}: name a file in a folder that exists")
-        if os.path.exists(path) and not overwrite:
-            raise InputError(f"{target} exists; add --overwrite, or choose another name")
-        taken.add(path)
 
 
 def _note(message: str) -> None:

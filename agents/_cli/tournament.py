@@ -1,18 +1,14 @@
 """`mexitrain tournament`."""
 
 import json
-import os
 from typing import Annotated
 
 import typer
 
-from mexitrain_env import InputError
-from mexitrain_env._reading import user_path
-
 from .._arena import tables
 from .._arena import tournament as arena
 from .._arena.evaluation import DEFAULT_MATCHES
-from .._files import write_atomically
+from .._files import check_outputs, write_atomically
 from .._protocol import TIME_LIMIT
 from . import INTERRUPTED
 from . import _arena_options as shared
@@ -35,7 +31,7 @@ def tournament(
     html: Annotated[str | None, typer.Option(metavar="FILE", help="Write a report.")] = None,
 ) -> int:
     """Rate several agents at mixed tables, on duplicate deals."""
-    _check_outputs([path for path in (record, csv, html) if path is not None])
+    check_outputs((record, csv, html))
     watch = shared.Watch[arena.Tournament]()
     result = watch.run(
         lambda: arena.tournament(
@@ -67,16 +63,3 @@ def tournament(
 
         write_atomically(html, tournament_html(result, watch.interrupted))
     return INTERRUPTED if watch.interrupted else 0
-
-
-def _check_outputs(paths: list[str]) -> None:
-    """Refuse now what could not be written after an hour's play."""
-    targets = [os.path.realpath(user_path(path)) for path in paths]
-    for path, target in zip(paths, targets, strict=True):
-        folder = os.path.dirname(target)
-        if os.path.exists(target):
-            raise InputError(f"{path} exists already; choose another name, or remove it")
-        if targets.count(target) > 1:
-            raise InputError(f"{path} is named for two outputs; give each its own file")
-        if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
-            raise InputError(f"cannot write {path}: its folder is missing or read-only")

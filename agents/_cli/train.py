@@ -39,9 +39,9 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
 ) -> int:
     """Train a policy by PPO self-play, and leave it in OUT/policy.safetensors."""
-    named = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules, "device": device}
-    named |= {"opponents": against, "start_from": start_from}
-    flags: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
+    named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules}
+    named |= {"device": device, "opponents": against, "start_from": start_from}
+    flags = {name: value for name, value in named.items() if value is not None}
 
     def apply_flags(settings: Settings) -> Settings:
         if config is not None:

@@ -70,7 +70,7 @@ def _in_touch() -> Iterator[None]:
 def pick_device(name: str) -> torch.device:
     if name == "cpu":
         return torch.device(name)
-    index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", 0))
+    index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0"))
     if index >= (found := torch.cuda.device_count()):
         raise InputError(f"device {name!r} is not available: torch sees {found} GPUs; use cpu")
     torch.cuda.set_device(index)

@@ -53,7 +53,6 @@ def _start(settings: Settings, ranks: Ranks, snapshot: Snapshot | None) -> Train
     neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     own_cores = max(1, min(_MOST_THREADS, usable_cores() // neighbours))
     torch.set_num_threads(settings.threads or own_cores)
-    torch.set_flush_denormal(True)  # the gradients of unlikely moves would slow every product
     trainer = Trainer(settings, ranks, snapshot)
     # A throwaway update, so that compiling is not counted as training time.
     trial = dataclasses.replace(settings, batch_rounds=8, opponents=(), start_from="")

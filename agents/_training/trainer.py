@@ -1,6 +1,8 @@
 """A run in memory: it alternates self-play and learning, and saves and restores itself."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -65,7 +67,8 @@ class Trainer:
         games = self._tables[rng.choice(len(shares), rounds, p=shares / shares.sum())]
         seating = self._seat(games, rng)
         rollout = self._collector.play(games, self._learner.score, self._opponents, seating, rng)
-        decisions, metrics = self._learner.update(rollout, self.progress, rng)
+        with _flushing_denormals():
+            decisions, metrics = self._learner.update(rollout, self.progress, rng)
         counters.updates += 1
         counters.steps += decisions
         counters.rounds += rounds * self.ranks.count
@@ -115,3 +118,13 @@ class Trainer:
 
 def _policy_of(weights: dict[str, Array]) -> Policy:
     return Policy(PolicyFile(weights, about={}, sha256=""))
+
+
+@contextlib.contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Without this, the tiny gradients of unlikely moves slow every matrix product."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

@@ -15,6 +15,7 @@ from numba.core import event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _ENGINE = Path(__file__).parent
+_numba: Any = numba  # its type hints omit the settings used here
 
 
 def jit(function: _Function) -> _Function:
@@ -24,14 +25,14 @@ def jit(function: _Function) -> _Function:
     """
     cache = _cache_folder(Path(inspect.getfile(function)).parent)
     # Numba reads this setting as it decorates, so other users of Numba are unaffected.
-    users_setting = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = cache  # type: ignore[attr-defined]
+    users_setting = _numba.config.CACHE_DIR
+    _numba.config.CACHE_DIR = cache
     try:
-        compiled = numba.njit(
+        compiled = _numba.njit(
             cache=bool(cache), nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False
         )(function)
     finally:
-        numba.config.CACHE_DIR = users_setting  # type: ignore[attr-defined]
+        _numba.config.CACHE_DIR = users_setting
     return cast(_Function, compiled)
 
 

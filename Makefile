@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+OUT ?= runs/$(shell date +%Y%m%d-%H%M%S)
+OUT := $(OUT)
+
+.PHONY: train test lint install
+
+train: install
+	$(BIN)/mexitrain train --minutes 2 --out "$(OUT)"
+	$(BIN)/mexitrain evaluate "$(OUT)/policy.safetensors" --against planner --matches 1000
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
