@@ -29,7 +29,7 @@ Timer = Callable[[], float]  # plays a little, and returns the seconds for each 
 
 def random_actions(masks: np.ndarray) -> np.ndarray:
     """A legal action for each row; 0 where there is none."""
-    rows, actions = np.nonzero(masks)
+    rows, actions = np.divmod(np.flatnonzero(masks.view(np.bool_)), masks.shape[1])
     counts = np.bincount(rows, minlength=len(masks))
     picks = np.cumsum(counts) - counts + (RNG.random(len(masks)) * counts).astype(int)
     return np.append(actions, 0)[picks] * (counts > 0)
