@@ -159,6 +159,7 @@ def compare_with_peers(seconds: float) -> None:
 
 
 def compare_sizes(seconds: float) -> None:
+    batch_timer(mt.BatchEnv(GAMES))  # loads the compiled code, whose memory is not a game's
     timers, sizes = {}, {}
     for games in (GAMES, 8 * GAMES, 64 * GAMES):
         tracemalloc.start()
