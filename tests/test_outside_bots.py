@@ -119,6 +119,22 @@ def test_a_bot_in_a_worker_gets_the_views_of_the_game():
     assert Path("views.jsonl").read_text().splitlines() == expected
 
 
+def test_a_bot_that_resembles_a_built_in_agent_still_gets_only_views():
+    class Lookalike:
+        def act(self, view):
+            return self._choose(view)
+
+        def _choose(self, view):  # the name of the built-in agents' batch method
+            return view.legal_moves[0]
+
+    class Heir(type(load_agent("planner"))):
+        def act(self, view):
+            return view.legal_moves[0]
+
+    lookalike, heir = (evaluate(bot, "greedy", DUEL, 4) for bot in (Lookalike(), Heir("planner")))
+    assert lookalike.margin == heir.margin != evaluate("planner", "greedy", DUEL, 4).margin
+
+
 def test_a_bot_with_chance_and_state_plays_alike_for_any_workers():
     class Fickle:
         def __init__(self):

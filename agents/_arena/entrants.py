@@ -12,7 +12,7 @@ import cloudpickle
 
 from mexitrain_env import Agent, InputError, Rules
 from mexitrain_env._errors import quote
-from mexitrain_env._opponents import BatchAgent
+from mexitrain_env._opponents import BatchAgent, is_batch_agent
 
 from .._loading import command_of, load_agent
 from .._protocol import Program
@@ -101,7 +101,7 @@ class Entrant:
                 self.sha256 = hashlib.sha256(source.read_bytes()).hexdigest()
         else:
             loaded = agent if isinstance(agent, Agent) else load_agent(agent)
-            if isinstance(loaded, BatchAgent):
+            if is_batch_agent(loaded):
                 self.player, self.sha256 = loaded, getattr(loaded, "sha256", None)
             else:
                 recipe = _pickle(loaded)
