@@ -1,20 +1,24 @@
 """Turns what a user calls an agent into one."""
 
+import functools
 import importlib.resources
 import os
+import re
 import secrets
 from pathlib import Path
 
 from mexitrain_env import Agent
 from mexitrain_env._errors import InputError, quote, unknown
-from mexitrain_env._reading import PathLike, check_seed, tidy_name, user_path
+from mexitrain_env._reading import PathLike, check_seed, tidy_name, tidy_table, user_path
 
 from ._bots import BOTS, Bot
 from ._policy import Policy
 from ._protocol import Program, reset, split_command
 from ._python_bots import find_class, make_bot, names_class
+from ._search import DEFAULT_BUDGET, Search
 
 _ALIASES = {"champion": "champion-v1"}
+_SEARCH = re.compile(r"\s*search\s*(?::(.*))?", re.IGNORECASE)
 
 
 def shipped_policies() -> dict[str, Path]:
@@ -29,6 +33,21 @@ def command_of(agent: object) -> list[str] | None:
     """The words of `cmd:PROGRAM ARGS`; None for any other agent."""
     is_command = isinstance(agent, str) and agent.lstrip()[:4].lower() == "cmd:"
     return split_command(str(agent).lstrip()[4:]) if is_command else None
+
+
+def is_built_in(agent: str) -> bool:
+    if _SEARCH.fullmatch(agent):
+        return not names_class(agent)
+    return _tidy(agent) in {*BOTS, *shipped_policies()}
+
+
+def _tidy(agent: str) -> str:
+    return tidy_name(agent).replace("_", "-")
+
+
+@functools.cache
+def _shipped(path: Path) -> Policy:
+    return Policy(path)
 
 
 def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
@@ -47,7 +66,10 @@ def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
 
 def _built_in(agent: PathLike, seed: int) -> Agent:
     policies = shipped_policies()
-    name = tidy_name(agent).replace("_", "-") if isinstance(agent, str) else None
+    name = _tidy(agent) if isinstance(agent, str) else ""
+    if isinstance(agent, str) and (search := _SEARCH.fullmatch(agent)):
+        typed = tidy_table({"budget": search[1] or DEFAULT_BUDGET}, {"budget": int}, "setting")
+        return Search(_shipped(policies["champion"]), typed["budget"], seed)
     if name in BOTS:
         return Bot(name, seed)
     if name in policies:
@@ -57,5 +79,5 @@ def _built_in(agent: PathLike, seed: int) -> Agent:
         raise InputError(f"name the bot's class too, as in {agent}:MyBot")
     if path.name == agent and not path.suffix and not os.path.exists(path):
         others = ["a policy file", "FILE.py:CLASS", "MODULE:CLASS", "cmd:PROGRAM"]
-        raise unknown("agent", agent, [*BOTS, *policies, *others])
+        raise unknown("agent", agent, [*BOTS, *policies, "search", "search:BUDGET", *others])
     return Policy(path)

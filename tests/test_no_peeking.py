@@ -68,7 +68,7 @@ def agents():
 
 
 def test_hidden_tiles_change_no_view_feature_or_choice(agents):
-    checked = []
+    checked, search = [], load_agent("search:2000", seed=1)
 
     @seeded(20)
     @given(rngs)
@@ -81,6 +81,8 @@ def test_hidden_tiles_change_no_view_feature_or_choice(agents):
                 np.testing.assert_equal(features(known, seat), features(game._games, seat))
             for agent in agents if seat == game.seat else ():
                 assert len({*choices(agent, game), *choices(agent, twin)}) == 1
+            if seat == game.seat:
+                assert search.act(game.view(seat)) == search.act(twin.view(seat))
             checked.append(seat == game.seat)
 
     check()

@@ -14,13 +14,11 @@ from mexitrain_env._reading import (
     check_bool,
     check_int,
     check_seed,
-    tidy_name,
     tidy_table,
     user_path,
 )
 
-from .._bots import BOTS
-from .._loading import load_agent, shipped_policies
+from .._loading import is_built_in, load_agent
 from .._policy import Policy
 from .._process import BotError
 from .._protocol import describe_error, legal_move
@@ -148,11 +146,7 @@ def read_terms(record: MatchRecord) -> Terms | None:
 
 def _is_program(name: str) -> bool:
     """Whether this is anything but a built-in agent or a policy file, which is only data."""
-    return not (_is_built_in(name) or _is_policy_file(name))
-
-
-def _is_built_in(name: str) -> bool:
-    return tidy_name(name).replace("_", "-") in {*BOTS, *shipped_policies()}
+    return not (is_built_in(name) or _is_policy_file(name))
 
 
 def _is_policy_file(name: str) -> bool:
@@ -160,7 +154,7 @@ def _is_policy_file(name: str) -> bool:
 
 
 def _load(name: str, seed: int, named: Collection[str]) -> Agent:
-    if name in named or _is_built_in(name):
+    if name in named or is_built_in(name):
         return load_agent(name, seed)
     if _is_policy_file(name):
         return Policy(name)  # not `load_agent`, for which a file called "cmd:..." is a command

@@ -18,7 +18,7 @@ _ENGINE = Path(__file__).parent
 _numba: Any = numba  # its type hints omit the settings used here
 
 
-def jit(function: _Function) -> _Function:
+def jit(function: _Function, inline: bool = False) -> _Function:
     """Compile `function`. It releases the GIL, and may not allocate: see `intrinsics.scratch`.
 
     It may use compiled code and constants from the engine and from its own folder.
@@ -29,11 +29,21 @@ def jit(function: _Function) -> _Function:
     _numba.config.CACHE_DIR = cache
     try:
         compiled = _numba.njit(
-            cache=bool(cache), nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False
+            cache=bool(cache),
+            forceinline=inline,
+            nogil=True,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            _nrt=False,
         )(function)
     finally:
         _numba.config.CACHE_DIR = users_setting
     return cast(_Function, compiled)
+
+
+def inlined(function: _Function) -> _Function:
+    """`jit` for the path of every move, where calls would cost a tenth of the time."""
+    return jit(function, inline=True)
 
 
 @functools.cache

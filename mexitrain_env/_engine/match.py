@@ -3,7 +3,7 @@
 from typing import Any
 
 from .chance import child_seed, random_below
-from .compiler import jit
+from .compiler import inlined, jit
 from .intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
 from .state import (
     DRAW,
@@ -118,13 +118,13 @@ def _take_tile(game: Record, seat: int) -> None:
     game.hands[seat, low] |= 1 << high
 
 
-@jit
+@inlined
 def game_moves(game: Record, moves: Array) -> int:
     """`legal_moves` for the seat to move."""
     return legal_moves(game.table, game.hands[game.table.seat], moves)
 
 
-@jit
+@inlined
 def play(game: Record, move: int) -> None:
     """Make a legal move. If it ends the round, score it; the caller deals the next."""
     seat = game.table.seat

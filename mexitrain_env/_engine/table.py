@@ -1,6 +1,6 @@
 """The rules of a round. They need only the public table and, to list moves, the mover's hand."""
 
-from .compiler import jit
+from .compiler import inlined, jit
 from .intrinsics import lowest_bit
 from .state import (
     DRAW,
@@ -78,7 +78,7 @@ def required_train(table: Record) -> int:
     return NO_TRAIN
 
 
-@jit
+@inlined
 def playable_trains(table: Record) -> int:
     """A bit for each train on which the seat to move may play now."""
     required = required_train(table)
@@ -120,7 +120,7 @@ def may_decline_mexican(table: Record) -> bool:
     )
 
 
-@jit
+@inlined
 def legal_moves(table: Record, hand: Array, moves: Array) -> int:
     """Write the moves of the seat to move, which holds `hand`, and return how many there are.
 
@@ -185,7 +185,7 @@ def set_table(table: Record, first_seat: int, engine_draws: int) -> None:
             table.may_hold[seat, number] = table.hand_sizes[seat]
 
 
-@jit
+@inlined
 def advance(table: Record, move: int) -> None:
     """Apply what everyone sees of a legal move."""
     if move == DRAW:
@@ -221,7 +221,7 @@ def end_if_blocked(table: Record) -> None:
     table.phase = Phase.ROUND_OVER
 
 
-@jit
+@inlined
 def _pass(table: Record) -> None:
     if table.phase != Phase.BUILDING:
         _note_lacks(table)
@@ -230,7 +230,7 @@ def _pass(table: Record) -> None:
     _end_turn(table)
 
 
-@jit
+@inlined
 def _lay_tile(table: Record, move: int) -> None:
     train, inner, outer = unpack_play(move)
     seat = table.seat
@@ -260,7 +260,7 @@ def _lay_tile(table: Record, move: int) -> None:
         _end_turn(table)
 
 
-@jit
+@inlined
 def _extend_train(table: Record, train: int, inner: int, outer: int) -> None:
     uses_up_end = True
     if table.open_double[train]:
@@ -328,7 +328,7 @@ def _note_lacks(table: Record) -> None:
         numbers &= numbers - 1
 
 
-@jit
+@inlined
 def _note_play(table: Record, train: int, inner: int, outer: int) -> None:
     seat = table.seat
     table.plays_since_home[seat] = 0 if train == seat else table.plays_since_home[seat] + 1

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .._engine.chance import child_seed, random_below
-from .._engine.compiler import jit
+from .._engine.compiler import inlined, jit
 from .._engine.intrinsics import clear, overwrite, scratch
 from .._engine.match import (
     deal,
@@ -88,7 +88,7 @@ def _deal_given(game: Record, decks: Array, round_index: int) -> None:
     deal(game, round_index, starter, len(decks) - 1 - round_index)
 
 
-@jit
+@inlined
 def _make_move(game: Record, episode: Record, log: Array, move: int) -> None:
     if len(log) and move != PASS:
         log[episode.logged, 0], log[episode.logged, 1] = episode.moves, move
@@ -109,7 +109,7 @@ def _end_round(batch: Batch, row: int) -> None:
         start_next_round(game)
 
 
-@jit
+@inlined
 def _play_on(batch: Batch, row: int, move: int, forced_seats: int) -> None:
     """Make `move`, if any, then the forced moves of `forced_seats`; offer the moves that follow."""
     game, episode, offer = batch.games[row], batch.episodes[row], batch.offers[row]

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from .._engine.compiler import jit
+from .._engine.compiler import inlined, jit
 from .._engine.state import MEXICAN, Array, Phase, Record
 from .._engine.table import seat_after
 from .._rules import Rules
@@ -53,7 +53,7 @@ def slices_of(layout: Layout) -> dict[str, slice]:
     return dict(zip(layout, map(slice, edges, edges[1:]), strict=False))
 
 
-@jit
+@inlined
 def write_observation(game: Record, seat: int, out: Array, at: int) -> None:
     """Fill `out` from `at` on, as `observation_layout` says, with what `seat` knows."""
     table = game.table

@@ -59,8 +59,8 @@ def _prefetch_line(_: Any, array: Any, offset: Any) -> Any:
         line = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [args[1]])
         kind = ir.FunctionType(ir.VoidType(), [line.type, _INT32, _INT32, _INT32])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, second_level, as_data = _INT32(0), _INT32(2), _INT32(1)
-        builder.call(hint, [line, for_reading, second_level, as_data])
+        for_writing, first_level, as_data = _INT32(1), _INT32(3), _INT32(1)
+        builder.call(hint, [line, for_writing, first_level, as_data])
 
     return types.none(array, types.int64), emit
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
-from .._engine.compiler import jit
+from .._engine.compiler import inlined, jit
 from .._engine.feature_layout import FEATURE_BOUND, MOVE, POSITION, feature_names
 from .._engine.features import describe
 from .._engine.match import round_over
@@ -122,7 +122,7 @@ def new_offers(count: int, most_moves: int) -> Array:
     return np.zeros((count, CODES + most_moves), np.int16)
 
 
-@jit
+@inlined
 def observe_flat(game: Record, offer: Array, out: Array, mask: Array) -> None:
     seat = as_int(offer[SEAT])
     write_observation(game, seat, out, as_int(0))
