@@ -4,8 +4,9 @@ import abc
 
 import numpy as np
 
-from mexitrain_env import IllegalMoveError, Move, View
+from mexitrain_env import IllegalMoveError, InputError, Move, View
 from mexitrain_env._engine.state import MAX_SEATS, Array
+from mexitrain_env._errors import quote
 from mexitrain_env._moves import move_from_code
 from mexitrain_env._reading import check_seed
 
@@ -32,5 +33,7 @@ class CompiledAgent(abc.ABC):
 
 
 def require_turn(view: View) -> None:
+    if not isinstance(view, View):
+        raise InputError(f"an agent needs a View, from game.view(seat), not {quote(view)}")
     if not view.legal_moves:
         raise IllegalMoveError(f"seat {view.seat} has no move to make: it is not its turn")

@@ -80,4 +80,6 @@ def _built_in(agent: PathLike, seed: int) -> Agent:
     if path.name == agent and not path.suffix and not os.path.exists(path):
         others = ["a policy file", "FILE.py:CLASS", "MODULE:CLASS", "cmd:PROGRAM"]
         raise unknown("agent", agent, [*BOTS, *policies, "search", "search:BUDGET", *others])
+    if os.path.isdir(path):
+        raise InputError(f"{agent} is a folder; a run's policy is {path / 'policy.safetensors'}")
     return Policy(path)

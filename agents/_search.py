@@ -13,6 +13,7 @@ from mexitrain_env._engine.intrinsics import overwrite, scratch
 from mexitrain_env._engine.state import GAME, MOVE_LIST, Array, Record, record
 from mexitrain_env._reading import check_int, check_seed
 
+from ._compiled_agent import require_turn
 from ._hidden_hands import GUESS, Past, deal_guess, first_guess, past_of, revise_guess
 from ._policy import Policy, Weights, Workspace, best_move, new_workspace
 
@@ -49,6 +50,7 @@ class Search:
         self._seed = np.uint64(check_seed(seed))
 
     def act(self, view: View) -> Move:
+        require_turn(view)
         if len(view.legal_moves) < 2 or min(view.hand_sizes) > _NEAR_THE_END:
             return self._policy.act(view)
         logits = self._policy.logits(view)

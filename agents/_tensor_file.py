@@ -47,27 +47,28 @@ def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array
         raise InputError(f"not a {kind} file, or cut short: expected safetensors") from None
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
     about = parse_json((header.get("__metadata__") or {}).get("mexitrain", "{}"))
-    _check_description(about, kind, newest)
-    if about.pop("checksum", None) != _checksum(tensors, about):
-        raise InputError("damaged: its contents do not match its checksum")
-    return tensors, about
-
-
-def _check_description(about: Any, kind: str, newest: int) -> None:
     found = about.get("format") if isinstance(about, dict) else None
     if found != kind:
         what = f"a {quote(found)} file" if found else "a safetensors file of another program"
         raise InputError(f"{what}, not a {kind} file")
-    if about.get("version") not in range(1, newest + 1):
-        raise NewerFileError(
-            f"format version {quote(about.get('version'))} is newer than this mexitrain reads "
-            f"(up to {newest}); upgrade mexitrain"
-        )
-    if about.get("features") != FEATURE_VERSION:
-        raise NewerFileError(
-            f"it needs features {quote(about.get('features'))}, but this mexitrain has "
-            f"{FEATURE_VERSION!r}; upgrade mexitrain"
-        )
+    is_whole = about.pop("checksum", None) == _checksum(tensors, about)
+    if novelty := _novelty(about, newest):
+        if is_whole:
+            raise NewerFileError(f"{novelty}; upgrade mexitrain")
+        raise InputError(f"{novelty}, or the file is damaged")
+    if not is_whole:
+        raise InputError("damaged: its contents do not match its checksum")
+    return tensors, about
+
+
+def _novelty(about: dict[str, Any], newest: int) -> str:
+    """What only a later release could read, if anything."""
+    version, features = about.get("version"), about.get("features")
+    if version not in range(1, newest + 1):
+        return f"format version {quote(version)} is newer than this mexitrain reads ({newest})"
+    if features != FEATURE_VERSION:
+        return f"it needs features {quote(features)}, but this mexitrain has {FEATURE_VERSION!r}"
+    return ""
 
 
 def _checksum(tensors: dict[str, Array], about: dict[str, Any]) -> str:

@@ -3,6 +3,7 @@
 import errno
 import os
 import runpy
+import shutil
 import signal
 import subprocess
 import sys
@@ -84,13 +85,55 @@ def test_saved_settings_repeat_the_run_and_another_seed_does_not(unbroken, tmp_p
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [([], "already holds a run"), (["--resume", "--seed=5"], "seed differs")],
+    [
+        ([], "already holds a run"),
+        (["--resume", "--seed=5"], "seed differs"),
+        (["--resume", "--steps=500"], "the length is a total"),
+    ],
 )
 def test_a_run_is_never_overwritten(unbroken, capsys, flags, message):
     before = contents(unbroken)
     assert train(unbroken, STEPS, *flags) == 2
     assert message in capsys.readouterr().err
     assert contents(unbroken) == before
+
+
+def test_a_policy_whose_snapshots_are_gone_is_not_trained_over(unbroken, tmp_path, capsys):
+    run = shutil.copytree(unbroken, tmp_path / "run", ignore=shutil.ignore_patterns("snapshots"))
+    assert train(run, "--resume") == 2
+    assert "--start-from" in capsys.readouterr().err
+    assert_same_policy(unbroken, run)
+
+
+def test_editing_the_saved_settings_does_not_change_a_run(unbroken, tmp_path, capsys):
+    settings = shutil.copytree(unbroken, tmp_path / "run") / "settings.toml"
+    settings.write_text(settings.read_text().replace("seed = 0", "seed = 5"))
+    assert train(settings.parent, "--resume") == 2
+    assert "seed differs" in capsys.readouterr().err
+
+
+def test_the_command_that_began_a_run_resumes_it(tmp_path):
+    flags = "--config=easy", "--start-from=champion", "--steps=100"
+    assert train(tmp_path, *flags) == 0
+    assert train(tmp_path, *flags, "--resume") == 0
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "hand_size"),
+    [
+        ("--rules", "hand_size = 15", 15),
+        ("--rules", "double_blank = 25", 12),
+        ("--config", "rules = { hand_size = 7 }", 7),
+        ("--config", "rules = { highest_double = 8, hand_size = 5 }", 5),
+        ("--config", "rules = 'strict'", 12),
+    ],
+)
+def test_players_keeps_a_chosen_hand_size(tmp_path, flag, text, hand_size):
+    (tmp_path / "typed.toml").write_text(text)
+    flags = [f"{flag}={tmp_path / 'typed.toml'}", "--players=6", "--steps=1"]
+    assert main(["train", f"--out={tmp_path}", "--set=batch_rounds=4", *flags]) == 0
+    (rules,) = load_agent(tmp_path / "policy.safetensors").about["rules"]
+    assert (rules["num_players"], rules["hand_size"]) == (6, hand_size)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +151,9 @@ def test_a_run_is_never_overwritten(unbroken, capsys, flags, message):
         (["--device=cuda:99"], "not available"),
         (["--against=planer"], "did you mean 'planner'"),
         (["--start-from=greedy"], "start_from must be a policy"),
+        (["--against=search"], "must be random, greedy, planner or a policy"),
+        (["--start-from=."], "a run's policy is policy.safetensors"),
+        ([f"--out={'x' * 300}"], "as a folder"),
         (["--resume"], "holds no run to resume"),
         (["--minuts=1"], "--minutes"),
     ],
@@ -138,13 +184,14 @@ def test_a_stopped_run_resumes_to_the_same_weights(unbroken, tmp_path, fate):
 
 
 def test_a_damaged_snapshot_falls_back_to_the_one_before(unbroken, tmp_path, capsys):
-    assert train(tmp_path, STEPS) == 0
-    *_, flipped, cut = snapshots(tmp_path)
+    assert train(tmp_path, STEPS, "--set=keep_snapshots=4") == 0
+    *_, mislabelled, flipped, cut = snapshots(tmp_path)
     cut.write_bytes(cut.read_bytes()[:1000])
     flipped.write_bytes(flipped.read_bytes()[:-4] + b"oops")
+    mislabelled.write_bytes(mislabelled.read_bytes().replace(b'version\\": 1', b'version\\": 3'))
     (tmp_path / "policy.safetensors").unlink()
     assert train(tmp_path, "--resume") == 0
-    assert capsys.readouterr().err.count("using the snapshot before it") == 2
+    assert capsys.readouterr().err.count("using the snapshot before it") == 3
     assert_same_policy(unbroken, tmp_path)
 
 
@@ -169,6 +216,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_is_never_saved(tmp_path, ca
     assert "not finite" in capsys.readouterr().err
     assert not (tmp_path / "policy.safetensors").exists()
     assert all(np.isfinite(t).all() for t in RunFolder(tmp_path).latest().tensors.values())
+    assert train(tmp_path, "--resume", "--steps=5000", "--set=learning_rate=1e-3") == 0
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path, capsys):

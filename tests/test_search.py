@@ -106,6 +106,12 @@ def test_its_choice_depends_only_on_the_view_and_the_seed():
     assert moves != [CHAMPION.act(view) for view in views]
 
 
+@pytest.mark.parametrize("name", ["search", "champion", "planner"])
+def test_a_game_in_place_of_a_view_is_refused(name):
+    with pytest.raises(mt.InputError, match="needs a View"):
+        load_agent(name).act(mt.Game(mt.Rules(), seed=0))
+
+
 @pytest.mark.parametrize("name", ["search:0", "search:1000000000", "search:-5", "search:1.5"])
 def test_a_bad_budget_is_refused(name):
     with pytest.raises(mt.InputError, match="budget of search must be"):

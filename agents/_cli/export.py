@@ -21,7 +21,9 @@ def export(
     """Make a policy file from a snapshot of a training run."""
     snapshot = RunFolder(source).latest() if user_path(source).is_dir() else Snapshot.read(source)
     if snapshot is None:
-        raise InputError(f"{source} holds no snapshot; give a run's folder or a snapshot file")
+        raise InputError(
+            f"{source} has no snapshots/ with any in it; give a run's folder or a file"
+        )
     check_outputs([out], overwrite, source)
     snapshot.export(out)
     print(out)

@@ -1,6 +1,5 @@
 """`mexitrain train`."""
 
-import dataclasses
 import os
 import shlex
 import sys
@@ -12,8 +11,9 @@ import typer
 from mexitrain_env import InputError
 from mexitrain_env._errors import quote
 
-from .._training.folder import RunFolder, TrainingError
-from .._training.settings import CHANGEABLE, Settings, read_config
+from .._training.folder import RunFolder, Snapshot, TrainingError
+from .._training.settings import Settings, read_config
+from ._arena_options import load_rules
 
 _SIGNAL_STATUS = 128
 
@@ -39,8 +39,8 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
 ) -> int:
     """Train a policy by PPO self-play, and leave it in OUT/policy.safetensors."""
-    named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules}
-    named |= {"device": device, "opponents": against, "start_from": start_from}
+    named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "device": device}
+    named |= {"opponents": against, "start_from": start_from}
     flags = {name: value for name, value in named.items() if value is not None}
 
     def apply_flags(settings: Settings) -> Settings:
@@ -52,6 +52,8 @@ def train(
                 raise InputError(f"--set takes NAME=VALUE, not {quote(assignment)}")
             settings = settings.updated({name: value})
         settings = settings.updated(flags)
+        if rules is not None:
+            return settings.updated({"rules": load_rules(rules, players)})
         return settings if players is None else settings.with_players(players)
 
     folder = RunFolder(out)
@@ -96,7 +98,8 @@ def _lead(
         if not folder.holds_run():
             settings, snapshot = apply_flags(Settings()).resolved(), None
         elif resume:
-            settings, snapshot = _resumed(folder.read_settings(), apply_flags), folder.latest()
+            snapshot = folder.latest()
+            settings = _resumed(folder, snapshot, apply_flags)
             _check_device(settings)
         else:
             raise InputError(
@@ -112,17 +115,19 @@ def _lead(
         return lead_run(folder, settings, snapshot)
 
 
-def _resumed(saved: Settings, apply_flags: Callable[[Settings], Settings]) -> Settings:
-    settings = apply_flags(saved)
-    for field in dataclasses.fields(Settings):
-        if field.name not in CHANGEABLE and getattr(saved, field.name) != getattr(
-            settings, field.name
-        ):
-            raise InputError(
-                f"{field.name} differs from the run's saved settings; "
-                f"with --resume only these may change: {', '.join(CHANGEABLE)}"
-            )
-    return settings
+def _resumed(
+    folder: RunFolder, snapshot: Snapshot | None, apply_flags: Callable[[Settings], Settings]
+) -> Settings:
+    if snapshot is None and folder.policy.exists():
+        raise InputError(
+            f"{folder.path} has no snapshot to resume from; to go on from its policy, "
+            f"give --start-from {folder.policy} and another --out"
+        )
+    saved = folder.read_settings()
+    if snapshot is None:
+        return apply_flags(saved).continuing(saved, 0, 0)
+    made = snapshot.about["provenance"]
+    return apply_flags(saved).continuing(snapshot.settings, made["steps"], made["seconds"])
 
 
 def _check_device(settings: Settings) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -48,6 +49,10 @@ class Snapshot:
         header = {"format": SNAPSHOT_FORMAT, "version": SNAPSHOT_VERSION}
         return pack_tensors(self.tensors, self.about | header | {"features": FEATURE_VERSION})
 
+    @property
+    def settings(self) -> Settings:
+        return Settings().updated(self.about["settings"])
+
     def part(self, name: str) -> dict[str, Array]:
         prefix = f"{name}."
         return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
@@ -66,14 +71,14 @@ class RunFolder:
         self._snapshots = self.path / "snapshots"
 
     def holds_run(self) -> bool:
-        return any(path.exists() for path in (self._settings, self._snapshots, self.policy))
+        return any(os.path.exists(path) for path in (self._settings, self._snapshots, self.policy))
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other runs out. The system frees the lock when this process dies."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        except OSError as error:
             raise InputError(f"cannot use {self.path} as a folder: {error.strerror}") from None
         try:
             lock = filelock.FileLock(self.path / ".lock").acquire(timeout=0)

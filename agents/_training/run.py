@@ -27,7 +27,7 @@ _MOST_IDLE_UPDATES = 1000
 
 def lead_run(folder: RunFolder, settings: Settings, snapshot: Snapshot | None) -> int:
     """Train alone, or as rank 0. Return the signal that stopped the run, or 0 at its end."""
-    with _catching_signals() as caught, join_ranks() as ranks, progress_bar() as show:
+    with join_ranks() as ranks, _catching_signals() as caught, progress_bar() as show:
         trainer = _start(settings, ranks, snapshot)
         ranks.bytes_from_first(trainer.snapshot().to_bytes())
         keeper = _Keeper(folder, trainer, show)
@@ -41,9 +41,9 @@ def lead_run(folder: RunFolder, settings: Settings, snapshot: Snapshot | None) -
 
 def follow_run() -> int:
     """Train as a further rank, which gets its settings and state from rank 0."""
-    with _catching_signals() as caught, join_ranks() as ranks:
+    with join_ranks() as ranks, _catching_signals() as caught:
         snapshot = Snapshot.from_bytes(ranks.bytes_from_first(b""))
-        trainer = _start(Settings().updated(snapshot.about["settings"]), ranks, snapshot)
+        trainer = _start(snapshot.settings, ranks, snapshot)
         stopped_by = _train(trainer, caught, lambda metrics: None)
         ranks.total(0)
         return stopped_by

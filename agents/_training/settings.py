@@ -1,5 +1,6 @@
 """The settings of a training run, as read from TOML and saved beside the run."""
 
+import contextlib
 import dataclasses
 import importlib.resources
 import os
@@ -27,7 +28,11 @@ from .._policy import Policy
 from .._policy_file import MAX_WIDTH, widths_of
 
 # The settings that may change when a run resumes.
-CHANGEABLE = ("minutes", "steps", "device", "threads", "snapshot_seconds", "keep_snapshots")
+_CHANGEABLE = (
+    *("minutes", "steps", "learning_rate", "critic_learning_rate"),
+    *("device", "threads", "snapshot_seconds", "keep_snapshots"),
+)
+_WIDTHS = "context_width", "first_width", "second_width"
 
 _MAX_TOML_INT = 2**63 - 1
 
@@ -105,10 +110,27 @@ class Settings:
         return dataclasses.replace(self, **given)
 
     def with_players(self, num_players: int) -> Self:
-        """These settings at tables of another size, with the usual hands for it."""
-        tables = [rules.to_dict() | {"share": share} for rules, share in self.rules]
-        resized = {"num_players": num_players, "hand_size": None}
-        return self.updated({"rules": [table | resized for table in tables]})
+        """These settings at tables of another size."""
+        tables = tuple((_resized(rules, num_players), share) for rules, share in self.rules)
+        return dataclasses.replace(self, rules=tables)
+
+    def continuing(self, earlier: "Settings", steps: int, seconds: float) -> Self:
+        """These settings, checked as those of a run that has come so far under `earlier`."""
+        imposed = {name: getattr(earlier, name) for name in _WIDTHS if earlier.start_from}
+        settings = self.updated(imposed)
+        for name in _TYPES:
+            if name not in _CHANGEABLE and getattr(settings, name) != getattr(earlier, name):
+                raise InputError(
+                    f"{name} differs from what the run began with; "
+                    f"with --resume only these may change: {', '.join(_CHANGEABLE)}"
+                )
+        is_new_length = (self.minutes, self.steps) != (earlier.minutes, earlier.steps)
+        if is_new_length and self.steps <= steps and 60 * self.minutes <= seconds:
+            raise InputError(
+                f"the run has already made {steps:,} steps in {seconds / 60:.2f} minutes; "
+                "the length is a total, so give a greater one"
+            )
+        return settings
 
     def resolved(self) -> Self:
         """Check that the agents named here load, and take the widths of `start_from`."""
@@ -116,8 +138,7 @@ class Settings:
             load_opponent(name)
         if not self.start_from:
             return self
-        names = "context_width", "first_width", "second_width"
-        return self.updated(dict(zip(names, widths_of(load_start(self.start_from)), strict=True)))
+        return self.updated(dict(zip(_WIDTHS, widths_of(load_start(self.start_from)), strict=True)))
 
     def to_dict(self) -> dict[str, Any]:
         table = {name: getattr(self, name) for name in _TYPES}
@@ -126,6 +147,15 @@ class Settings:
 
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Settings)}
+
+
+def _resized(rules: Rules, num_players: int) -> Rules:
+    """A usual hand becomes the usual one for the new table; any other was chosen, and stays."""
+    options: dict[str, Any] = rules.to_dict() | {"num_players": num_players}
+    with contextlib.suppress(InputError):  # some tables have no usual hand
+        if Rules(rules.num_players, rules.highest_double).hand_size == rules.hand_size:
+            del options["hand_size"]
+    return Rules(**options)
 
 
 def _read_tables(value: Any) -> tuple[tuple[Rules, float], ...]:
@@ -166,7 +196,7 @@ def read_config(config: str, base: Settings) -> Settings:
 def load_opponent(name: str) -> CompiledAgent:
     agent = load_agent(name, seed=0)
     if not isinstance(agent, CompiledAgent):
-        raise InputError(f"opponent {quote(name)} must be a built-in agent or a policy file")
+        raise InputError(f"opponent {quote(name)} must be random, greedy, planner or a policy")
     return agent
 
 

@@ -51,9 +51,7 @@ def _cache_folder(folder: Path) -> str:
     """A writable folder named for the sources, since Numba misses a change in a callee's file."""
     digest = hashlib.sha256(numba.__version__.encode())
     for path in sorted({*_ENGINE.glob("*.py"), *folder.glob("*.py")}):
-        source = path.read_bytes()
-        if path.parent == _ENGINE or b"@jit" in source:
-            digest.update(source)
+        digest.update(path.read_bytes())
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     for root in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), home)):
         cache = Path(root, "mexitrain", digest.hexdigest()[:16])
