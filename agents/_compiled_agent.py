@@ -9,8 +9,7 @@ from mexitrain_env._engine.state import MAX_SEATS, Array
 from mexitrain_env._errors import quote
 from mexitrain_env._moves import move_from_code
 from mexitrain_env._reading import check_seed
-
-_ONLY_ROW = np.zeros(1, np.int64)
+from mexitrain_env._view import ONLY_ROW
 
 
 class CompiledAgent(abc.ABC):
@@ -25,7 +24,7 @@ class CompiledAgent(abc.ABC):
     def act(self, view: View) -> Move:
         require_turn(view)
         moves = np.empty(1, np.int64)
-        self._choose(view._known, _ONLY_ROW, self._luck, moves)
+        self._choose(view._known, ONLY_ROW, self._luck, moves)
         return move_from_code(int(moves[0]))
 
     @abc.abstractmethod

@@ -3,8 +3,8 @@
 import functools
 import importlib.resources
 import os
+import random
 import re
-import secrets
 from pathlib import Path
 
 from mexitrain_env import Agent
@@ -54,13 +54,15 @@ def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
     """The agent for a name, a policy file, `bot.py:Class`, `module:Class` or `cmd:PROGRAM ARGS`."""
     if not isinstance(agent, str | os.PathLike):
         raise InputError(f"an agent is named by text or a path, not {quote(agent)}")
+    # From `random`, which the arena seeds, so that a bot built on another agent is repeatable.
+    seed = random.getrandbits(32) if seed is None else check_seed(seed)
     if command := command_of(agent):
         bot: Agent = Program(command)
     elif names_class(agent):
         bot = make_bot(find_class(str(agent)))
     else:
-        return _built_in(agent, check_seed(seed))
-    reset(bot, secrets.randbits(32) if seed is None else check_seed(seed))
+        return _built_in(agent, seed)
+    reset(bot, seed)
     return bot
 
 

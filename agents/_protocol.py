@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import sys
+import sysconfig
 import traceback
 import weakref
 from collections.abc import Sequence
@@ -127,11 +128,13 @@ def send(replies: BinaryIO, reply: dict[str, Any]) -> None:
 
 
 def describe_error(error: BaseException) -> str:
-    """An exception of a user's code, with the line that raised it."""
+    """An exception of a user's code, with the last of its own lines that ran."""
     frames = traceback.extract_tb(error.__traceback__)
     packages = (__file__, mexitrain_env.__file__, importlib.__file__)
     ours = ("<frozen", *(os.path.dirname(package) + os.sep for package in packages))
     theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+    libraries = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib"))
+    theirs = [frame for frame in theirs if not frame.filename.startswith(libraries)] or theirs
     place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
     return f"{type(error).__name__}: {error}{place}"
 

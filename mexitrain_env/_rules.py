@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, Self
 
-from ._errors import InputError, unknown
+from ._errors import InputError, quote, unknown
 from ._reading import (
     PathLike,
     blame,
@@ -140,3 +140,23 @@ class Rules:
 
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Rules)}
+
+
+def read_rules(rules: Any, **changes: Any) -> Rules:
+    """A `rules=` argument: None, a `Rules`, a table of options, a preset or a file."""
+    if rules is None:
+        return Rules(**changes)
+    if isinstance(rules, dict):
+        return Rules.from_dict(rules, **changes)
+    if isinstance(rules, str) or hasattr(rules, "__fspath__"):
+        return Rules.load(rules, **changes)
+    if not isinstance(rules, Rules):
+        raise InputError(f"rules must be a Rules, a preset or a rule file, not {quote(rules)}")
+    # A Rules has its hand size and rounds filled in, which a change might silently not suit.
+    for name, value in changes.items():
+        if getattr(rules, name) != value:
+            raise InputError(
+                f"{name}={quote(value)} contradicts rules, which has {getattr(rules, name)!r}; "
+                "give it in one place"
+            )
+    return rules

@@ -17,6 +17,8 @@ from ._referee import find_move
 from ._rules import Rules
 from ._view_json import read_view, write_view
 
+ONLY_ROW = np.zeros(1, np.int64)  # a lone game is a batch of one
+
 
 def legal_moves_of(games: Array) -> tuple[Move, ...]:
     codes = np.empty(MAX_MOVES, np.int16)

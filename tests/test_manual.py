@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import mexitrain_env as mt
 from mexitrain_agents._training.settings import Settings, read_config
 
 ROOT = Path(__file__).parents[1]
@@ -67,6 +68,10 @@ def test_every_training_setting_is_documented():
 def test_every_shipped_configuration_loads_by_name():
     for path in ROOT.glob("configs/*.toml"):
         assert read_config(path.stem, Settings()) == read_config(str(path), Settings())
+
+
+def test_the_sample_rule_file_is_the_default_game():
+    assert mt.Rules.load(ROOT / "configs/rules/standard.toml") == mt.Rules()
 
 
 def test_the_wheel_lists_every_package():

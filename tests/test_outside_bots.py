@@ -12,10 +12,12 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mexitrain_env as mt
 from mexitrain_agents import BotError, evaluate, load_agent, read_records
+from mexitrain_agents._arena.schedule import replays
 from mexitrain_agents._cli import main
 from mexitrain_agents._process import MAX_LINE_BYTES
 from mexitrain_agents._protocol import serve
@@ -162,7 +164,7 @@ def test_a_python_bot_that_memorises_hands_learns_nothing():
 
 
 @pytest.mark.parametrize("players", [4, 6])
-def test_no_process_meets_a_deal_from_two_seats(players):
+def test_no_process_meets_a_deal_from_two_seats(players, capsys):
     bot = program("""if not any(seat == view["seat"] for seat, _ in view["history"]):
             print(os.getpid(), *view["hand"], file=open("seen", "a"))""")
     rules = mt.Rules(num_players=players, rounds=1)
@@ -178,14 +180,26 @@ def test_no_process_meets_a_deal_from_two_seats(players):
         sittings[pid, deal].append(seat)
     assert sum(map(len, sittings.values())) == 3 * players**2
     assert all(len(set(seats)) == 1 for seats in sittings.values())
-    if players == 4:
-        assert all(len(seats) == 1 for seats in sittings.values())
+    met_twice = any(len(seats) > 1 for seats in sittings.values())
+    assert met_twice == (players > 4) == ("must keep nothing" in capsys.readouterr().err)
+
+
+def test_an_unseeded_agent_follows_the_generator_that_the_arena_seeds():
+    view = mt.Game(mt.Rules(num_players=2, hand_size=45), seed=0).view(0)
+
+    def moves(seed):
+        random.seed(seed)
+        agent = load_agent("random")
+        return [agent.act(view) for _ in range(20)]
+
+    assert moves(1) == moves(1) != moves(2)
 
 
 @pytest.mark.parametrize(
     ("make", "misdeed", "message"),
     [
         (python_bot, "1 / 0", r"failed: ZeroDivisionError: .*my bot.py, line 6"),
+        (python_bot, "json.loads('')", r"failed: JSONDecodeError: .*my bot.py, line 6"),
         (python_bot, "return None", "act returned None"),
         (python_bot, "return '6-6@M'", "illegal move: .*not in your hand"),
         (python_bot, "os._exit(3)", "exited with status 3"),
@@ -206,6 +220,8 @@ def test_a_fault_names_the_bot_and_saves_the_position(make, misdeed, message):
     assert str(raised.value).endswith("saved in mexitrain-fault-1.jsonl")
     (saved,) = read_records("mexitrain-fault-1.jsonl")
     assert saved.players[saved.game.seat] == bot
+    luck = replays(0, range(1), np.array([[0, 1]])).luck
+    assert saved.notes["fault"]["seed"] == luck[saved.notes["replay"], saved.game.seat]
     assert f"move {len(saved.game.histories[-1]) + 1})" in str(raised.value)
 
 

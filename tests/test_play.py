@@ -261,6 +261,18 @@ def test_opponents_sit_clockwise_from_the_person(play):
     assert next(read_records(SAVED)).players == ("greedy", "Zoë", "random")
 
 
+def test_rules_that_set_the_tables_size_keep_it(play):
+    play("--rules party --against greedy --against planner --seed 0")
+    assert saved().rules.num_players == 10
+
+
+def test_a_stray_file_does_not_block_resuming(play):
+    play(SMALL)
+    SAVED.with_name("stray.jsonl").write_text("rubbish")
+    assert "skipping runs/play/stray.jsonl" in play("--resume", TO_THE_END)
+    assert saved().over
+
+
 def test_no_color(play, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm-256color")

@@ -1,6 +1,7 @@
 """Tournaments: seating, ratings, their intervals, and the files that they write."""
 
 import collections
+import contextlib
 import csv
 import dataclasses
 import html.parser
@@ -112,3 +113,13 @@ def test_the_command_gives_the_same_figures_in_every_form(tmp_path, monkeypatch,
         assert main([*words, *bad]) == 2
     assert Path("t.csv").read_bytes() == saved
     assert main(["tournament", "planner"]) == 2
+
+
+def test_the_files_are_written_even_if_nobody_reads_the_output(tmp_path, monkeypatch):
+    def closed(*_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("mexitrain_agents._cli._arena_options.print_rows", closed)
+    with contextlib.suppress(SystemExit):
+        main(["tournament", "greedy", "planner", "--matches=2", f"--csv={tmp_path / 'out.csv'}"])
+    assert "planner" in (tmp_path / "out.csv").read_text()

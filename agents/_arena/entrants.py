@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -15,7 +16,7 @@ from mexitrain_env._errors import quote
 from mexitrain_env._opponents import BatchAgent, is_batch_agent
 
 from .._loading import command_of, load_agent
-from .._protocol import Program
+from .._protocol import Program, printable
 from .._python_bots import names_class, source_file
 from .host import Host
 
@@ -32,8 +33,9 @@ class Pool:
     twice at all, since one replay would show it tiles that are hidden in the next.
     """
 
-    def __init__(self, start: Callable[[], Outsider]) -> None:
-        self._start = start
+    def __init__(self, name: str, start: Callable[[], Outsider]) -> None:
+        self._name, self._start = name, start
+        self._has_warned = False
         self._lock = threading.Lock()
         self._seats: dict[Outsider, dict[int, int]] = {}  # where each has sat, by deal
         self._idle: list[Outsider] = []
@@ -59,6 +61,13 @@ class Pool:
         fit = [bot for bot in self._idle if deal not in self._seats[bot]]
         if not fit and sum(deal in sat for sat in self._seats.values()) >= _PROCESSES_A_DEAL:
             fit = [bot for bot in self._idle if self._seats[bot][deal] == seat]
+            if fit and not self._has_warned:
+                self._has_warned = True
+                print(
+                    f"mexitrain: {printable(self._name)} fills so many seats that its processes "
+                    "replay a deal from the same seat; it must keep nothing between matches",
+                    file=sys.stderr,
+                )
         if not fit:
             return self._start()
         self._idle.remove(fit[0])
@@ -93,9 +102,9 @@ class Entrant:
         self.player: BatchAgent | Pool
         self.sha256: str | None = None
         if command := agent.command if isinstance(agent, Program) else command_of(agent):
-            self.player = Pool(lambda: Program(command, time_limit))
+            self.player = Pool(self.name, lambda: Program(command, time_limit))
         elif names_class(agent):
-            self.player = Pool(lambda: Host(agent, rules))
+            self.player = Pool(self.name, lambda: Host(agent, rules))
             source = source_file(agent)
             if source and os.access(source, os.R_OK) and source.is_file():
                 self.sha256 = hashlib.sha256(source.read_bytes()).hexdigest()
@@ -105,7 +114,7 @@ class Entrant:
                 self.player, self.sha256 = loaded, getattr(loaded, "sha256", None)
             else:
                 recipe = _pickle(loaded)
-                self.player = Pool(lambda: Host(recipe, rules))
+                self.player = Pool(self.name, lambda: Host(recipe, rules))
 
 
 def _name_of(agent: Any) -> str:

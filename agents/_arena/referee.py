@@ -12,6 +12,7 @@ from mexitrain_env import Game, IllegalMoveError, Rules
 from mexitrain_env._engine.state import MAX_SEATS, Array
 from mexitrain_env._envs.rewards import most_pips
 from mexitrain_env._moves import move_from_code
+from mexitrain_env._view import ONLY_ROW
 
 from .._process import BotError
 from .._protocol import illegal_move
@@ -19,12 +20,11 @@ from .batch import share_wins
 from .entrants import Entrant, Pool
 from .schedule import OUTCOME, WHOLE_WIN
 
-_ONLY_ROW = np.zeros(1, np.int64)
-
 
 class Fault(NamedTuple):
     seat: int
     reason: str
+    seed: int  # that the bot's `reset` got
 
 
 class Played(NamedTuple):
@@ -55,7 +55,7 @@ def play_match(
                 seat, rounds = game.seat, len(game._round_scores)
                 player, tiles = players[seat], hand_sizes[seat]
                 if hasattr(player, "_choose"):
-                    player._choose(game._games, _ONLY_ROW, luck, choice)
+                    player._choose(game._games, ONLY_ROW, luck, choice)
                     move = move_from_code(int(choice[0]))
                 else:
                     move = player.act(game.view(seat))
@@ -66,7 +66,8 @@ def play_match(
                 if len(game._round_scores) > rounds and tiles == 1:
                     outcomes["gone_out"][seat] += game.histories[rounds][-1].move.kind == "play"
         except BotError as error:
-            return Played(game, _forfeit(game.rules, seat), Fault(seat, str(error)))
+            fault = Fault(seat, str(error), int(seeds[seat]))
+            return Played(game, _forfeit(game.rules, seat), fault)
     outcomes["score"] = game.totals
     outcomes["win"] = share_wins(game._games, len(seated))[0]
     return Played(game, outcomes, None)

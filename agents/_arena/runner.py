@@ -17,7 +17,6 @@ import numpy as np
 import mexitrain_env
 from mexitrain_env import Game, InputError, Rules
 from mexitrain_env._engine.state import Array
-from mexitrain_env._errors import quote
 from mexitrain_env._reading import (
     PathLike,
     check_choice,
@@ -27,6 +26,7 @@ from mexitrain_env._reading import (
     tidy_name,
     user_path,
 )
+from mexitrain_env._rules import read_rules
 
 from .._process import BotError
 from .._protocol import printable
@@ -43,7 +43,7 @@ _BATCH_MATCHES = 512  # as many games as stay in a core's cache
 _BATCH_SECONDS = 1.0  # so that slow agents too show progress and keep every worker busy
 
 
-class Fault(NamedTuple):
+class _FaultReport(NamedTuple):
     agent: int
     message: str
     position: str  # a record's line
@@ -52,7 +52,7 @@ class Fault(NamedTuple):
 class _Block(NamedTuple):
     outcomes: Array  # [match, seat]
     records: Sequence[str] = ()
-    faults: Sequence[Fault] = ()
+    faults: Sequence[_FaultReport] = ()
 
 
 class Arena:
@@ -69,11 +69,7 @@ class Arena:
         record: PathLike | None,
         fault_folder: PathLike | None,
     ) -> None:
-        if isinstance(rules, str | os.PathLike):
-            rules = Rules.load(rules)
-        if not isinstance(rules, Rules | None):
-            raise InputError(f"rules must be a Rules, a preset or a file, not {quote(rules)}")
-        self.rules = rules or Rules()
+        self.rules = read_rules(rules)
         self.seed = check_seed(seed)
         workers = min(usable_cores(), MAX_WORKERS) if workers is None else workers
         self._workers = check_int("workers", workers, 1, MAX_WORKERS)
@@ -139,10 +135,10 @@ class Arena:
             if self._record or played.fault:
                 records.append(self._record_of(played, seated, deal, replay))
             if played.fault:
-                game, (seat, reason) = played.game, played.fault
+                game, (seat, reason, _) = played.game, played.fault
                 place = f"seat {seat}, round {game.round}, move {len(game.histories[-1]) + 1}"
                 message = f"{printable(seated[seat].name)} {reason} (deal {deal}, {place})"
-                faults.append(Fault(int(agents[seat]), message, records[-1]))
+                faults.append(_FaultReport(int(agents[seat]), message, records[-1]))
                 if self._on_error == "stop":
                     break
         for pool in self._pools:
@@ -163,7 +159,7 @@ class Arena:
             except OSError as error:
                 raise OSError(error.errno, error.strerror, self._record.name) from None
 
-    def _note(self, fault: Fault) -> None:
+    def _note(self, fault: _FaultReport) -> None:
         if fault.agent in self.first_faults:
             return
         message = fault.message

@@ -63,8 +63,15 @@ def play(
 
 
 def _table_rules(source: str, players: int | None, rounds: int | None, opponents: int) -> Rules:
-    """Several opponents, named one by one, set the size of the table."""
-    if players is None and opponents > 1:
+    """Several opponents, named one by one, set the size of the table, unless the rules do."""
+    if players is None and opponents > 1 and not _sets_the_size(source):
         players = opponents + 1
     options = {"num_players": players, "rounds": rounds}
     return Rules.load(source, **{key: value for key, value in options.items() if value is not None})
+
+
+def _sets_the_size(source: str) -> bool:
+    try:
+        return Rules.load(source).num_players != Rules().num_players
+    except InputError:  # its hands may only fit a smaller table; any other fault will show again
+        return False

@@ -47,19 +47,28 @@ def tournament(
             progress=watch.update,
         )
     )
-    if as_json:
-        print(json.dumps(result.to_dict() | {"interrupted": watch.interrupted}))
-    else:
-        print(tables.describe_run(result))
-        shared.print_rows(tables.standings_rows(result))
-        shared.print_rows(tables.head_to_head_rows(result))
-        for fault in result.faults:
-            print("First fault:", fault)
-        print(f"Ratings and margins are in pips a round. An even share is {result.even_share:.1%}.")
-    if csv:
-        write_atomically(csv, tables.tournament_csv(result))
-    if html:
-        from .._arena.report import tournament_html  # matplotlib is slow to import
+    # A closed pipe must not lose the files, nor a full disk the printed result.
+    try:
+        if csv:
+            write_atomically(csv, tables.tournament_csv(result))
+        if html:
+            from .._arena.report import tournament_html  # matplotlib is slow to import
 
-        write_atomically(html, tournament_html(result, watch.interrupted))
+            write_atomically(html, tournament_html(result, watch.interrupted))
+    finally:
+        if as_json:
+            print(json.dumps(result.to_dict() | {"interrupted": watch.interrupted}))
+        else:
+            _print_tables(result)
     return INTERRUPTED if watch.interrupted else 0
+
+
+def _print_tables(result: arena.Tournament) -> None:
+    print(tables.describe_run(result))
+    shared.print_rows(tables.standings_rows(result))
+    shared.print_rows(tables.head_to_head_rows(result))
+    for fault in result.faults:
+        print("First fault:", fault)
+    if result.faults:
+        print("Forfeits distort every rating; rerun without those agents to compare the rest.")
+    print(f"Ratings and margins are in pips a round. An even share is {result.even_share:.1%}.")

@@ -73,7 +73,7 @@ def review_lines(timeline: Timeline, seat: int, who: str) -> list[Text]:
         *lines,
         Text(),
         Text("A percentage is the champion's preference for a move, not a chance to win.", "dim"),
-        Text(f"To see the first of these, replay with {where}.", "dim"),
+        Text(f"To see the first of these, replace --review with {where}.", "dim"),
     ]
 
 

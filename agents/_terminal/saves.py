@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,7 @@ from mexitrain_env._reading import PathLike, user_path
 
 from .._files import write_atomically
 from .._json_stream import object_texts
+from .._protocol import printable
 from .._records import MatchRecord, parse_record, record_line
 
 FOLDER = Path("runs", "play")
@@ -35,8 +37,11 @@ class SaveFile:
         if path is not None:
             return cls(user_path(path)), _only_record(path)
         for saved in sorted(FOLDER.glob("*.jsonl"), key=os.path.getmtime, reverse=True):
-            if saved.stat().st_size and not (record := _only_record(saved)).game.over:
-                return cls(saved), record
+            try:
+                if saved.stat().st_size and not (record := _only_record(saved)).game.over:
+                    return cls(saved), record
+            except InputError as error:
+                print(f"mexitrain: skipping {printable(str(error))}", file=sys.stderr)
         raise InputError(f"no unfinished match in {FOLDER}; name one with --resume FILE")
 
     def write(self, record: MatchRecord) -> None:

@@ -133,7 +133,7 @@ class Sitting:
 
 def read_terms(record: MatchRecord) -> Terms | None:
     """The terms of a match saved by `play`; None for any other record."""
-    if "play" not in record.notes:
+    if not isinstance(record.notes.get("play"), dict):
         return None
     with blame("notes.play"):
         given = tidy_table(record.notes["play"], Terms.__annotations__, "field")

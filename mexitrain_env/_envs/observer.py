@@ -13,7 +13,7 @@ from .._engine.single import list_moves
 from .._engine.state import Array, Record
 from .._reading import check_choice
 from .._rules import Rules
-from .._view import View
+from .._view import ONLY_ROW, View
 from .actions import count_actions, flat_action, most_moves
 from .flat import (
     Layout,
@@ -32,7 +32,6 @@ POSITION_FEATURES = feature_names(POSITION)
 MOVE_FEATURES = feature_names(MOVE)
 
 SEAT, COUNT, CODES = range(3)  # the columns of `new_offers`
-ONLY_ROW = np.zeros(1, np.int64)
 
 
 class Observer:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from .._engine.feature_layout import FEATURE_VERSION
 from .._errors import InputError, quote, unknown
 from .._reading import check_bool, check_choice
-from .._rules import Rules
+from .._rules import Rules, read_rules
 from .rewards import REWARDS
 
 OBSERVATIONS = ("flat", "moves")
@@ -50,7 +50,7 @@ class Settings:
             raise unknown("option", name, [*own, *also_allowed, *rule_names])
         changes = {name: options[name] for name in rule_names if name in options}
         settings = {name: options[name] for name in own if name in options}
-        return cls(_read_rules(settings.pop("rules", None), changes), **settings)
+        return cls(read_rules(settings.pop("rules", None), **changes), **settings)
 
     @property
     def rounds(self) -> int:
@@ -61,25 +61,6 @@ class Settings:
     def indexed(self) -> bool:
         """Whether an action is a position in the list of legal moves."""
         return self.observation == "moves"
-
-
-def _read_rules(rules: Any, changes: dict[str, Any]) -> Rules:
-    if rules is None:
-        return Rules(**changes)
-    if isinstance(rules, dict):
-        return Rules.from_dict(rules, **changes)
-    if isinstance(rules, str) or hasattr(rules, "__fspath__"):
-        return Rules.load(rules, **changes)
-    if not isinstance(rules, Rules):
-        raise InputError(f"rules must be a Rules, a preset or a rule file, not {quote(rules)}")
-    # A Rules has its hand size and rounds filled in, which a change might silently not suit.
-    for name, value in changes.items():
-        if getattr(rules, name) != value:
-            raise InputError(
-                f"{name}={quote(value)} contradicts rules, which has {getattr(rules, name)!r}; "
-                "give it in one place"
-            )
-    return rules
 
 
 def given_deals(options: Any) -> Any:

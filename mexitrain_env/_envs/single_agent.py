@@ -10,9 +10,10 @@ from gymnasium.error import ResetNeeded
 from .._engine.state import Array
 from .._game import Game
 from .._reading import check_seed
+from .._view import ONLY_ROW
 from .actions import read_action
 from .against import DEFAULTS, Against
-from .observer import ONLY_ROW, Described, Observation, row_of
+from .observer import Described, Observation, row_of
 from .rendering import METADATA, Frame, render_view, warn_of_no_mode
 from .settings import Settings, given_deals
 
