@@ -101,7 +101,7 @@ def test_the_optimiser_fits_correlated_inputs_and_leaves_silent_ones_alone():
     targets = 10 * (inputs[:, :2] - inputs[:, 3:5])
     layer = torch.nn.Linear(6, 2)
     silent = layer.weight[:, 2].clone()
-    optimiser = Soap(layer)
+    optimiser = Soap(layer, Settings().step_limit)
     for step in range(300):
         layer.zero_grad()
         loss = (layer(inputs) - targets).square().mean()
@@ -159,3 +159,16 @@ def test_a_run_can_start_from_a_policy_and_hold_it_while_the_critic_warms_up():
         trainer.step()
         logits = trainer.policy().logits(view), load_agent("medium").logits(view)
         assert np.array_equal(*logits) == unchanged
+
+
+@pytest.mark.parametrize(("step_limit", "is_bounded"), [(2.5, True), (1e30, False)])
+def test_a_change_of_basis_does_not_fling_the_weights(step_limit, is_bounded):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(40, 30, bias=False)
+    optimiser, longest = Soap(layer, step_limit), 0.0
+    for _ in range(10):
+        before = layer.weight.detach().clone()
+        layer.weight.grad = torch.outer(torch.randn(30), torch.randn(40))
+        optimiser.step(1.0, 0.0)
+        longest = max(longest, float((layer.weight.detach() - before).square().mean().sqrt()))
+    assert (longest <= 2.5) == is_bounded

@@ -30,7 +30,8 @@ class Learner:
             self.policy = PolicyNetwork(*widths).to(self._device)
             self.critic = Critic(settings.critic_width).to(self._device)
         self._parameters: list[Tensor] = [*self.policy.parameters(), *self.critic.parameters()]
-        self._policy_optimiser, self._critic_optimiser = Soap(self.policy), Soap(self.critic)
+        self._policy_optimiser = Soap(self.policy, settings.step_limit)
+        self._critic_optimiser = Soap(self.critic, settings.step_limit)
 
     def tensors(self) -> dict[str, Tensor]:
         """All that changes as it learns. Writing to these tensors changes the learner."""

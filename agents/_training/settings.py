@@ -67,6 +67,7 @@ class Settings:
     learning_rate: float = _within(3e-3, 0, 1e30)  # falls linearly to 0
     critic_learning_rate: float = _within(3e-3, 0, 1e30)
     weight_decay: float = _within(0.0, 0, 10)
+    step_limit: float = _within(2.5, 0.01, 1e30)  # in learning rates, for each coordinate
     critic_warmup: float = _within(0.0, 0, 1)  # the part of the run before the policy learns
     gae_lambda: float = _within(0.2, 0, 1)
     critic_lambda: float = _within(0.5, 0, 1)  # for the critic's targets

@@ -15,7 +15,8 @@ _STEPS_BETWEEN_BASES = 20
 class Soap:
     """All its state is in `state`, as named tensors that a snapshot can hold."""
 
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, module: nn.Module, step_limit: float) -> None:
+        self._step_limit = step_limit
         self._parameters = dict(module.named_parameters())
         self.state = {"steps": torch.zeros((), dtype=torch.int64)}
         for name, parameter in self._parameters.items():
@@ -50,7 +51,10 @@ class Soap:
         """Adam's step."""
         square = self.state[f"{name}.square"].lerp_(gradient.square(), 1 - _MEMORY)
         spread = (square / (1 - _MEMORY**steps)).sqrt_().add_(1e-8)
-        return mean / spread / (1 - _MOMENTUM**steps)
+        step = mean / spread / (1 - _MOMENTUM**steps)
+        # Adam's own steps stay below 2.4. After a change of basis, `square` may know nothing of
+        # a direction, and the step can be thousands.
+        return step.clamp_(-self._step_limit, self._step_limit)
 
     def _track_bases(self, name: str, gradient: Tensor, steps: int) -> None:
         for axis, (side, rows) in enumerate((("left", gradient), ("right", gradient.T))):
