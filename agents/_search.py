@@ -17,17 +17,17 @@ from ._compiled_agent import require_turn
 from ._hidden_hands import GUESS, Past, deal_guess, first_guess, past_of, revise_guess
 from ._policy import Policy, Weights, Workspace, best_move, new_workspace
 
-DEFAULT_BUDGET = 25_000  # moves scored by the network, for one decision
+DEFAULT_BUDGET = 30_000  # moves scored by the network, for one decision
 MAX_BUDGET = 10**8
 
 _NEAR_THE_END = 4  # tiles in the smallest hand; before that, play-outs are long and tell little
 _CANDIDATES = 3
-_WIDEST_GAP = 8.0  # in logits, below the policy's own choice
+_WIDEST_GAP = 12.0  # in logits, below the policy's own choice
 _SWAPS_A_SAMPLE = 6
 _SETTLING_SWAPS = 60
 _SAMPLES_TO_DROP = 48
 # What the policy's own opinion says of a move's gain in pips, before any play-out.
-_PIPS_A_LOGIT = 0.4
+_PIPS_A_LOGIT = 0.2
 _PRIOR_SPREAD = 1.5
 
 # A candidate's gains in margin over the policy's choice, which is the first candidate.

@@ -166,9 +166,9 @@ def test_a_change_of_basis_does_not_fling_the_weights(step_limit, is_bounded):
     torch.manual_seed(0)
     layer = torch.nn.Linear(40, 30, bias=False)
     optimiser, longest = Soap(layer, step_limit), 0.0
-    for _ in range(10):
+    for step in range(10):
         before = layer.weight.detach().clone()
-        layer.weight.grad = torch.outer(torch.randn(30), torch.randn(40))
+        layer.weight.grad = torch.outer(torch.randn(30), torch.randn(40)) * 0.1**step
         optimiser.step(1.0, 0.0)
         longest = max(longest, float((layer.weight.detach() - before).square().mean().sqrt()))
     assert (longest <= 2.5) == is_bounded
