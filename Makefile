@@ -3,11 +3,17 @@ BIN := .venv/bin
 OUT ?= runs/$(shell date +%Y%m%d-%H%M%S)
 OUT := $(OUT)
 
-.PHONY: train test lint install
+.PHONY: train champion test lint install
 
 train: install
 	$(BIN)/mexitrain train --minutes 2 --out "$(OUT)"
 	$(BIN)/mexitrain evaluate "$(OUT)/policy.safetensors" --against planner --matches 1000
+
+champion: install
+	$(BIN)/mexitrain train --config champion --out runs/champion --resume
+	$(BIN)/mexitrain train --config champion-chickenfoot --out runs/chickenfoot --resume
+	$(BIN)/mexitrain export runs/champion --chickenfoot runs/chickenfoot/policy.safetensors \
+		--out runs/champion.safetensors --overwrite
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile

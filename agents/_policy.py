@@ -14,11 +14,11 @@ from mexitrain_env._engine.feature_layout import MOVE, POSITION
 from mexitrain_env._engine.features import describe
 from mexitrain_env._engine.intrinsics import scratch
 from mexitrain_env._engine.match import game_moves
-from mexitrain_env._engine.state import MAX_MOVES, MOVE_LIST, Array, Record, record
+from mexitrain_env._engine.state import MAX_MOVES, MOVE_LIST, Array, Doubles, Record, record
 from mexitrain_env._reading import PathLike
 
 from ._compiled_agent import CompiledAgent, require_turn
-from ._policy_file import MAX_WIDTH, MOVE_SIZE, POSITION_SIZE, PolicyFile, read_policy
+from ._policy_file import MAX_WIDTH, MOVE_SIZE, POSITION_SIZE, PolicyFile, networks_of, read_policy
 
 
 class Weights(NamedTuple):
@@ -56,13 +56,13 @@ class Policy(CompiledAgent):
         self._file = file = source if isinstance(source, PolicyFile) else read_policy(source)
         self.about = file.about
         self.sha256 = file.sha256
-        self._weights = arrange(file.weights)
+        self._networks = [arrange(network) for network in networks_of(file.weights)]
 
     def logits(self, view: View) -> Array:
         """The network's score for each of `view.legal_moves`."""
         require_turn(view)
         space = new_workspace()
-        count = _score_first_game(self._weights, view._known, space)
+        count = _score_first_game(self._weights_for(view), view._known, space)
         return space.logits[:count].copy()
 
     def rank(self, view: View) -> list[tuple[Move, float]]:
@@ -72,8 +72,17 @@ class Policy(CompiledAgent):
         order = np.argsort(-logits, kind="stable")
         return [(view.legal_moves[index], float(odds[index] / odds.sum())) for index in order]
 
+    def _weights_for(self, view: View) -> Weights:
+        return self._networks[-1 if view.rules.doubles == "chickenfoot" else 0]
+
     def _choose(self, games: Array, rows: Array, luck: Array, moves: Array) -> None:
-        _choose_moves(self._weights, games, rows, new_workspace(), moves)
+        shares = [rows]
+        if len(self._networks) > 1:
+            special = games["table"]["rules"]["doubles"][rows] == Doubles.CHICKENFOOT.value
+            shares = [rows[~special], rows[special]]
+        for weights, share in zip(self._networks, shares, strict=True):
+            if len(share):
+                _choose_moves(weights, games, share, new_workspace(), moves)
 
 
 def arrange(weights: dict[str, Array]) -> Weights:

@@ -18,6 +18,8 @@ POLICY_VERSION = 1
 MAX_WIDTH = 1024
 MAX_POLICY_BYTES = 64 * 2**20
 
+_SPECIALIST = "chickenfoot"  # names a second network's tensors, and its description
+
 POSITION_SIZE = len(feature_names(POSITION))
 MOVE_SIZE = len(feature_names(MOVE))
 
@@ -44,12 +46,29 @@ def weight_shapes(context: int, first: int, second: int) -> dict[str, tuple[int,
     }
 
 
+def networks_of(weights: dict[str, Array]) -> list[dict[str, Array]]:
+    """The usual network, and then the one for chickenfoot if there is one."""
+    prefix = f"{_SPECIALIST}."
+    usual = {name: tensor for name, tensor in weights.items() if not name.startswith(prefix)}
+    special = {name.removeprefix(prefix): weights[name] for name in weights if name not in usual}
+    return [usual, special] if special else [usual]
+
+
 def widths_of(weights: dict[str, Array]) -> list[int]:
     layers = "position", "context", "hidden"
     return [np.size(weights.get(f"{layer}.bias", ())) for layer in layers]
 
 
-def write_policy(path: PathLike, weights: dict[str, Array], about: dict[str, Any]) -> None:
+def write_policy(
+    path: PathLike,
+    weights: dict[str, Array],
+    about: dict[str, Any],
+    chickenfoot: PolicyFile | None = None,
+) -> None:
+    if chickenfoot:
+        special = networks_of(chickenfoot.weights)[-1]
+        weights = weights | {f"{_SPECIALIST}.{name}": special[name] for name in special}
+        about = about | {_SPECIALIST: chickenfoot.about.get(_SPECIALIST, chickenfoot.about)}
     _check_weights(weights)
     header = {"format": POLICY_FORMAT, "version": POLICY_VERSION, "features": FEATURE_VERSION}
     write_atomically(path, pack_tensors(weights, header | about))
@@ -63,6 +82,11 @@ def read_policy(path: PathLike) -> PolicyFile:
 
 
 def _check_weights(weights: dict[str, Array]) -> None:
+    for network in networks_of(weights):
+        _check_network(network)
+
+
+def _check_network(weights: dict[str, Array]) -> None:
     widths = widths_of(weights)
     if {name: tensor.shape for name, tensor in weights.items()} != weight_shapes(*widths):
         raise InputError("its tensors do not form a policy network")

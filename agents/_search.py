@@ -64,7 +64,7 @@ class Search:
         tallies = np.zeros(len(moves), TALLY)
         tallies["code"] = [move._code for move in moves]
         if len(moves) > 1:
-            weights, past = self._policy._weights, past_of(view)
+            weights, past = self._policy._weights_for(view), past_of(view)
             _look_ahead(weights, new_workspace(), past, self._seed, self._budget, tallies)
         return tallies
 

@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mexitrain_env as mt
-from mexitrain_agents import load_agent
+from mexitrain_agents import evaluate, load_agent
+from mexitrain_agents._cli import main
 from mexitrain_agents._loading import shipped_policies
 from mexitrain_agents._policy_file import read_policy
 from mexitrain_agents._tensor_file import pack_tensors
@@ -35,6 +37,7 @@ BAD_FILES = {
     "needs features 'v2'": lambda: repacked(features="v2"),
     "checksum": lambda: EASY.read_bytes()[:-4] + b"oops",
     "do not form a policy": lambda: repacked({"move.weight": np.zeros((3, 3), np.float32)}),
+    "tensors do not form": lambda: repacked({"chickenfoot.move.weight": np.zeros(3, np.float32)}),
     "not all finite": lambda: repacked(
         {"score.weight": read_policy(EASY).weights["score.weight"] * np.nan}
     ),
@@ -58,6 +61,18 @@ def test_a_policy_file_with_any_bytes_changed_is_refused_or_whole(tmp_path_facto
     path.write_bytes(data)
     with contextlib.suppress(mt.InputError):
         np.testing.assert_equal(read_policy(path).weights, read_policy(EASY).weights)
+
+
+@pytest.mark.parametrize("preset", ["fast", "chickenfoot"])
+def test_a_second_network_plays_chickenfoot_and_nothing_else(tmp_path, preset):
+    data, both = Path(__file__).parent / "data", tmp_path / "both.safetensors"
+    assert main(["export", str(data / "run-v1"), f"--chickenfoot={EASY}", f"--out={both}"]) == 0
+    alone = EASY if preset == "chickenfoot" else data / "policy-v1.safetensors"
+    scores = [evaluate(policy, "greedy", preset, 3).mean_score for policy in (both, alone)]
+    assert scores[0] == scores[1]
+    view = mt.Game(mt.Rules.preset(preset), seed=1).view(0)
+    np.testing.assert_equal(load_agent(both).logits(view), load_agent(alone).logits(view))
+    assert load_agent(both).about["chickenfoot"] == load_agent(EASY).about
 
 
 def test_a_policy_plays_without_torch_and_the_game_needs_no_agents():

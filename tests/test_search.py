@@ -21,7 +21,7 @@ CHAMPION = load_agent("champion")
 
 def guesses(view, swaps=10):
     """An endless series of (hands, boneyard) that `view` might hide."""
-    network, past = (CHAMPION._weights, new_workspace()), past_of(view)
+    network, past = (CHAMPION._weights_for(view), new_workspace()), past_of(view)
     guess, world = np.zeros(1, GUESS)[0], view._known.copy()[0]
     assert first_guess(*network, past, np.uint64(0), guess)
     while True:

@@ -17,7 +17,7 @@ from mexitrain_env._engine.state import Array
 from mexitrain_env._reading import PathLike, user_path
 
 from .._files import write_atomically
-from .._policy_file import write_policy
+from .._policy_file import PolicyFile, write_policy
 from .._tensor_file import NewerFileError, pack_tensors, read_tensors, unpack_tensors
 from .settings import Settings, read_config
 
@@ -57,10 +57,11 @@ class Snapshot:
         prefix = f"{name}."
         return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
 
-    def export(self, path: PathLike) -> None:
+    def export(self, path: PathLike, chickenfoot: PolicyFile | None = None) -> None:
         provenance = self.about["provenance"] | {"settings": dict(self.about["settings"])}
         rules = provenance["settings"].pop("rules")
-        write_policy(path, self.part("policy"), {"rules": rules, "provenance": provenance})
+        about = {"rules": rules, "provenance": provenance}
+        write_policy(path, self.part("policy"), about, chickenfoot)
 
 
 class RunFolder:

@@ -25,7 +25,7 @@ from mexitrain_env._reading import (
 from .._compiled_agent import CompiledAgent
 from .._loading import load_agent
 from .._policy import Policy
-from .._policy_file import MAX_WIDTH, widths_of
+from .._policy_file import MAX_WIDTH, networks_of, widths_of
 
 # The settings that may change when a run resumes.
 _CHANGEABLE = (
@@ -206,4 +206,4 @@ def load_start(name: str) -> dict[str, Array]:
     agent = load_agent(name, seed=0)
     if not isinstance(agent, Policy):
         raise InputError(f"start_from must be a policy, such as champion, not {quote(name)}")
-    return agent._file.weights
+    return networks_of(agent._file.weights)[0]
