@@ -21,7 +21,7 @@ def plot(run: str, out: str) -> None:
     axes.axhline(0, color="grey", linestyle="--", label="planner")
     axes.set(xlabel="decisions learned from (millions)", ylabel="pips a round", xlim=0)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="center right", frameon=False)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(out, dpi=110)
     print(f"{out}: {len(steps)} points, ending at {margin[-1]:+.1f}")
 

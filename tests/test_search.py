@@ -93,6 +93,7 @@ def test_it_beats_the_champion_where_the_hands_can_be_worked_out():
     no_boneyard = mt.Rules(num_players=2, highest_double=4, hand_size=7, rounds=5)
     result = evaluate("search:3000", "champion", no_boneyard, matches=40, workers=1)
     assert result.verdict == "better"
+    assert result.agent_sha256 == result.against_sha256 == CHAMPION.sha256
 
 
 def test_its_choice_depends_only_on_the_view_and_the_seed():

@@ -16,8 +16,10 @@ from mexitrain_env._errors import quote
 from mexitrain_env._opponents import BatchAgent, is_batch_agent
 
 from .._loading import command_of, load_agent
+from .._policy import Policy
 from .._protocol import Program, printable
 from .._python_bots import names_class, source_file
+from .._search import Search
 from .host import Host
 
 # Enough for the opponents of a four-player table, which sit twelve times at each deal.
@@ -110,8 +112,10 @@ class Entrant:
                 self.sha256 = hashlib.sha256(source.read_bytes()).hexdigest()
         else:
             loaded = agent if isinstance(agent, Agent) else load_agent(agent)
+            if isinstance(loaded, Policy | Search):
+                self.sha256 = loaded.sha256
             if is_batch_agent(loaded):
-                self.player, self.sha256 = loaded, getattr(loaded, "sha256", None)
+                self.player = loaded
             else:
                 recipe = _pickle(loaded)
                 self.player = Pool(self.name, lambda: Host(recipe, rules))
