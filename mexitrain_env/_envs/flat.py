@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from .._engine.compiler import inlined, jit
-from .._engine.state import MEXICAN, Array, Phase, Record
+from .._engine.state import MEXICAN, NUMBERS, Array, Phase, Record
 from .._engine.table import seat_after
 from .._rules import Rules
 from .hardware import LANES, store_bits, zero_counts
@@ -72,12 +72,13 @@ def write_observation(game: Record, seat: int, out: Array, at: int) -> None:
     oldest, any_open = table.open_trains[0], table.open_count > 0
     at = _put_flags(out, at, table.open_double[oldest] * any_open, numbers)
 
-    # The short slices from open_doubles to has_drawn make one word, the last in its highest bits.
+    # The short slices from open_doubles to has_drawn make two words, the last in the highest bits.
+    word = _rotate(table.markers, seat, seats) << seats + 1 | open_doubles
+    at = _put_flags(out, at, word, 2 * seats + 1)
     word = table.has_drawn << _PHASES | (1 << table.phase) & (1 << _PHASES) - 1
     word = word << seats | _rotate(1 << table.seat, seat, seats)
     word = word << seats | _rotate(table.had_turn, seat, seats)
-    word = word << seats | _rotate(table.markers, seat, seats)
-    at = _put_flags(out, at, word << seats + 1 | open_doubles, 4 * seats + _PHASES + 2)
+    at = _put_flags(out, at, word, 2 * seats + _PHASES + 1)
 
     for step in range(seats):
         other = np.uint64(seat_after(table, seat, step))
@@ -108,20 +109,20 @@ def _rotate(bits: int, seat: int, seats: int) -> int:
     return (bits | bits << seats) >> seat & (1 << seats) - 1
 
 
-@jit
+@inlined
 def _put_tiles(out: Array, at: int, tiles: Array, numbers: int) -> int:
-    for high in range(numbers):
+    # A loop of fixed length is unrolled, so each row's place and width become constants.
+    for high in range(NUMBERS):
+        if high == numbers:
+            break
         at = _put_flags(out, at, tiles[high], high + 1)
     return at
 
 
-@jit
+@inlined
 def _put_flags(out: Array, at: int, bits: int, count: int) -> int:
-    """Write `count` bits as floats and return their end. It spoils any spare lanes after them."""
+    """Write up to 32 bits as floats and return their end. It spoils any spare lanes after them."""
     store_bits(out, at, bits)
-    done = LANES
-    while done < count:
-        start = min(done, count - LANES)
-        store_bits(out, at + start, bits >> start)
-        done += LANES
+    if count > LANES:
+        store_bits(out, at + count - LANES, bits >> count - LANES)
     return at + count
