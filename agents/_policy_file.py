@@ -11,7 +11,7 @@ from mexitrain_env._errors import InputError
 from mexitrain_env._reading import PathLike, blame
 
 from ._files import write_atomically
-from ._tensor_file import pack_tensors, read_tensors
+from ._tensor_file import pack_tensors, part_of, read_tensors
 
 POLICY_FORMAT = "mexitrain-policy"
 POLICY_VERSION = 1
@@ -48,9 +48,8 @@ def weight_shapes(context: int, first: int, second: int) -> dict[str, tuple[int,
 
 def networks_of(weights: dict[str, Array]) -> list[dict[str, Array]]:
     """The usual network, and then the one for chickenfoot if there is one."""
-    prefix = f"{_SPECIALIST}."
-    usual = {name: tensor for name, tensor in weights.items() if not name.startswith(prefix)}
-    special = {name.removeprefix(prefix): weights[name] for name in weights if name not in usual}
+    usual = {name: weights[name] for name in weights if not name.startswith(f"{_SPECIALIST}.")}
+    special = part_of(weights, _SPECIALIST)
     return [usual, special] if special else [usual]
 
 

@@ -18,6 +18,12 @@ class NewerFileError(InputError):
     """The file is sound, but a later release wrote it."""
 
 
+def part_of(tensors: dict[str, Array], part: str) -> dict[str, Array]:
+    """The tensors named `part.NAME`, by NAME."""
+    prefix = f"{part}."
+    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+
 def pack_tensors(tensors: dict[str, Array], about: dict[str, Any]) -> bytes:
     tensors = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
     # One metadata key, because safetensors writes several in an order that varies.

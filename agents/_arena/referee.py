@@ -17,7 +17,7 @@ from mexitrain_env._view import ONLY_ROW
 from .._process import BotError
 from .._protocol import illegal_move
 from .batch import share_wins
-from .entrants import Entrant, Pool
+from .entrants import Entrant, Outsider, Pool
 from .schedule import OUTCOME, WHOLE_WIN
 
 
@@ -47,18 +47,18 @@ def play_match(
         ]
         try:
             for seat, player in enumerate(players):
-                if not hasattr(player, "_choose"):
+                if isinstance(player, Outsider):
                     player.reset(int(seeds[seat]))
             while not game.over:
                 if stop.is_set():
                     raise CancelledError
                 seat, rounds = game.seat, len(game._round_scores)
                 player, tiles = players[seat], hand_sizes[seat]
-                if hasattr(player, "_choose"):
+                if isinstance(player, Outsider):
+                    move = player.act(game.view(seat))
+                else:
                     player._choose(game._games, ONLY_ROW, luck, choice)
                     move = move_from_code(int(choice[0]))
-                else:
-                    move = player.act(game.view(seat))
                 try:
                     game.play(move)
                 except IllegalMoveError as error:

@@ -15,8 +15,6 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from mexitrain_env import Rules
-
 from .._arena.tables import Rows
 
 AGENT_HELP = "A name, a policy file, FILE.py:CLASS, MODULE:CLASS or 'cmd:PROGRAM ARGS'."
@@ -33,10 +31,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, not
 _SECONDS_BETWEEN_LINES = 10
 
 _Result = TypeVar("_Result")
-
-
-def load_rules(source: str, players: int | None) -> Rules:
-    return Rules.load(source, **({} if players is None else {"num_players": players}))
 
 
 class Watch(Generic[_Result]):

@@ -10,6 +10,7 @@ from .._arena.tables import describe_run, evaluation_rows
 from .._protocol import TIME_LIMIT, printable
 from . import INTERRUPTED
 from . import _arena_options as shared
+from ._rule_flags import load_rules
 
 
 def evaluate(
@@ -39,7 +40,7 @@ def evaluate(
         lambda: evaluation.evaluate(
             agent,
             against,
-            shared.load_rules(rules, players),
+            load_rules(rules, players),
             matches,
             seed,
             workers,

@@ -12,6 +12,7 @@ from .._terminal.playing import Table
 from .._terminal.saves import FOLDER, SaveFile
 from .._terminal.screen import Screen
 from .._terminal.sitting import Sitting
+from ._rule_flags import load_rules
 
 
 def play(
@@ -66,8 +67,7 @@ def _table_rules(source: str, players: int | None, rounds: int | None, opponents
     """Several opponents, named one by one, set the size of the table, unless the rules do."""
     if players is None and opponents > 1 and not _sets_the_size(source):
         players = opponents + 1
-    options = {"num_players": players, "rounds": rounds}
-    return Rules.load(source, **{key: value for key, value in options.items() if value is not None})
+    return load_rules(source, players, rounds)
 
 
 def _sets_the_size(source: str) -> bool:

@@ -12,6 +12,7 @@ from .._files import check_outputs, write_atomically
 from .._protocol import TIME_LIMIT
 from . import INTERRUPTED
 from . import _arena_options as shared
+from ._rule_flags import load_rules
 
 
 def tournament(
@@ -36,7 +37,7 @@ def tournament(
     result = watch.run(
         lambda: arena.tournament(
             agents,
-            shared.load_rules(rules, players),
+            load_rules(rules, players),
             matches,
             seed,
             workers,

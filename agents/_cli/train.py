@@ -13,7 +13,7 @@ from mexitrain_env._errors import quote
 
 from .._training.folder import RunFolder, Snapshot, TrainingError
 from .._training.settings import Settings, read_config
-from ._arena_options import load_rules
+from ._rule_flags import load_rules
 
 _SIGNAL_STATUS = 128
 

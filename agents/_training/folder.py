@@ -18,7 +18,7 @@ from mexitrain_env._reading import PathLike, user_path
 
 from .._files import write_atomically
 from .._policy_file import PolicyFile, write_policy
-from .._tensor_file import NewerFileError, pack_tensors, read_tensors, unpack_tensors
+from .._tensor_file import NewerFileError, pack_tensors, part_of, read_tensors, unpack_tensors
 from .settings import Settings, read_config
 
 SNAPSHOT_FORMAT = "mexitrain-snapshot"
@@ -54,8 +54,7 @@ class Snapshot:
         return Settings().updated(self.about["settings"])
 
     def part(self, name: str) -> dict[str, Array]:
-        prefix = f"{name}."
-        return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
+        return part_of(self.tensors, name)
 
     def export(self, path: PathLike, chickenfoot: PolicyFile | None = None) -> None:
         provenance = self.about["provenance"] | {"settings": dict(self.about["settings"])}
