@@ -1,9 +1,9 @@
 """Players of Mexican Train, and the tools to train and measure them."""
 
 from ._arena.evaluation import Evaluation, evaluate
+from ._formats.records import MatchRecord, read_records, record_line
 from ._loading import load_agent
-from ._process import BotError
-from ._records import MatchRecord, read_records, record_line
+from ._outside.process import BotError
 
 __all__ = [
     "BotError",

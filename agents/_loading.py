@@ -7,15 +7,22 @@ import random
 import re
 from pathlib import Path
 
-from mexitrain_env import Agent
-from mexitrain_env._errors import InputError, quote, unknown
-from mexitrain_env._reading import PathLike, check_seed, tidy_name, tidy_table, user_path
+from mexitrain_env import Agent, InputError
+from mexitrain_env._internal import (
+    PathLike,
+    check_seed,
+    quote,
+    tidy_fields,
+    tidy_name,
+    unknown,
+    user_path,
+)
 
-from ._bots import BOTS, Bot
-from ._policy import Policy
-from ._protocol import Program, reset, split_command
-from ._python_bots import find_class, make_bot, names_class
-from ._search import DEFAULT_BUDGET, Search
+from ._outside.protocol import Program, reset, split_command
+from ._outside.python_bots import find_class, make_bot, names_class
+from ._players.policy import Policy
+from ._players.search import DEFAULT_BUDGET, Search
+from ._players.yardsticks import BOTS, Bot
 
 _ALIASES = {"champion": "champion-v1"}
 _SEARCH = re.compile(r"\s*search\s*(?::(.*))?", re.IGNORECASE)
@@ -51,7 +58,11 @@ def _shipped(path: Path) -> Policy:
 
 
 def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
-    """The agent for a name, a policy file, `bot.py:Class`, `module:Class` or `cmd:PROGRAM ARGS`."""
+    """The agent for a name, a policy file, `bot.py:Class`, `module:Class` or `cmd:PROGRAM ARGS`.
+
+    The names are random, greedy, easy, planner, medium, champion, search and search:BUDGET.
+    `seed` fixes the agent's random choices. The result has `act(view)`.
+    """
     if not isinstance(agent, str | os.PathLike):
         raise InputError(f"an agent is named by text or a path, not {quote(agent)}")
     # From `random`, which the arena seeds, so that a bot built on another agent is repeatable.
@@ -70,7 +81,7 @@ def _built_in(agent: PathLike, seed: int) -> Agent:
     policies = shipped_policies()
     name = _tidy(agent) if isinstance(agent, str) else ""
     if isinstance(agent, str) and (search := _SEARCH.fullmatch(agent)):
-        typed = tidy_table({"budget": search[1] or DEFAULT_BUDGET}, {"budget": int}, "setting")
+        typed = tidy_fields({"budget": search[1] or DEFAULT_BUDGET}, {"budget": int}, "setting")
         return Search(_shipped(policies["champion"]), typed["budget"], seed)
     if name in BOTS:
         return Bot(name, seed)

@@ -140,22 +140,22 @@ def line(*cells: str) -> None:
 def compare_with_peers(seconds: float) -> None:
     from pettingzoo.classic import connect_four_v3
 
-    heading("Ours", "Steps/s", "Peer", "Steps/s", "Ratio", "Target")
+    heading("Ours", "Steps/s", "Peer", "Steps/s", "Ratio")
 
-    def compare(name: str, ours: Timer, peers: dict[str, Timer], target: int) -> None:
+    def compare(name: str, ours: Timer, peers: dict[str, Timer]) -> None:
         times = race({name: ours} | peers, seconds)
         for peer in peers:
             speeds = f"{1 / times[name]:,.0f}", peer, f"{1 / times[peer]:,.0f}"
-            line(name, *speeds, f"{times[peer] / times[name]:.1f}x", f"{target}x")
+            line(name, *speeds, f"{times[peer] / times[name]:.1f}x")
 
     peer = {"PettingZoo `connect_four`": aec_timer(connect_four_v3.env())}
-    compare("`env()`", aec_timer(mt.env()), peer, 5)
-    for game, target in (("sparrow_mahjong", 8), ("connect_four", 2)):
+    compare("`env()`", aec_timer(mt.env()), peer)
+    for game in ("sparrow_mahjong", "connect_four"):
         peers = {
             f"Pgx `{game}`, restarting as ours does": pgx_timer(game, time_restarts=True),
             f"Pgx `{game}`, never restarting": pgx_timer(game, time_restarts=False),
         }
-        compare(f"`BatchEnv`, {GAMES:,} games", batch_timer(mt.BatchEnv(GAMES)), peers, target)
+        compare(f"`BatchEnv`, {GAMES:,} games", batch_timer(mt.BatchEnv(GAMES)), peers)
 
 
 def compare_sizes(seconds: float) -> None:

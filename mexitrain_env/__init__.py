@@ -1,16 +1,16 @@
 """Mexican Train dominoes: the game and its reinforcement-learning environments."""
 
+from ._batch.players import Agent
 from ._envs.actions import decode, encode
 from ._envs.aec import MexicanTrainAEC as _MexicanTrainAEC
-from ._envs.observer import observe
+from ._envs.batch_env import BatchEnv
+from ._envs.observations.observer import observe
 from ._envs.registry import register as _register
-from ._envs.self_play import BatchEnv
-from ._errors import IllegalMoveError, InputError
-from ._game import Game
-from ._moves import Event, Move, Tile
-from ._opponents import Agent
+from ._game.game import Game
+from ._game.moves import Event, Move, Tile
+from ._game.view import View
+from ._input.errors import IllegalMoveError, InputError
 from ._rules import Rules
-from ._view import View
 
 __version__ = "0.1.0"
 

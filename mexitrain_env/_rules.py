@@ -5,18 +5,9 @@ import os
 from collections.abc import Mapping
 from typing import Any, Self
 
-from ._errors import InputError, quote, unknown
-from ._reading import (
-    PathLike,
-    blame,
-    check_bool,
-    check_choice,
-    check_int,
-    read_table,
-    tidy_name,
-    tidy_table,
-    user_path,
-)
+from ._input.errors import InputError, blame, quote, unknown
+from ._input.files import PathLike, read_fields, user_path
+from ._input.values import check_bool, check_choice, check_int, tidy_fields, tidy_name
 
 MAX_SEATS = 12
 MAX_DOUBLE = 18
@@ -51,12 +42,16 @@ _HAND_SIZES = {
     18: {8: 15, 12: 11},
 }
 
-_USUAL: Any = None  # the usual value for this table, filled in on construction
+_USUAL: Any = None  # the usual value for these players and this set, filled in on construction
 
 
 @dataclasses.dataclass(frozen=True)
 class Rules:
-    """A complete, valid set of options. `docs/rules.md` explains each."""
+    """A complete, valid set of options, which cannot be changed. `docs/rules.md` explains each.
+
+    `hand_size` and `rounds` default to what is usual for the players and the set. A bad option
+    raises `InputError`. `Rules.preset` and `Rules.load` start from a named set or a file.
+    """
 
     num_players: int = 4
     highest_double: int = 12
@@ -85,18 +80,18 @@ class Rules:
         settle("highest_double", 3, MAX_DOUBLE)
         settle("rounds", 1, self.highest_double + 1, usual=self.highest_double + 1)
         settle("double_blank", 0, 100)
-        table = f"{self.num_players} players on double-{self.highest_double}"
+        size = f"{self.num_players} players on double-{self.highest_double}"
         largest_hand = (self.num_tiles - 1) // self.num_players
         if largest_hand < 2:
             raise InputError(
-                f"{table} cannot be dealt 2 tiles each from {self.num_tiles}; "
+                f"{size} cannot be dealt 2 tiles each from {self.num_tiles}; "
                 "lower num_players or raise highest_double"
             )
         sizes = _HAND_SIZES.get(self.highest_double, {})
         usual = next((size for most, size in sizes.items() if self.num_players <= most), None)
         if self.hand_size is None and usual is None:
-            raise InputError(f"{table} has no usual hand; give hand_size, from 2 to {largest_hand}")
-        with blame(table):
+            raise InputError(f"{size} has no usual hand; give hand_size, from 2 to {largest_hand}")
+        with blame(size):
             settle("hand_size", 2, largest_hand, usual)
         for name, choices in CHOICES.items():
             check_choice(name, getattr(self, name), choices)
@@ -122,20 +117,21 @@ class Rules:
         path = user_path(source)
         if path.name == source and not path.suffix and not os.path.exists(path):
             raise unknown("preset or rule file", source, PRESETS)
-        table = read_table(source)
+        fields = read_fields(source)
         with blame(source):
-            return cls.from_dict(table, **options)
+            return cls.from_dict(fields, **options)
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any], **options: Any) -> Self:
-        """The rules in a table as people type it, which may start from a `preset`."""
-        given = tidy_table(table, _TYPES | {"preset": str}, "rule")
+        """The rules in a mapping as people type it, which may start from a `preset`."""
+        given = tidy_fields(table, _TYPES | {"preset": str}, "rule")
         for name in CHOICES:
             if isinstance(given.get(name), str):
                 given[name] = tidy_name(given[name])
         return cls.preset(given.pop("preset", "standard"), **given | options)
 
     def to_dict(self) -> dict[str, Any]:
+        """Every option by name, as `from_dict` takes them."""
         return dataclasses.asdict(self)
 
 
@@ -143,7 +139,7 @@ _TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields
 
 
 def read_rules(rules: Any, **changes: Any) -> Rules:
-    """A `rules=` argument: None, a `Rules`, a table of options, a preset or a file."""
+    """A `rules=` argument: None, a `Rules`, a mapping of options, a preset or a file."""
     if rules is None:
         return Rules(**changes)
     if isinstance(rules, dict):
@@ -160,3 +156,17 @@ def read_rules(rules: Any, **changes: Any) -> Rules:
                 "give it in one place"
             )
     return rules
+
+
+def most_pips(rules: Rules) -> int:
+    """The score of the whole set, which no hand can exceed."""
+    return rules.highest_double * rules.num_tiles + rules.double_blank
+
+
+def most_moves(rules: Rules) -> int:
+    """No position has more legal moves than this."""
+    ends = rules.num_players + 1
+    if rules.doubles == "chickenfoot":
+        ends += 2 * rules.highest_double
+    # Of the tiles that bear an end's number, at least one is on the table.
+    return ends * rules.highest_double

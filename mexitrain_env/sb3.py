@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from ._engine.state import Array
 from ._envs.vector import MexicanTrainVectorEnv
-from ._errors import InputError
+from ._input.errors import InputError
 
 __all__ = ["MexicanTrainVecEnv"]
 

@@ -1,17 +1,23 @@
 """Rules, deals and positions that several test files need."""
 
+import json
 import random
+from pathlib import Path
 
 import numpy as np
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 import mexitrain_env as mt
-from mexitrain_env._engine import single
-from mexitrain_env._engine.feature_layout import MOVE, POSITION
+from mexitrain_env._engine import stepping
 from mexitrain_env._engine.features import describe
+from mexitrain_env._engine.features.v1_layout import MOVE, POSITION
 from mexitrain_env._engine.state import MAX_MOVES
 from mexitrain_env._rules import CHOICES
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
+TRACES = [json.loads(line) for line in (DATA / "rule-traces.jsonl").read_text().splitlines()]
 
 EXTREME_SIZES = [
     {"num_players": 2, "highest_double": 3, "hand_size": 2},
@@ -99,8 +105,48 @@ def legal(game):
 def features(games, seat):
     """The position's and the legal moves' features in an engine game; NaN where unwritten."""
     codes = np.empty(MAX_MOVES, np.int16)
-    count = single.list_moves(games, codes) if games["table"]["seat"][0] == seat else 0
+    count = stepping.list_moves(games, codes) if games["table"]["seat"][0] == seat else 0
     summary = np.full(POSITION.itemsize // 4, np.nan, np.float32)
     moves = np.full((MAX_MOVES, MOVE.itemsize // 4), np.nan, np.float32)[:count]
     describe(games[0], seat, codes[:count], summary.view(POSITION)[0], moves.view(MOVE)[:, 0])
     return summary, moves
+
+
+SWAPS = 6
+
+
+def _replayed(game, deal):
+    """`game` on another deal, or None if its moves are not legal there."""
+    twin = mt.Game(game.rules, deals=[deal])
+    for seat, move in game.histories[0]:
+        if twin.seat != seat or move not in twin.legal_moves():
+            return None
+        twin.play(move)
+    return twin
+
+
+def reshuffled(game, seat, rng):
+    """A game with the same moves, in which tiles hidden from `seat` have changed places."""
+    unseen = [*map(str, game.view(seat).unseen)]
+    for _ in range(SWAPS if len(unseen) > 1 else 0):
+        first, second = rng.sample(unseen, 2)
+        swap = {first: second, second: first}
+        deal = game.deals[0]
+        *hands, boneyard = (
+            [swap.get(tile, tile) for tile in tiles] for tiles in (*deal["hands"], deal["boneyard"])
+        )
+        game = _replayed(game, {"hands": hands, "boneyard": boneyard}) or game
+    return game
+
+
+def twins(rng):
+    """Pairs of games that differ in another seat's hand, and the seat that cannot tell."""
+    sizes = rng.choice([(4, 12, 15), (2, 6, 7), (7, 9, 5)])
+    options = dict(zip(("num_players", "highest_double", "hand_size"), sizes, strict=True))
+    rules = random_rules(rng, **options, rounds=1)
+    for game in random_play(mt.Game(rules, seed=rng.getrandbits(64)), rng):
+        if len(game.legal_moves()) > 1 and rng.random() < 0.25:
+            seat = rng.choice([game.seat, game.seat, rng.randrange(rules.num_players)])
+            twin = reshuffled(game, seat, rng)
+            if not np.array_equal(twin._games["hands"], game._games["hands"]):
+                yield game, twin, seat

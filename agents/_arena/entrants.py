@@ -12,15 +12,15 @@ from typing import Any
 import cloudpickle
 
 from mexitrain_env import Agent, InputError, Rules
-from mexitrain_env._errors import quote
-from mexitrain_env._opponents import BatchAgent, is_batch_agent
+from mexitrain_env._internal import Player, is_compiled, quote
 
+from .._formats.text import printable
 from .._loading import command_of, load_agent
-from .._policy import Policy
-from .._protocol import Program, printable
-from .._python_bots import names_class, source_file
-from .._search import Search
-from .host import Host
+from .._outside.host import Host
+from .._outside.protocol import Program
+from .._outside.python_bots import names_class, source_file
+from .._players.policy import Policy
+from .._players.search import Search
 
 # Enough for the opponents of a four-player table, which sit twelve times at each deal.
 _PROCESSES_A_DEAL = 12
@@ -101,7 +101,7 @@ class Entrant:
 
     def __init__(self, agent: Any, rules: Rules, time_limit: float) -> None:
         self.name = _name_of(agent)
-        self.player: BatchAgent | Pool
+        self.player: Player | Pool
         self.sha256: str | None = None
         if command := agent.command if isinstance(agent, Program) else command_of(agent):
             self.player = Pool(self.name, lambda: Program(command, time_limit))
@@ -114,7 +114,7 @@ class Entrant:
             loaded = agent if isinstance(agent, Agent) else load_agent(agent)
             if isinstance(loaded, Policy | Search):
                 self.sha256 = loaded.sha256
-            if is_batch_agent(loaded):
+            if is_compiled(loaded):
                 self.player = loaded
             else:
                 recipe = _pickle(loaded)

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env._engine.state import Array
-from mexitrain_env._reading import PathLike, check_float, check_int
+from mexitrain_env._internal import Array, PathLike, check_float, check_int
 
-from .._protocol import TIME_LIMIT
+from .._outside.protocol import TIME_LIMIT
 from .runner import MAX_MATCHES, Arena, versions
 from .schedule import WHOLE_WIN
 from .statistics import Mean, Rate, for_json
@@ -109,10 +108,10 @@ def evaluate(
         [agent, against], rules, seed, workers, on_error, time_limit, record, fault_folder
     )
     tally = _Tally(arena)
-    table = [0] + [1] * (arena.rules.num_players - 1)
+    lineup = [0] + [1] * (arena.rules.num_players - 1)
     with arena:
         while deals := range(tally.margin.count, planned):
-            for outcomes in arena.play(deals, lambda block: np.tile(table, (len(block), 1))):
+            for outcomes in arena.play(deals, lambda block: np.tile(lineup, (len(block), 1))):
                 tally.add(outcomes)
                 if progress:
                     progress(tally.result(), planned)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mexitrain_env._engine.state import Array
+from mexitrain_env._internal import Array
 
 from .schedule import WHOLE_WIN
 from .statistics import t_quantile
@@ -24,15 +24,15 @@ class Figures(NamedTuple):
 class Sample:
     """The outcomes of some deals, as [deal, member], with the agent that each member was."""
 
-    def __init__(self, agents: int, rounds: int, tables: Array, outcomes: Array) -> None:
-        self._agents, self._tables = agents, tables
-        seats = tables.shape[1]
+    def __init__(self, agents: int, rounds: int, lineups: Array, outcomes: Array) -> None:
+        self._agents, self._lineups = agents, lineups
+        seats = lineups.shape[1]
         scores = outcomes["score"] / (seats * rounds)
         rates = outcomes["gone_out"] / (seats * rounds), outcomes["win"] / (seats * WHOLE_WIN)
         self._by_member = scores, *rates
         # Each meeting of two different agents at one table, once.
-        self._deal, first, second = (tables[:, :, None] < tables[:, None, :]).nonzero()
-        self._pair = tables[self._deal, first] * agents + tables[self._deal, second]
+        self._deal, first, second = (lineups[:, :, None] < lineups[:, None, :]).nonzero()
+        self._pair = lineups[self._deal, first] * agents + lineups[self._deal, second]
         self._lead = scores[self._deal, second] - scores[self._deal, first]
 
     def figures(self, weights: Array) -> Figures:
@@ -41,7 +41,7 @@ class Sample:
         meetings = np.bincount(self._pair, met, agents**2).reshape(agents, agents)
         leads = np.bincount(self._pair, met * self._lead, agents**2).reshape(agents, agents)
         meetings, leads = meetings + meetings.T, leads - leads.T
-        members, sat = self._tables.ravel(), weights.repeat(self._tables.shape[1])
+        members, sat = self._lineups.ravel(), weights.repeat(self._lineups.shape[1])
         with np.errstate(invalid="ignore"):
             means = [
                 np.bincount(members, sat * values.ravel(), agents)
@@ -52,13 +52,13 @@ class Sample:
 
     def estimate(self, rng: np.random.Generator) -> tuple[Figures, Figures]:
         """The figures, and the half-widths of their 95% intervals."""
-        deals = len(self._tables)
+        deals = len(self._lineups)
         resampled = [
             self.figures(np.bincount(rng.integers(deals, size=deals), minlength=deals))
             for _ in range(RESAMPLES)
         ]
         present = np.zeros((deals, self._agents), np.float32)
-        np.put_along_axis(present, self._tables, 1, axis=1)
+        np.put_along_axis(present, self._lineups, 1, axis=1)
         together = (present.T @ present).astype(int)
         alone = together.diagonal()
         support = alone, together, alone, alone, alone

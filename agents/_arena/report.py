@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from .runner import versions
-from .tables import Rows, describe_run, head_to_head_rows, ranked_names, standings_rows
+from .summaries import Cells, describe_run, head_to_head_rows, ranked_names, standings_rows
 from .tournament import Tournament
 
 _INK, _MUTED, _AHEAD, _BEHIND = "#1f2933", "#7b8794", "#1b7f79", "#c8553d"
@@ -62,7 +62,7 @@ src="data:image/svg+xml;base64,{_plots(result)}"></div>
 """.encode()
 
 
-def _table(rows: Rows, shades: dict[tuple[int, int], str] | None = None) -> str:
+def _table(rows: Cells, shades: dict[tuple[int, int], str] | None = None) -> str:
     heading = "".join(f'<th scope="col">{html.escape(cell)}</th>' for cell in rows[0])
     body = ""
     for row, (name, *cells) in enumerate(rows[1:]):

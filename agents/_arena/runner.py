@@ -16,24 +16,24 @@ import numpy as np
 
 import mexitrain_env
 from mexitrain_env import Game, InputError, Rules
-from mexitrain_env._engine.state import Array
-from mexitrain_env._reading import (
+from mexitrain_env._internal import (
+    Array,
     PathLike,
     check_choice,
     check_float,
     check_int,
     check_seed,
+    read_rules,
     tidy_name,
     user_path,
 )
-from mexitrain_env._rules import read_rules
 
-from .._process import BotError
-from .._protocol import printable
-from .._records import MatchRecord, record_line
-from .batch import play_batch
+from .._formats.records import MatchRecord, record_line
+from .._formats.text import printable
+from .._outside.process import BotError
 from .entrants import Entrant, Pool
-from .referee import Played, play_match
+from .many_matches import play_matches
+from .one_match import Played, play_match
 from .schedule import Matches, by_member, replays
 
 MAX_MATCHES = 10**9
@@ -101,36 +101,36 @@ class Arena:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def play(self, deals: range, tables: Callable[[range], Array]) -> Iterator[Array]:
-        """The outcomes of `deals`, some at a time, as [deal, member of its table]."""
+    def play(self, deals: range, lineups: Callable[[range], Array]) -> Iterator[Array]:
+        """The outcomes of `deals`, some at a time, as [deal, member of its lineup]."""
         pending: collections.deque[Future[_Block]] = collections.deque()
         while deals or pending:
             while deals and len(pending) < 2 * self._workers:
                 size = min(self._deals_a_block, -(-len(deals) // self._workers))
                 block, deals = deals[:size], deals[size:]
-                pending.append(self._threads.submit(self._play_block, block, tables(block)))
+                pending.append(self._threads.submit(self._play_block, block, lineups(block)))
             done = pending.popleft().result()
             self._write(done.records)
             for fault in done.faults:
                 self._note(fault)
             yield by_member(done.outcomes)
 
-    def _play_block(self, deals: range, tables: Array) -> _Block:
-        matches = replays(self.seed, deals, tables)
+    def _play_block(self, deals: range, lineups: Array) -> _Block:
+        matches = replays(self.seed, deals, lineups)
         if self._pools or self._record:
             return self._play_deal(deals[0], matches)
         began = time.monotonic()
         agents: Any = [entrant.player for entrant in self.entrants]
-        outcomes = play_batch(self.rules, agents, matches, self._stop)
+        outcomes = play_matches(self.rules, agents, matches, self._stop)
         in_time = len(deals) * _BATCH_SECONDS / (time.monotonic() - began + 1e-6)
         self._deals_a_block = max(1, int(min(in_time, _BATCH_MATCHES / self.rules.num_players)))
         return _Block(outcomes)
 
     def _play_deal(self, deal: int, matches: Matches) -> _Block:
         outcomes, records, faults = [], [], []
-        for replay, (seed, agents, luck) in enumerate(zip(*matches, strict=True)):
+        for replay, (seed, agents, agent_seeds) in enumerate(zip(*matches, strict=True)):
             seated = [self.entrants[agent] for agent in agents]
-            played = play_match(Game(self.rules, int(seed)), deal, seated, luck, self._stop)
+            played = play_match(Game(self.rules, int(seed)), deal, seated, agent_seeds, self._stop)
             outcomes.append(played.outcomes)
             if self._record or played.fault:
                 records.append(self._record_of(played, seated, deal, replay))

@@ -1,7 +1,7 @@
 """Which matches are played, and the form of their outcomes.
 
-A deal fixes the tiles of every round of a match. Its table is a list of agents, and the deal is
-replayed once for each rotation of that table, so that every member holds every hand.
+A deal fixes the tiles of every round of a match. Its lineup is a list of agents, and the deal is
+replayed once for each rotation of that lineup, so that every member holds every hand.
 """
 
 import hashlib
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mexitrain_env._engine.state import MAX_SEATS, Array, record
+from mexitrain_env._internal import MAX_SEATS, Array, record
 
 WHOLE_WIN = math.lcm(*range(1, MAX_SEATS + 1))  # so that any shared win is a whole number
 
@@ -23,7 +23,7 @@ class Matches(NamedTuple):
 
     seeds: Array  # [match], as `Game` takes it
     agents: Array  # [match, seat]
-    luck: Array  # [match, seat], as `reset` takes it
+    agent_seeds: Array  # [match, seat], as `reset` takes it
 
 
 def derive(purpose: str, seed: int, index: int, size: int) -> bytes:
@@ -31,22 +31,22 @@ def derive(purpose: str, seed: int, index: int, size: int) -> bytes:
     return hashlib.shake_128(f"mexitrain arena {purpose} {seed} {index}".encode()).digest(size)
 
 
-def replays(seed: int, deals: range, tables: Array) -> Matches:
-    """The matches of `deals`. In replay `r`, member `m` of a table has seat `m + r`."""
-    seats = tables.shape[1]
+def replays(seed: int, deals: range, lineups: Array) -> Matches:
+    """The matches of `deals`. In replay `r`, member `m` of a lineup has seat `m + r`."""
+    seats = lineups.shape[1]
     seeds = b"".join(derive("deal", seed, deal, 8) for deal in deals)
     # 32 bits suit the random number generators of every language.
-    luck = b"".join(derive("luck", seed, deal, 4 * seats * seats) for deal in deals)
-    agents = np.stack([np.roll(tables, replay, axis=1) for replay in range(seats)], axis=1)
+    agent_seeds = b"".join(derive("luck", seed, deal, 4 * seats * seats) for deal in deals)
+    agents = np.stack([np.roll(lineups, replay, axis=1) for replay in range(seats)], axis=1)
     return Matches(
         np.frombuffer(seeds, "<u8").repeat(seats),
         agents.reshape(-1, seats),
-        np.frombuffer(luck, "<u4").astype(np.uint64).reshape(-1, seats),
+        np.frombuffer(agent_seeds, "<u4").astype(np.uint64).reshape(-1, seats),
     )
 
 
 def by_member(outcomes: Array) -> Array:
-    """Add up the replays of each deal: from [match, seat] to [deal, member of its table]."""
+    """Add up the replays of each deal: from [match, seat] to [deal, member of its lineup]."""
     seats = outcomes.shape[1]
     numbers = outcomes.view(np.int64).reshape(-1, seats, seats, OUTCOME.itemsize // 8)
     total = np.add.reduce([np.roll(numbers[:, replay], -replay, 1) for replay in range(seats)])

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from typing import Any
 
-from mexitrain_env._engine.state import Array
+from mexitrain_env._internal import Array
 
 _Z = 1.959963984540054
 _FEW_DEGREES = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764, 5: 2.5706}

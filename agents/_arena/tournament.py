@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env._engine.state import Array
-from mexitrain_env._errors import quote
-from mexitrain_env._reading import PathLike, check_int
+from mexitrain_env._internal import Array, PathLike, check_int, quote
 
-from .._protocol import TIME_LIMIT
+from .._outside.protocol import TIME_LIMIT
 from .evaluation import DEFAULT_MATCHES
 from .ratings import Sample
 from .runner import Arena, versions
@@ -87,7 +85,7 @@ def tournament(
     blocks: list[Array] = []
     done = 0
     with arena:
-        for outcomes in arena.play(range(planned), functools.partial(_tables, arena)):
+        for outcomes in arena.play(range(planned), functools.partial(_lineups, arena)):
             blocks.append(outcomes)
             done += len(outcomes)
             if progress:
@@ -109,28 +107,28 @@ def _shuffled(purpose: str, seed: int, index: int, count: int) -> Array:
     return np.argsort(np.frombuffer(derive(purpose, seed, index, 8 * count), "<u8"))
 
 
-def _tables(arena: Arena, deals: range) -> Array:
+def _lineups(arena: Arena, deals: range) -> Array:
     """Who sits at each deal, as [deal, member].
 
     A cycle has one deal for each agent. The agents stand in a shuffled ring, and each deal takes
     a table's worth from the next place in it, so every agent sits equally often in a cycle.
     """
     agents, seats = len(arena.entrants), arena.rules.num_players
-    tables = []
+    lineups = []
     for deal in deals:
         ring = _shuffled("ring", arena.seed, deal // agents, agents)
-        tables.append(ring[(deal + _shuffled("seats", arena.seed, deal, seats)) % agents])
-    return np.array(tables)
+        lineups.append(ring[(deal + _shuffled("seats", arena.seed, deal, seats)) % agents])
+    return np.array(lineups)
 
 
 def _summarize(arena: Arena, blocks: list[Array]) -> Tournament:
     outcomes, rules = np.concatenate(blocks), arena.rules
-    tables = _tables(arena, range(len(outcomes)))
+    lineups = _lineups(arena, range(len(outcomes)))
     rng = np.random.default_rng(list(derive("bootstrap", arena.seed, 0, 16)))
-    value, width = Sample(len(arena.entrants), rules.rounds, tables, outcomes).estimate(rng)
+    value, width = Sample(len(arena.entrants), rules.rounds, lineups, outcomes).estimate(rng)
 
     def standing(agent: int) -> Standing:
-        sat = tables == agent
+        sat = lineups == agent
 
         def rate(values: Array, widths: Array) -> tuple[float, float]:
             if values[agent] in (0, 1):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import typer
 
 from mexitrain_env import InputError
-from mexitrain_env._errors import unknown
+from mexitrain_env._internal import unknown
 
 COMMANDS = ("train", "evaluate", "tournament", "export", "play", "replay", "serve")
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

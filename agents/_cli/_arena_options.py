@@ -4,18 +4,17 @@ import contextlib
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from typing import Annotated, Generic, TypeVar
 
 import typer
 from rich import box
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from .._arena.tables import Rows
+from .._arena.summaries import Cells
+from .._terminal.progress import progress_bar
 
 AGENT_HELP = "A name, a policy file, FILE.py:CLASS, MODULE:CLASS or 'cmd:PROGRAM ARGS'."
 
@@ -28,7 +27,6 @@ TimeLimit = Annotated[float, typer.Option(help="Seconds for each answer of a cmd
 Record = Annotated[str | None, typer.Option(metavar="FILE", help="Write every match here.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, not a table.")]
 
-_SECONDS_BETWEEN_LINES = 10
 
 _Result = TypeVar("_Result")
 
@@ -39,27 +37,14 @@ class Watch(Generic[_Result]):
     def __init__(self) -> None:
         self.interrupted = False
         self._so_far: Callable[[], _Result] | None = None
-        console = Console(stderr=True)
-        self._bar = Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-        )
-        self._task = self._bar.add_task("Deals", total=None)
-        self._last_line = time.monotonic()
 
     def update(self, so_far: Callable[[], _Result], done: int, planned: int) -> None:
         self._so_far = so_far
-        self._bar.update(self._task, completed=done, total=planned)
-        if self._bar.disable and time.monotonic() > self._last_line + _SECONDS_BETWEEN_LINES:
-            self._last_line = time.monotonic()
-            print(f"mexitrain: {done:,} of {planned:,} deals", file=sys.stderr)
+        self._show(done / planned, f"{done:,} of {planned:,} deals")
 
     def run(self, play: Callable[[], _Result]) -> _Result:
         try:
-            with _terminate_as_interrupt(), self._bar:
+            with _terminate_as_interrupt(), progress_bar(brief=True) as self._show:
                 return play()
         except KeyboardInterrupt:
             what = "these are the results so far" if self._so_far else "no deal was finished"
@@ -79,7 +64,7 @@ def _terminate_as_interrupt() -> Iterator[None]:
         yield
 
 
-def print_rows(rows: Rows) -> None:
+def print_rows(rows: Cells) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(rows[0]):
         table.add_column(Text(heading), justify="right" if index else "left", overflow="fold")

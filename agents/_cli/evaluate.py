@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from .._arena import evaluation
-from .._arena.tables import describe_run, evaluation_rows
-from .._protocol import TIME_LIMIT, printable
+from .._arena.summaries import describe_run, evaluation_rows
+from .._formats.text import printable
+from .._outside.protocol import TIME_LIMIT
 from . import INTERRUPTED
 from . import _arena_options as shared
 from ._rule_flags import load_rules

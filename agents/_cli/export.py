@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from mexitrain_env import InputError
-from mexitrain_env._reading import user_path
+from mexitrain_env._internal import user_path
 
-from .._files import check_outputs
-from .._policy_file import read_policy
+from .._formats.policy_file import read_policy
+from .._formats.writing import check_outputs
 from .._training.folder import RunFolder, Snapshot
 
 

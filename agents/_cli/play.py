@@ -5,13 +5,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env._errors import quote
-from mexitrain_env._reading import blame
+from mexitrain_env._internal import blame, quote
 
-from .._terminal.playing import Table
+from .._terminal.live_match import LiveMatch
+from .._terminal.playing import Conversation
 from .._terminal.saves import FOLDER, SaveFile
 from .._terminal.screen import Screen
-from .._terminal.sitting import Sitting
 from ._rule_flags import load_rules
 
 
@@ -50,20 +49,20 @@ def play(
                 raise InputError(f"--{option} cannot change a saved match; leave it out")
         save_file, record = SaveFile.reopen(file or save)
         with blame(save_file.path):
-            sitting = Sitting.resume(record, against or [])
-            if announce and not sitting.terms.announce:
+            match = LiveMatch.resume(record, against or [])
+            if announce and not match.notes.announce:
                 raise InputError("this match began without --announce; leave it out")
     else:
         if file is not None:
             raise InputError(f"put --against, --save or --resume before {quote(file)}")
         against = against or ["champion"]
-        table = _table_rules(rules or "standard", players, rounds, len(against))
-        sitting = Sitting.begin(table, against, name or "you", seat or 0, announce, seed)
+        chosen = _rules_for(rules or "standard", players, rounds, len(against))
+        match = LiveMatch.begin(chosen, against, name or "you", seat or 0, announce, seed)
         save_file = SaveFile.new(save)
-    Table(sitting, save_file, Screen()).run()
+    Conversation(match, save_file, Screen()).run()
 
 
-def _table_rules(source: str, players: int | None, rounds: int | None, opponents: int) -> Rules:
+def _rules_for(source: str, players: int | None, rounds: int | None, opponents: int) -> Rules:
     """Several opponents, named one by one, set the size of the table, unless the rules do."""
     if players is None and opponents > 1 and not _sets_the_size(source):
         players = opponents + 1

@@ -7,17 +7,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mexitrain_env import InputError
-from mexitrain_env._reading import check_int
+from mexitrain_env._internal import check_int
 
-from .._files import check_outputs, write_atomically
-from .._json_stream import CutShortWarning, object_texts
-from .._protocol import printable
-from .._records import MatchRecord, parse_record, read_records
+from .._formats.json_stream import CutShortWarning, object_texts
+from .._formats.records import MatchRecord, parse_record, read_records
+from .._formats.text import printable
+from .._formats.writing import check_outputs, write_atomically
 from .._terminal.advice import review_lines
 from .._terminal.board import Board
 from .._terminal.exports import round_gif, score_sheet_csv
+from .._terminal.live_match import read_play_notes
 from .._terminal.screen import Screen
-from .._terminal.sitting import read_terms
 from .._terminal.stepping import Stepper
 from .._terminal.timeline import Timeline
 
@@ -65,7 +65,7 @@ def replay(
         _note(f"wrote {csv}")
     if gif is not None:
         if seat is None:
-            seat = terms.seat if (terms := read_terms(record)) else 0
+            seat = notes.seat if (notes := read_play_notes(record)) else 0
         write_atomically(gif, round_gif(positions, record.players, seat))
         _note(f"wrote {gif}")
     if review is not None:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from .. import _protocol
 from .._loading import load_agent
+from .._outside import protocol
 
 
 def serve(
@@ -15,9 +15,9 @@ def serve(
     seed: Annotated[int | None, typer.Option(help="The agent's seed until a reset.")] = None,
 ) -> None:
     """Answer views with moves, as JSON lines on standard input and output."""
-    requests, replies = _protocol.claim_standard_streams()
+    requests, replies = protocol.claim_standard_streams()
     player = load_agent(agent, seed)
     if requests.isatty():
         print("mexitrain: waiting for JSON lines; Ctrl-D ends", file=sys.stderr)
     with contextlib.suppress(BrokenPipeError), requests, replies:
-        _protocol.serve(player, requests, replies)
+        protocol.serve(player, requests, replies)

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from .._arena import tables
+from .._arena import summaries
 from .._arena import tournament as arena
 from .._arena.evaluation import DEFAULT_MATCHES
-from .._files import check_outputs, write_atomically
-from .._protocol import TIME_LIMIT
+from .._formats.writing import check_outputs, write_atomically
+from .._outside.protocol import TIME_LIMIT
 from . import INTERRUPTED
 from . import _arena_options as shared
 from ._rule_flags import load_rules
@@ -51,7 +51,7 @@ def tournament(
     # A closed pipe must not lose the files, nor a full disk the printed result.
     try:
         if csv:
-            write_atomically(csv, tables.tournament_csv(result))
+            write_atomically(csv, summaries.tournament_csv(result))
         if html:
             from .._arena.report import tournament_html  # matplotlib is slow to import
 
@@ -65,9 +65,9 @@ def tournament(
 
 
 def _print_tables(result: arena.Tournament) -> None:
-    print(tables.describe_run(result))
-    shared.print_rows(tables.standings_rows(result))
-    shared.print_rows(tables.head_to_head_rows(result))
+    print(summaries.describe_run(result))
+    shared.print_rows(summaries.standings_rows(result))
+    shared.print_rows(summaries.head_to_head_rows(result))
     for fault in result.faults:
         print("First fault:", fault)
     if result.faults:

@@ -3,15 +3,15 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
 from mexitrain_env import InputError
-from mexitrain_env._errors import quote
+from mexitrain_env._internal import quote
 
-from .._training.folder import RunFolder, Snapshot, TrainingError
+from .._training.folder import RunFolder, TrainingError
+from .._training.launch import launch
 from .._training.settings import Settings, read_config
 from ._rule_flags import load_rules
 
@@ -59,12 +59,7 @@ def train(
     folder = RunFolder(out)
     resuming = f"mexitrain train --out {shlex.quote(out)} --resume"
     try:
-        if int(os.environ.get("RANK", 0)) and "WORLD_SIZE" in os.environ:
-            from .._training.run import follow_run
-
-            return _exit_status(follow_run())
-        describes_run = bool(config or minutes or steps)
-        stopped_by = _lead(folder, apply_flags, resume, describes_run)
+        stopped_by = launch(folder, apply_flags, resume, bool(config or minutes or steps))
     except (TrainingError, OSError) as error:
         cause = error.strerror or error if isinstance(error, OSError) else error
         print(
@@ -74,64 +69,6 @@ def train(
         return 1
     if stopped_by:
         print(f"mexitrain: stopped and saved. To go on: {resuming}", file=sys.stderr)
-    else:
+    elif os.environ.get("RANK", "0") == "0":
         print(folder.policy)
-    return _exit_status(stopped_by)
-
-
-def _exit_status(stopped_by: int) -> int:
     return _SIGNAL_STATUS + stopped_by if stopped_by else 0
-
-
-def _lead(
-    folder: RunFolder,
-    apply_flags: Callable[[Settings], Settings],
-    resume: bool,
-    describes_run: bool,
-) -> int:
-    if not (resume and folder.holds_run()):
-        # A run killed before it wrote anything resumes from its start, if the command says how.
-        if resume and not describes_run:
-            raise InputError(f"{folder.path} holds no run to resume; check --out")
-        _check_device(apply_flags(Settings()).resolved())
-    with folder.locked():
-        if not folder.holds_run():
-            settings, snapshot = apply_flags(Settings()).resolved(), None
-        elif resume:
-            snapshot = folder.latest()
-            settings = _resumed(folder, snapshot, apply_flags)
-            _check_device(settings)
-        else:
-            raise InputError(
-                f"{folder.path} already holds a run; add --resume to continue it, "
-                "or choose another --out"
-            )
-        if resume and snapshot is None:
-            print(f"mexitrain: {folder.path} has no snapshot yet; starting", file=sys.stderr)
-        folder.write_settings(settings)
-
-        from .._training.run import lead_run  # torch is slow to import
-
-        return lead_run(folder, settings, snapshot)
-
-
-def _resumed(
-    folder: RunFolder, snapshot: Snapshot | None, apply_flags: Callable[[Settings], Settings]
-) -> Settings:
-    if snapshot is None and folder.policy.exists():
-        raise InputError(
-            f"{folder.path} has no snapshot to resume from; to go on from its policy, "
-            f"give --start-from {folder.policy} and another --out"
-        )
-    saved = folder.read_settings()
-    if snapshot is None:
-        return apply_flags(saved).continuing(saved, 0, 0)
-    made = snapshot.about["provenance"]
-    return apply_flags(saved).continuing(snapshot.settings, made["steps"], made["seconds"])
-
-
-def _check_device(settings: Settings) -> None:
-    if settings.device != "cpu":
-        from .._training.ranks import pick_device
-
-        pick_device(settings.device)

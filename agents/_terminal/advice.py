@@ -8,7 +8,7 @@ from rich.text import Text
 from mexitrain_env import Move, View
 
 from .._loading import shipped_policies
-from .._policy import Policy
+from .._players.policy import Policy
 from .board import laid_tile, move_label
 from .screen import flow
 from .timeline import Timeline

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from rich.text import Text
 
 from mexitrain_env import Event, Game, Move, Tile, View
-from mexitrain_env._engine.table import CHICKENFOOT_TOES
-from mexitrain_env._moves import Train
+from mexitrain_env._internal import CHICKENFOOT_TOES, Train
 
-from .._protocol import printable
+from .._formats.text import printable
 from .screen import flow
 
 NAME_WIDTH = 12

@@ -7,12 +7,11 @@ import numpy as np
 from PIL import Image
 
 from mexitrain_env import Game
-from mexitrain_env._engine.state import Array
-from mexitrain_env._picture import render_picture
+from mexitrain_env._internal import Array, render_picture
 
-from .._protocol import printable
-from .._records import MatchRecord
-from .._spreadsheet import csv_bytes
+from .._formats.records import MatchRecord
+from .._formats.spreadsheet import csv_bytes
+from .._formats.text import printable
 from .board import short_name
 
 FRAME_MS, LAST_FRAME_MS = 600, 4000

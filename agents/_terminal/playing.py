@@ -11,9 +11,9 @@ from mexitrain_env import Event, Game, IllegalMoveError, InputError, Move, Rules
 
 from .advice import hint_lines
 from .board import Board, hand_lines, move_label, spaced, tile
+from .live_match import LiveMatch
 from .saves import SaveFile
 from .screen import Screen, flow
-from .sitting import Sitting
 
 QUIT = ("q", "quit", "exit")
 _OWN_TRAIN = re.compile(r"(?<![a-z])(?:my own|own|mine|my|your|yours)(?: train)?$")
@@ -49,37 +49,37 @@ def unseen_events(history: Sequence[Event], seat: int) -> Sequence[Event]:
     return history[start:]
 
 
-class Table:
-    """Plays a sitting to its end, or until the person leaves. Either way the match is saved."""
+class Conversation:
+    """Plays a match to its end, or until the person leaves. Either way the match is saved."""
 
-    def __init__(self, sitting: Sitting, file: SaveFile, screen: Screen) -> None:
-        self._sitting, self._file, self._screen = sitting, file, screen
-        self._seat = sitting.terms.seat
+    def __init__(self, match: LiveMatch, file: SaveFile, screen: Screen) -> None:
+        self._match, self._file, self._screen = match, file, screen
+        self._seat = match.notes.seat
         self._news: list[Text] = []  # what the person's last move brought them
 
     def run(self) -> None:
-        self._file.write(self._sitting.record)
+        self._file.write(self._match.record)
         try:
             with contextlib.suppress(EOFError):
-                while not self._sitting.game.over:
+                while not self._match.game.over:
                     self._next_move()
         finally:
-            self._file.write(self._sitting.record)
+            self._file.write(self._match.record)
             self._farewell()
 
     @property
     def _board(self) -> Board:
-        return Board(self._sitting.players, self._screen.width, self._seat)
+        return Board(self._match.players, self._screen.width, self._seat)
 
     def _next_move(self) -> None:
-        game = self._sitting.game
+        game = self._match.game
         if game.seat == self._seat:
             before = game.view(self._seat)
             move, called = self._ask_move(before)
-            position = self._sitting.play(move, called)
+            position = self._match.play(move, called)
             self._note_draws(before, position.view(self._seat))
         else:
-            position = self._sitting.play(self._sitting.agent_move(game))
+            position = self._match.play(self._match.agent_move(game))
         if position.over:
             self._end_round(position)
 
@@ -88,7 +88,7 @@ class Table:
         self._autosave()
         only = view.legal_moves[0] if len(view.legal_moves) == 1 else None
         how = f"Enter {_VERBS[only.kind]}" if only else "a number or a tile"
-        call = "; ! calls your last tile" if self._sitting.terms.announce else ""
+        call = "; ! calls your last tile" if self._match.notes.announce else ""
         prompt = f"Your move ({how}{call}; hint, help): "
         while True:
             line = self._ask(prompt)
@@ -112,11 +112,11 @@ class Table:
         if typed in ("h", "hint"):
             self._screen.show(hint_lines(view, width))
         elif typed in ("s", "score", "scores"):
-            self._screen.show(self._board.score_sheet(self._sitting.game))
+            self._screen.show(self._board.score_sheet(self._match.game))
         elif typed in ("r", "rules"):
             self._screen.show(_rules_lines(view.rules, width))
         elif typed in ("?", "help"):
-            self._screen.show([_HELP, *[_CALL_HELP] * self._sitting.terms.announce])
+            self._screen.show([_HELP, *[_CALL_HELP] * self._match.notes.announce])
         else:
             return False
         return True
@@ -146,9 +146,9 @@ class Table:
 
     def _end_round(self, position: Game) -> None:
         board, view, height = self._board, position.view(self._seat), self._screen.height
-        over = self._sitting.game.over
+        over = self._match.game.over
         sheet = board.score_sheet(position)
-        verdict = [board.match_result(self._sitting.game)] if over else []
+        verdict = [board.match_result(self._match.game)] if over else []
         room = height - over - len(sheet) - len(verdict) - len(self._news) - 1
         hands = board.hands(position, range(view.rules.num_players))
         if len(hands) >= room:
@@ -163,16 +163,16 @@ class Table:
 
     def _autosave(self) -> None:
         try:
-            self._file.write(self._sitting.record)
+            self._file.write(self._match.record)
         except OSError as error:
             self._screen.complain(f"cannot save {self._file.path}: {error.strerror}")
 
     def _farewell(self) -> None:
         path = shlex.quote(str(self._file.path))
-        if self._sitting.game.over:
+        if self._match.game.over:
             self._screen.say(f"Review it: mexitrain replay {path} --review {self._seat}")
         else:
-            again = "".join(f" --against {shlex.quote(name)}" for name in self._sitting.programs)
+            again = "".join(f" --against {shlex.quote(name)}" for name in self._match.programs)
             self._screen.say(f"Saved. Continue with: mexitrain play --resume {path}{again}")
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from mexitrain_env import InputError
-from mexitrain_env._reading import PathLike, user_path
+from mexitrain_env._internal import PathLike, user_path
 
-from .._files import write_atomically
-from .._json_stream import object_texts
-from .._protocol import printable
-from .._records import MatchRecord, parse_record, record_line
+from .._formats.json_stream import object_texts
+from .._formats.records import MatchRecord, parse_record, record_line
+from .._formats.text import printable
+from .._formats.writing import write_atomically
 
 FOLDER = Path("runs", "play")
 

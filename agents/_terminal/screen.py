@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from mexitrain_env._moves import MAX_MOVE_CHARS
+from mexitrain_env._internal import MAX_MOVE_CHARS
 
-from .._protocol import printable
+from .._formats.text import printable
 
 MIN_WIDTH, MAX_WIDTH = 60, 120
 

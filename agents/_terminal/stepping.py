@@ -6,10 +6,9 @@ import re
 from rich.text import Text
 
 from mexitrain_env import Game, InputError
-from mexitrain_env._errors import quote
-from mexitrain_env._reading import check_int
+from mexitrain_env._internal import check_int, quote
 
-from .._records import MatchRecord
+from .._formats.records import MatchRecord
 from .board import Board, move_label, spaced
 from .playing import QUIT
 from .screen import Screen

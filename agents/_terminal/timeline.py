@@ -1,8 +1,9 @@
 """A game's earlier positions."""
 
 from mexitrain_env import Game, InputError
+from mexitrain_env._internal import setup_of, until_round_ends
 
-from .._records import repeat_move
+from .._formats.records import repeat_move
 
 
 class Timeline:
@@ -13,9 +14,9 @@ class Timeline:
 
     def __init__(self, game: Game) -> None:
         self.rounds: dict[int, list[Game]] = {}
-        replayed = Game(game.rules, **game._setup())
+        replayed = Game(game.rules, **setup_of(game))
         for history in game.histories:
-            positions = self.rounds[replayed.round] = [replayed._until_round_ends()]
+            positions = self.rounds[replayed.round] = [until_round_ends(replayed)]
             for _, move in history:
                 positions.append(positions[-1].copy())
                 repeat_move(positions[-1], move)

@@ -12,13 +12,11 @@ import filelock
 import tomli_w
 
 from mexitrain_env import InputError
-from mexitrain_env._engine.feature_layout import FEATURE_VERSION
-from mexitrain_env._engine.state import Array
-from mexitrain_env._reading import PathLike, user_path
+from mexitrain_env._internal import DEFAULT_FEATURES, Array, NewerFileError, PathLike, user_path
 
-from .._files import write_atomically
-from .._policy_file import PolicyFile, write_policy
-from .._tensor_file import NewerFileError, pack_tensors, part_of, read_tensors, unpack_tensors
+from .._formats.policy_file import PolicyFile, write_policy
+from .._formats.tensor_file import pack_tensors, part_of, read_tensors, unpack_tensors
+from .._formats.writing import write_atomically
 from .settings import Settings, read_config
 
 SNAPSHOT_FORMAT = "mexitrain-snapshot"
@@ -47,7 +45,7 @@ class Snapshot:
 
     def to_bytes(self) -> bytes:
         header = {"format": SNAPSHOT_FORMAT, "version": SNAPSHOT_VERSION}
-        return pack_tensors(self.tensors, self.about | header | {"features": FEATURE_VERSION})
+        return pack_tensors(self.tensors, {"features": DEFAULT_FEATURES} | self.about | header)
 
     @property
     def settings(self) -> Settings:

@@ -3,27 +3,27 @@
 import torch
 from torch import Tensor, nn
 
-from mexitrain_env._engine.feature_layout import POSITION, feature_names
+from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, feature_names
 
-from .._policy_file import MOVE_SIZE, POSITION_SIZE
 from .rollout import SECRETS_SIZE
 
+_FEATURES = FEATURES[DEFAULT_FEATURES]
 # Inputs that many runs never raise from 0. They must do nothing until they have been learned.
 _DORMANT = [
     column
-    for column, name in enumerate(feature_names(POSITION))
+    for column, name in enumerate(feature_names(_FEATURES.position))
     if name.startswith(("rules.", "match."))
 ]
 
 
 class PolicyNetwork(nn.Module):
-    """`agents/_policy.py` plays the same network without torch."""
+    """`Policy` plays the same network without torch."""
 
     def __init__(self, context: int, first: int, second: int) -> None:
         super().__init__()
-        self.position = nn.Linear(POSITION_SIZE, context)
+        self.position = nn.Linear(_FEATURES.position_size, context)
         self.context = nn.Linear(context, first)
-        self.move = nn.Linear(MOVE_SIZE, first, bias=False)
+        self.move = nn.Linear(_FEATURES.move_size, first, bias=False)
         self.hidden = nn.Linear(first, second)
         self.score = nn.Linear(second, 1, bias=False)
         with torch.no_grad():
@@ -42,7 +42,7 @@ class PolicyNetwork(nn.Module):
 class Critic(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first = nn.Linear(POSITION_SIZE + SECRETS_SIZE, width)
+        self.first = nn.Linear(_FEATURES.position_size + SECRETS_SIZE, width)
         self.second = nn.Linear(width, width // 2)
         self.value = nn.Linear(width // 2, 1)
 

@@ -1,22 +1,24 @@
-"""Plays whole rounds, many at once, and keeps the learner's decisions."""
+"""The learner's decisions in a batch of episodes, and what they turned out to be worth."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import math
 
 import numpy as np
 
-from mexitrain_env._engine.feature_layout import MOVE, POSITION, feature_names
-from mexitrain_env._engine.state import MAX_SEATS, Array
-from mexitrain_env._opponents import BatchAgent
+from mexitrain_env._internal import (
+    COUNT,
+    DEFAULT_FEATURES,
+    FEATURES,
+    SEAT,
+    SECRETS,
+    Array,
+    Batch,
+    Observer,
+    describe_secrets,
+    jit,
+)
 
-from .._policy_file import MOVE_SIZE, POSITION_SIZE
-from . import kernels
-
-SECRETS_SIZE = len(feature_names(kernels.SECRETS))
-LEARNER = -1  # in a seating, the index of no opponent
-
-# (positions, moves, counts) -> a logit for each move
-Scorer = Callable[[Array, Array, Array], Array]
+SECRETS_SIZE = SECRETS.itemsize // 4
 
 
 @dataclasses.dataclass
@@ -52,72 +54,81 @@ class _Tape:
         return self._rows[: self.length]
 
 
-class Collector:
-    """Each call of `play` reuses the memory of the last rollout."""
+class Recorder:
+    """Writes down decisions. Each rollout reuses the memory of the last."""
 
-    def __init__(self) -> None:
+    def __init__(self, observer: Observer) -> None:
+        self._observer, self._features = observer, FEATURES[DEFAULT_FEATURES]
         self._tapes = {
-            "positions": _Tape(np.float32, POSITION_SIZE),
+            "positions": _Tape(np.float32, self._features.position_size),
             "secrets": _Tape(np.float32, SECRETS_SIZE),
-            "moves": _Tape(np.float32, MOVE_SIZE),
+            "moves": _Tape(np.float32, self._features.move_size),
             "counts": _Tape(np.int64),
             "choices": _Tape(np.int64),
             "log_probs": _Tape(np.float32),
             "players": _Tape(np.int64),
         }
 
-    def play(
-        self,
-        games: Array,
-        score: Scorer,
-        opponents: Sequence[BatchAgent],
-        seating: Array,
-        rng: np.random.Generator,
-    ) -> Rollout:
-        """Deal and finish `games`. `seating[row, seat]` is LEARNER or an index of `opponents`."""
+    def rewind(self) -> None:
         for tape in self._tapes.values():
             tape.length = 0
-        luck = rng.integers(2**64, size=seating.shape, dtype=np.uint64)
-        counts, moves = np.empty((2, len(games)), np.int64)
-        kernels.deal_rounds(games, rng.integers(2**64, size=len(games), dtype=np.uint64), counts)
-        seats = games["table"]["seat"]
-        while len(rows := np.flatnonzero(counts)):
-            movers = seating[rows, seats[rows]]
-            for index, opponent in enumerate(opponents):
-                opponent._choose(games, rows[movers == index], luck, moves)
-            if len(ours := rows[movers == LEARNER]):
-                moves[ours] = self._decide(games, ours, counts[ours], score, rng)
-            kernels.play_moves(games, rows, moves, counts)
-        rewards = np.zeros((len(games), MAX_SEATS), np.float32)
-        kernels.write_rewards(games, rewards)
-        columns = {name: tape.written() for name, tape in self._tapes.items()}
-        return Rollout(**columns, rewards=rewards.ravel())
 
-    def _decide(
-        self, games: Array, rows: Array, counts: Array, score: Scorer, rng: np.random.Generator
-    ) -> Array:
-        ends = np.cumsum(counts)
+    def observe(self, batch: Batch, rows: Array) -> dict[str, Array]:
+        """Describe the decisions of `rows`. The caller fills in `choices` and `log_probs`."""
+        counts = batch.turns[rows, COUNT].astype(np.int64)
         new = {
-            name: tape.extend(ends[-1] if name == "moves" else len(rows))
+            name: tape.extend(counts.sum() if name == "moves" else len(rows))
             for name, tape in self._tapes.items()
         }
         new["counts"][:] = counts
-        new["players"][:] = rows * MAX_SEATS + games["table"]["seat"][rows]
-        codes = np.empty(ends[-1], np.int16)
-        kernels.observe(
-            games,
-            rows,
-            new["positions"].view(POSITION)[:, 0],
-            new["secrets"].view(kernels.SECRETS)[:, 0],
-            new["moves"].view(MOVE)[:, 0],
-            codes,
-        )
-        logits = score(new["positions"], new["moves"], counts)
-        kernels.sample(logits, counts, rng.random(len(rows)), new["choices"], new["log_probs"])
-        return codes[ends - counts + new["choices"]]
+        new["players"][:] = rows * batch.rewards.shape[1] + batch.turns[rows, SEAT]
+        room = {"position": new["positions"], "moves": new["moves"]}
+        self._observer.fill(batch.games, batch.turns, rows, counts.cumsum() - counts, room)
+        positions = new["positions"].view(self._features.position)[:, 0]
+        describe_secrets(batch.games, rows, positions, new["secrets"].view(SECRETS)[:, 0])
+        return new
+
+    def finish(self, batch: Batch) -> Rollout:
+        columns = {name: tape.written() for name, tape in self._tapes.items()}
+        return Rollout(**columns, rewards=batch.rewards.astype(np.float32).ravel())
 
 
 def advantages(rollout: Rollout, values: Array, gae_lambda: float) -> Array:
     result = np.empty_like(values)
-    kernels.write_advantages(rollout.players, values, gae_lambda, rollout.rewards.copy(), result)
+    _write_advantages(rollout.players, values, gae_lambda, rollout.rewards.copy(), result)
     return result
+
+
+@jit
+def sample(logits: Array, counts: Array, dice: Array, choices: Array, log_probs: Array) -> None:
+    """Draw one move for each decision, from the softmax of its `counts` logits."""
+    start = 0
+    for index in range(len(counts)):
+        own = logits[start : start + counts[index]]
+        start += counts[index]
+        highest, total = own[0], 0.0
+        for logit in own:
+            highest = max(highest, logit)
+        for logit in own:
+            total += math.exp(logit - highest)
+        choice, rest = 0, dice[index] * total - math.exp(own[0] - highest)
+        while rest > 0 and choice < len(own) - 1:
+            choice += 1
+            rest -= math.exp(own[choice] - highest)
+        choices[index] = choice
+        log_probs[index] = own[choice] - highest - math.log(total)
+
+
+@jit
+def _write_advantages(
+    players: Array, values: Array, gae_lambda: float, targets: Array, advantages: Array
+) -> None:
+    """Generalised advantage estimates along each player's own decisions, undiscounted.
+
+    `players[i]` made decision `i`; decisions are in time order. `targets[player]` comes in as
+    that player's final reward, and is carried backwards as the lambda-return.
+    """
+    for index in range(len(players) - 1, -1, -1):
+        player = players[index]
+        advantages[index] = targets[player] - values[index]
+        targets[player] = values[index] + gae_lambda * advantages[index]

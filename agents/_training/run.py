@@ -11,11 +11,12 @@ import torch
 
 from .._arena.evaluation import evaluate
 from .._arena.runner import usable_cores
+from .._terminal.progress import progress_bar
+from .event_log import EventLog
 from .folder import RunFolder, Snapshot, TrainingError
+from .ppo import Trainer
 from .ranks import Ranks, join_ranks
-from .reporting import EventLog, progress_bar
 from .settings import Settings
-from .trainer import Trainer
 
 _MONITOR_SEED = 2**62  # the fixed deals of the logged margin; too large to be picked by accident
 _MONITOR_ROUNDS = 2000
@@ -97,7 +98,7 @@ class _Keeper:
     """Rank 0's duties between updates."""
 
     def __init__(
-        self, folder: RunFolder, trainer: Trainer, show: Callable[[float, float, str], None]
+        self, folder: RunFolder, trainer: Trainer, show: Callable[[float, str], None]
     ) -> None:
         self._folder, self._trainer, self._show = folder, trainer, show
         self._log = EventLog(folder.path, trainer.counters.steps)
@@ -118,8 +119,7 @@ class _Keeper:
         self._log.add(
             counters.steps, metrics | {"charts/SPS": rate, "charts/seconds": counters.seconds}
         )
-        seconds_left = counters.seconds * (1 - progress) / progress if progress else 0
-        self._show(progress, seconds_left, f"{counters.steps / 1e6:.1f}M steps{self._margin}")
+        self._show(progress, f"{counters.steps / 1e6:.1f}M steps{self._margin}")
 
     def save(self) -> None:
         self._folder.save(self._trainer.snapshot(), self._trainer.settings.keep_snapshots)

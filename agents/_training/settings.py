@@ -10,22 +10,23 @@ from pathlib import Path
 from typing import Any, Self
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env._engine.state import Array
-from mexitrain_env._errors import quote, unknown
-from mexitrain_env._reading import (
+from mexitrain_env._internal import (
+    Array,
+    CompiledAgent,
     blame,
     check_float,
     check_int,
-    read_table,
+    quote,
+    read_fields,
+    tidy_fields,
     tidy_name,
-    tidy_table,
+    unknown,
     user_path,
 )
 
-from .._compiled_agent import CompiledAgent
+from .._formats.policy_file import MAX_WIDTH, networks_of, widths_of
 from .._loading import load_agent
-from .._policy import Policy
-from .._policy_file import MAX_WIDTH, networks_of, widths_of
+from .._players.policy import Policy, file_of
 
 # The settings that may change when a run resumes.
 _CHANGEABLE = (
@@ -97,13 +98,13 @@ class Settings:
         if not (isinstance(self.device, str) and re.fullmatch(r"cpu|cuda(:\d+)?", self.device)):
             raise unknown("device", self.device, ("cpu", "cuda", "cuda:N"))
 
-    def updated(self, table: Mapping[str, Any]) -> Self:
-        """These settings with `table`, as people type it, on top."""
-        given = tidy_table(table, _TYPES, "setting")
+    def updated(self, fields: Mapping[str, Any]) -> Self:
+        """These settings with `fields`, as people type it, on top."""
+        given = tidy_fields(fields, _TYPES, "setting")
         if given.keys() & {"minutes", "steps"}:
             given = {"minutes": 0, "steps": 0} | given
         if "rules" in given:
-            given["rules"] = _read_tables(given["rules"])
+            given["rules"] = _read_rule_sets(given["rules"])
         if "opponents" in given:
             given["opponents"] = _read_names(given["opponents"])
         if isinstance(given.get("device"), str):
@@ -112,8 +113,8 @@ class Settings:
 
     def with_players(self, num_players: int) -> Self:
         """These settings at tables of another size."""
-        tables = tuple((_resized(rules, num_players), share) for rules, share in self.rules)
-        return dataclasses.replace(self, rules=tables)
+        rule_sets = tuple((_resized(rules, num_players), share) for rules, share in self.rules)
+        return dataclasses.replace(self, rules=rule_sets)
 
     def continuing(self, earlier: "Settings", steps: int, seconds: float) -> Self:
         """These settings, checked as those of a run that has come so far under `earlier`."""
@@ -142,16 +143,16 @@ class Settings:
         return self.updated(dict(zip(_WIDTHS, widths_of(load_start(self.start_from)), strict=True)))
 
     def to_dict(self) -> dict[str, Any]:
-        table = {name: getattr(self, name) for name in _TYPES}
-        tables = [rules.to_dict() | {"share": share} for rules, share in self.rules]
-        return table | {"rules": tables, "opponents": list(self.opponents)}
+        fields = {name: getattr(self, name) for name in _TYPES}
+        rule_sets = [rules.to_dict() | {"share": share} for rules, share in self.rules]
+        return fields | {"rules": rule_sets, "opponents": list(self.opponents)}
 
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Settings)}
 
 
 def _resized(rules: Rules, num_players: int) -> Rules:
-    """A usual hand becomes the usual one for the new table; any other was chosen, and stays."""
+    """A usual hand becomes the usual one for that many players; a chosen one stays."""
     options: dict[str, Any] = rules.to_dict() | {"num_players": num_players}
     with contextlib.suppress(InputError):  # some tables have no usual hand
         if Rules(rules.num_players, rules.highest_double).hand_size == rules.hand_size:
@@ -159,20 +160,20 @@ def _resized(rules: Rules, num_players: int) -> Rules:
     return Rules(**options)
 
 
-def _read_tables(value: Any) -> tuple[tuple[Rules, float], ...]:
+def _read_rule_sets(value: Any) -> tuple[tuple[Rules, float], ...]:
     """A preset or rule file, a table of options with an optional `share`, or a list of those."""
-    tables = []
+    rule_sets = []
     for entry in value if isinstance(value, list) and value else [value]:
         if isinstance(entry, Rules | str):
-            tables.append((entry if isinstance(entry, Rules) else Rules.load(entry), 1.0))
+            rule_sets.append((entry if isinstance(entry, Rules) else Rules.load(entry), 1.0))
         elif isinstance(entry, Mapping):
             options = {key: entry[key] for key in entry if tidy_name(key) != "share"}
             rest = {key: entry[key] for key in entry if key not in options}
-            share = tidy_table(rest, {"share": float}, "setting").get("share", 1.0)
-            tables.append((Rules.from_dict(options), check_float("share", share, 1e-6, 1e6)))
+            share = tidy_fields(rest, {"share": float}, "setting").get("share", 1.0)
+            rule_sets.append((Rules.from_dict(options), check_float("share", share, 1e-6, 1e6)))
         else:
             raise InputError(f"rules must be a preset, a file or a table, not {quote(entry)}")
-    return tuple(tables)
+    return tuple(rule_sets)
 
 
 def _read_names(value: Any) -> tuple[str, ...]:
@@ -189,9 +190,9 @@ def read_config(config: str, base: Settings) -> Settings:
     path = shipped.get(tidy_name(config)) or user_path(config)
     if path.name == config and not path.suffix and not os.path.exists(path):
         raise unknown("configuration", config, [path.stem for path in shipped.values()])
-    table = read_table(path)
+    fields = read_fields(path)
     with blame(config):
-        return base.updated(table)
+        return base.updated(fields)
 
 
 def load_opponent(name: str) -> CompiledAgent:
@@ -206,4 +207,4 @@ def load_start(name: str) -> dict[str, Array]:
     agent = load_agent(name, seed=0)
     if not isinstance(agent, Policy):
         raise InputError(f"start_from must be a policy, such as champion, not {quote(name)}")
-    return networks_of(agent._file.weights)[0]
+    return networks_of(file_of(agent).weights)[0]

@@ -2,26 +2,28 @@
 
 from typing import Any
 
-from .chance import child_seed, random_below
 from .compiler import inlined, jit
 from .intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
+from .rng import child_seed, random_below
+from .round_rules import add_drawn_tile, advance, end_if_blocked, legal_moves, set_table, tile_score
 from .state import (
     DRAW,
     MOVE_LIST,
     NUMBERS,
     PASS,
+    PENALTY,
     RULES,
     Array,
     Engine,
     Phase,
     Record,
+    pack_entry,
     pack_play,
+    unpack_entry,
     unpack_play,
 )
-from .table import add_drawn_tile, advance, end_if_blocked, legal_moves, set_table, tile_score
 
 PENALTY_TILES = 2
-PIPS_PER_REWARD = 30.0
 _OPENING_STREAM = NUMBERS  # the streams below this shuffle the rounds
 
 
@@ -84,7 +86,7 @@ def deal(game: Record, round_index: int, starter: int, rounds_left: int) -> None
     overwrite(table.rules, rules)
     table.round, table.starter, table.rounds_left = round_index, starter, rounds_left
 
-    game.next_draw = 0
+    game.next_draw = game.history.moves = game.history.count = 0
     for seat in range(rules.num_players):
         for number in range(NUMBERS):
             game.hands[seat, number] = 0
@@ -134,9 +136,24 @@ def play(game: Record, move: int) -> None:
         _, inner, outer = unpack_play(move)
         game.hands[seat, inner] &= ~(1 << outer)
         game.hands[seat, outer] &= ~(1 << inner)
-    advance(game.table, move)
+    show_move(game, move)
     if round_over(game):
         _score_round(game)
+
+
+@inlined
+def show_move(game: Record, move: int) -> None:
+    """Apply what everyone sees of a legal move."""
+    _note(game.history, game.table.seat, move)
+    advance(game.table, move)
+
+
+@inlined
+def _note(history: Record, seat: int, move: int) -> None:
+    if move != PASS:
+        history.entries[history.count] = pack_entry(history.moves, seat, move)
+        history.count += 1
+    history.moves += 1
 
 
 @jit
@@ -148,21 +165,31 @@ def play_forced(game: Record) -> None:
 
 
 @jit
+def penalty_seat(game: Record) -> int:
+    """The seat that has just played down to one tile, and so must call it; or else -1."""
+    history = game.history
+    index, seat, move = unpack_entry(int(history.entries[max(history.count - 1, 0)]))
+    just_played = history.count > 0 and index == history.moves - 1 and move < DRAW
+    return seat if just_played and game.table.hand_sizes[seat] == 1 and not round_over(game) else -1
+
+
+@jit
 def draw_penalty(game: Record, seat: int) -> None:
     """Draw for a last tile that was not called."""
     for _ in range(min(PENALTY_TILES, game.table.boneyard_size)):
         _take_tile(game, seat)
-    show_penalty(game.table, seat)
+    show_penalty(game, seat)
     if round_over(game):
         _score_round(game)
 
 
 @jit
-def show_penalty(table: Record, seat: int) -> None:
+def show_penalty(game: Record, seat: int) -> None:
     """Apply what everyone sees of `draw_penalty`."""
-    for _ in range(min(PENALTY_TILES, table.boneyard_size)):
-        add_drawn_tile(table, seat)
-    end_if_blocked(table)
+    _note(game.history, seat, PENALTY)
+    for _ in range(min(PENALTY_TILES, game.table.boneyard_size)):
+        add_drawn_tile(game.table, seat)
+    end_if_blocked(game.table)
 
 
 @jit

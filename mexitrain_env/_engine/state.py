@@ -8,13 +8,15 @@ from enum import IntEnum
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba.extending import register_jitable
+from numba import extending
 from numpy.typing import NDArray
 
 from .._rules import CHOICES, MAX_DOUBLE, MAX_SEATS, Rules
 
 Record: TypeAlias = Any  # one element of a structured array; compiled code reads `record.field`
 Array: TypeAlias = NDArray[Any]
+
+register_jitable: Any = extending.register_jitable
 
 NUMBERS = MAX_DOUBLE + 1
 MAX_TILES = NUMBERS * (NUMBERS + 1) // 2
@@ -27,6 +29,7 @@ MAX_MOVES = (TRAINS + 2 * MAX_DOUBLE) * NUMBERS + 2
 DRAW = 1 << 14
 PASS = DRAW + 1
 PENALTY = DRAW + 2  # appears in a history, but is never a legal move
+NO_MOVE = -1
 
 
 class Engine(IntEnum):
@@ -111,16 +114,25 @@ TABLE = record(
     ("repeated_ends", "i1", (TRAINS, NUMBERS)),  # further copies of an end, from chickenfeet
 )
 
+# The moves of the round in play. Passes have no bound, so they are left as gaps in the numbering.
+HISTORY = record(
+    ("moves", "i2"),  # made so far
+    ("count", "i2"),  # of entries
+    ("entries", "u4", 2 * MAX_TILES + MAX_SEATS),  # see `pack_entry`
+)
+
 GAME = record(
     ("table", TABLE),
     ("sheet", SCORE_SHEET),
-    # The rest is secret, except that a seat knows its own hand.
+    # These four are secret, except that a seat knows its own hand.
     ("hands", "i4", (MAX_SEATS, NUMBERS)),
     ("deck", "i2", MAX_TILES),  # tile codes: the hands as dealt, then the boneyard
     ("next_draw", "i2"),
     ("seed", "u8"),
+    ("history", HISTORY),  # public; it is last so that the fields of every move lie together
 )
 
+ONLY_ROW = np.zeros(1, np.int64)  # a lone game is a batch of one
 MOVE_LIST = record(("codes", "i2", MAX_MOVES))
 
 
@@ -134,16 +146,24 @@ def new_games(rules: Rules, count: int) -> Array:
     return games
 
 
+@register_jitable  # it runs as it stands in Python, and is compiled into compiled callers
 def pack_play(train: int, inner: int, outer: int) -> int:
     """The move that lays `inner` against `train`. A tile's code is that of (0, high, low)."""
     return train << 10 | inner << 5 | outer
 
 
+@register_jitable
 def unpack_play(move: int) -> tuple[int, int, int]:
     """The train, inner number and outer number of a play."""
     return move >> 10, move >> 5 & 31, move & 31
 
 
-# These two run as they stand in Python, and are compiled into compiled callers.
-register_jitable(pack_play)
-register_jitable(unpack_play)
+@register_jitable
+def pack_entry(index: int, seat: int, move: int) -> int:
+    """The entry for a round's `index`th move."""
+    return index << 19 | seat << 15 | move
+
+
+@register_jitable
+def unpack_entry(entry: Any) -> tuple[Any, Any, Any]:
+    return entry >> 19, entry >> 15 & 15, entry & 32767

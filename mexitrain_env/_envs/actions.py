@@ -10,26 +10,22 @@ from typing import Any
 
 import numpy as np
 
+from .._batch.batch import Batch
+from .._batch.loop import CODES, COUNT, SEAT
 from .._engine.compiler import jit
 from .._engine.match import game_moves
-from .._engine.state import DRAW, MEXICAN, Array, Doubles, Record, unpack_play
-from .._errors import IllegalMoveError, InputError, quote
-from .._moves import Move
-from .._reading import check_choice
-from .._rules import Rules
-from .._view import View
-from .settings import OBSERVATIONS
-
-NO_MOVE = -1
+from .._engine.state import DRAW, MEXICAN, NO_MOVE, Array, Doubles, Record, unpack_play
+from .._game.moves import Move, move_from_code
+from .._game.view import View
+from .._input.errors import IllegalMoveError, InputError, quote
+from .._input.values import check_choice
+from .._rules import Rules, most_moves
+from .observations.parts import OBSERVATIONS
 
 
-def most_moves(rules: Rules) -> int:
-    """No position has more legal moves than this."""
-    ends = rules.num_players + 1
-    if rules.doubles == "chickenfoot":
-        ends += 2 * rules.highest_double
-    # Of the tiles that bear an end's number, at least one is on the table.
-    return ends * rules.highest_double
+def is_indexed(observation: Any) -> bool:
+    """Whether, with this `observation`, an action is a position in the list of legal moves."""
+    return check_choice("observation", observation, OBSERVATIONS) != "flat"
 
 
 def count_actions(rules: Rules, indexed: bool) -> int:
@@ -56,7 +52,7 @@ def flat_action(rules: Record, seat: int, move: int) -> int:
 
 
 @jit
-def offered_move(rules: Record, seat: int, codes: Array, action: int, indexed: bool) -> int:
+def listed_move(rules: Record, seat: int, codes: Array, action: int, indexed: bool) -> int:
     """The move among `codes` that `action` stands for, or NO_MOVE."""
     if indexed:
         return codes[action] if 0 <= action < len(codes) else NO_MOVE
@@ -68,23 +64,23 @@ def offered_move(rules: Record, seat: int, codes: Array, action: int, indexed: b
 
 @jit
 def movers_move(games: Array, codes: Array, action: int, indexed: bool) -> int:
-    """`offered_move` for an array of one game, with `codes` as room to work in."""
+    """`listed_move` for an array of one game, with `codes` as room to work in."""
     table = games[0].table
     count = game_moves(games[0], codes)
-    return offered_move(table.rules, int(table.seat), codes[:count], action, indexed)
+    return listed_move(table.rules, int(table.seat), codes[:count], action, indexed)
 
 
 def encode(view: View, move: Move | str, observation: str = "flat") -> int:
-    """The action that makes a legal move, in an environment with this kind of observation."""
+    """The action that makes a legal move, in an environment with this `observation`."""
     move = view.find_move(move)
-    if check_choice("observation", observation, OBSERVATIONS) == "moves":
+    if is_indexed(observation):
         return view.legal_moves.index(move)
     return flat_action(view._table["rules"], view.seat, move._code)
 
 
 def decode(view: View, action: int, observation: str = "flat") -> Move:
-    """The legal move that an action makes, in an environment with this kind of observation."""
-    check_choice("observation", observation, OBSERVATIONS)
+    """The legal move that an action makes, in an environment with this `observation`."""
+    is_indexed(observation)
     number = read_action(action)
     legal = {encode(view, move, observation): move for move in view.legal_moves}
     if number not in legal:
@@ -107,7 +103,7 @@ def read_action(action: Any) -> int:
     return number if number.bit_length() < 32 else NO_MOVE
 
 
-def read_actions(actions: Any, count: int) -> Array:
+def _read_actions(actions: Any, count: int) -> Array:
     """One whole number for each of `count` rows."""
     try:
         array = np.asarray(actions)
@@ -119,3 +115,30 @@ def read_actions(actions: Any, count: int) -> Array:
             f"not {array.dtype} of shape {array.shape}"
         )
     return array.astype(np.int64)
+
+
+def find_moves(batch: Batch, actions: Any, indexed: bool, strict: Any) -> None:
+    """Set the batch's `moves`. An illegal action gives NO_MOVE, or in a `strict` row an error."""
+    numbers = _read_actions(actions, batch.count)
+    if not _find_moves(batch.games, batch.turns, numbers, indexed, batch.moves):
+        return
+    for row in np.flatnonzero((batch.moves == NO_MOVE) & strict):
+        turn, packed = batch.turns[row].tolist(), batch.games[row]["table"]["rules"]
+        seat, codes = turn[SEAT], turn[CODES : CODES + turn[COUNT]]
+        legal = {i if indexed else flat_action(packed, seat, c): c for i, c in enumerate(codes)}
+        allowed = ", ".join(f"{key} ({move_from_code(legal[key])})" for key in sorted(legal))
+        action = quote(int(np.asarray(actions)[row]))
+        raise IllegalMoveError(
+            f"row {row}: action {action} is not legal for seat {seat}; allowed: {allowed}"
+        )
+
+
+@jit
+def _find_moves(games: Array, turns: Array, actions: Array, indexed: bool, moves: Array) -> int:
+    rules, refused = games[0].table.rules, 0
+    for row in range(len(actions)):
+        turn = turns[row]
+        codes = turn[CODES : CODES + turn[COUNT]]
+        moves[row] = listed_move(rules, int(turn[SEAT]), codes, actions[row], indexed)
+        refused += moves[row] == NO_MOVE
+    return refused

@@ -7,21 +7,21 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from .._engine import single
-from .._engine.state import MAX_MOVES, Array
-from .._errors import InputError, unknown
-from .._game import Game
-from .._reading import check_seed
-from .actions import NO_MOVE, decode, movers_move, read_action
-from .episodes import following_seed, offers_a_choice
-from .observer import Described, Observation
-from .rendering import METADATA, Frame, render_view, warn_of_no_mode
-from .rewards import REWARDS, add_rewards, forfeit
-from .settings import Settings, given_deals
-from .tables import new_game
+from .._batch.batch import new_game
+from .._batch.loop import following_seed, has_a_choice
+from .._engine import stepping
+from .._engine.rewards import REWARDS, add_rewards, forfeit
+from .._engine.state import MAX_MOVES, NO_MOVE, Array
+from .._game.game import Game
+from .._input.errors import InputError, unknown
+from .._input.values import check_seed
+from .actions import decode, movers_move, read_action
+from .base import METADATA, EnvBase, Frame
+from .observations.parts import Observation
+from .options import Options, given_deals
 
 
-class MexicanTrainAEC(Described, AECEnv):
+class MexicanTrainAEC(EnvBase, AECEnv):
     """Mexican Train for PettingZoo. It checks its own input, so it needs no wrappers.
 
     It takes `rules=` or the rules as keywords, and `episode`, `reward`, `observation`, `features`,
@@ -31,7 +31,7 @@ class MexicanTrainAEC(Described, AECEnv):
     metadata = METADATA | {"name": "mexican_train_v0", "is_parallelizable": False}
 
     def __init__(self, **options: Any) -> None:
-        self._describe(Settings.read(options))
+        self._configure(Options.read(options))
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: self._observer.space() for agent in self._seats}
@@ -59,7 +59,7 @@ class MexicanTrainAEC(Described, AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         seed = self._next_seed if seed is None else check_seed(seed)
-        game = self._game = new_game(self._settings, seed, given_deals(options))
+        game = self._game = new_game(self.rules, self._options.episode, seed, given_deals(options))
         self._next_seed = int(following_seed(np.uint64(seed)))
         self._ended = False
         self.agents = self.possible_agents.copy()
@@ -69,7 +69,7 @@ class MexicanTrainAEC(Described, AECEnv):
         self.truncations = self.terminations.copy()
         self._update_infos()
         # A reset pays no reward, so it must not skip to the end of a round.
-        if self._settings.skip_forced and offers_a_choice(game._games, 0):
+        if self._options.skip_forced and has_a_choice(game._games, 0):
             self._skip_forced(game)
         self._select(game)
 
@@ -83,10 +83,10 @@ class MexicanTrainAEC(Described, AECEnv):
             self.rewards = self.rewards.copy()
             self._was_dead_step(None)
             return
-        settings = self._settings
-        move = movers_move(game._games, self._codes, read_action(action), settings.indexed)
-        if move == NO_MOVE and settings.illegal_action == "raise":
-            decode(game.view(game.seat), action, settings.observation)  # raises, and says why
+        options = self._options
+        move = movers_move(game._games, self._codes, read_action(action), self._observer.indexed)
+        if move == NO_MOVE and options.illegal_action == "raise":
+            decode(game.view(game.seat), action, options.observation)  # raises, and says why
 
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -94,7 +94,7 @@ class MexicanTrainAEC(Described, AECEnv):
             self._forfeit(game)
         else:
             self._play(game, move)
-            if settings.skip_forced:
+            if options.skip_forced:
                 self._skip_forced(game)
         self._select(game)
 
@@ -116,20 +116,19 @@ class MexicanTrainAEC(Described, AECEnv):
 
     def render(self) -> Frame:
         """The table as the seat to move sees it."""
-        if self.render_mode is None:
-            return warn_of_no_mode()
-        return render_view(self.game.view(self.game.seat), self.render_mode)
+        return self._render(lambda: self.game.view(self.game.seat))
 
     def close(self) -> None:
         """There is nothing to release."""
 
     def _play(self, game: Game, move: int) -> None:
-        outcome = single.try_move(game._games, move)
-        if outcome != single.ROUND_ENDED:
+        outcome = stepping.try_move(game._games, move)
+        if outcome != stepping.ROUND_ENDED:
             game._note_move(move, outcome)
             return
         earned = np.zeros((1, len(self.agents)))
-        add_rewards(game._games, 0, REWARDS.index(self._settings.reward), earned)
+        is_last = not game._games["table"]["rounds_left"][0]
+        add_rewards(game._games, 0, REWARDS[self._options.reward], is_last, earned)
         for agent, reward in zip(self.agents, earned[0].tolist(), strict=True):
             self.rewards[agent] += reward
         game._note_move(move, outcome)
@@ -138,12 +137,12 @@ class MexicanTrainAEC(Described, AECEnv):
             self._end()
 
     def _skip_forced(self, game: Game) -> None:
-        while single.list_moves(game._games, self._codes) == 1:
+        while stepping.list_moves(game._games, self._codes) == 1:
             self._play(game, int(self._codes[0]))
 
     def _forfeit(self, game: Game) -> None:
         rounds_left = game._games["table"]["rounds_left"]
-        reward = forfeit(self.rules, self._settings.reward, rounds_left)[0]
+        reward = forfeit(self.rules, self._options.reward, rounds_left)[0]
         self.rewards[self.agent_selection] = float(reward)
         self._update_infos(offender=self.agent_selection)
         self._end()

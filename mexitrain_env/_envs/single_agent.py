@@ -7,18 +7,18 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from .._engine.state import Array
-from .._game import Game
-from .._reading import check_seed
-from .._view import ONLY_ROW
+from .._engine.state import ONLY_ROW, Array
+from .._game.game import Game
+from .._input.values import check_seed
 from .actions import read_action
-from .against import DEFAULTS, Against
-from .observer import Described, Observation, row_of
-from .rendering import METADATA, Frame, render_view, warn_of_no_mode
-from .settings import Settings, given_deals
+from .base import METADATA, EnvBase, Frame
+from .learner_games import DEFAULTS, LearnerGames
+from .observations.observer import row_of
+from .observations.parts import Observation
+from .options import Options, given_deals
 
 
-class MexicanTrainEnv(Described, gymnasium.Env):
+class MexicanTrainEnv(EnvBase, gymnasium.Env):
     """The learner sits at `seat`, a number or "random", and `opponents` fill the other seats.
 
     It takes the options of `env`, but by default skips forced moves and terminates on an illegal
@@ -28,8 +28,8 @@ class MexicanTrainEnv(Described, gymnasium.Env):
     metadata = METADATA
 
     def __init__(self, opponents: Any = "planner", seat: int | str = 0, **options: Any) -> None:
-        self._describe(Settings.read(DEFAULTS | options, "opponents", "seat"))
-        self._against = Against(self._settings, opponents, seat, count=1, threads=1, log=True)
+        self._configure(Options.read(DEFAULTS | options, "opponents", "seat"))
+        self._games = LearnerGames(self._options, self._observer, opponents, seat, 1, 1)
         self.observation_space = self._observer.space()
         self.action_space = spaces.Discrete(self._observer.actions)
         self._game_is_watched = False
@@ -38,42 +38,40 @@ class MexicanTrainEnv(Described, gymnasium.Env):
     def game(self) -> Game:
         """The game being played. Read it freely, but move through `step`."""
         self._game_is_watched = True
-        return self._against.game(0)
+        return self._games.game(0)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         seed = None if seed is None else check_seed(seed)
-        self._against.begin(ONLY_ROW, None if seed is None else {0: seed}, given_deals(options))
+        self._games.begin(ONLY_ROW, None if seed is None else {0: seed}, given_deals(options))
         super().reset(seed=seed)
         self._game_is_watched = False
         return self._observe()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if self._against.ended[0]:
+        if self._games.ended[0]:
             raise ResetNeeded("the episode is over: call reset()")
-        reward = float(self._against.step([read_action(action)])[0])
+        reward = float(self._games.step([read_action(action)])[0])
         if self._game_is_watched:
-            self._against.game(0)
+            self._games.game(0)
         observation, info = self._observe()
-        return observation, reward, bool(self._against.ended[0]), False, info
+        return observation, reward, bool(self._games.ended[0]), False, info
 
     def action_masks(self) -> Array:
         """The legal actions as booleans, where sb3-contrib looks for them."""
-        self._against.require_start()
+        self._games.require_start()
         return self._mask.copy()
 
     def render(self) -> Frame:
         """The table as the learner sees it."""
-        if self.render_mode is None:
-            return warn_of_no_mode()
-        return render_view(self._against.view(0), self.render_mode)
+        return self._render(lambda: self._games.view(0))
 
     def close(self) -> None:
-        self._against.close()
+        self._games.close()
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
-        observations, infos = self._against.observe(ONLY_ROW)
+        observations, infos = self._games.observe(ONLY_ROW)
         self._mask = infos["action_mask"][0].astype(np.bool_)
         if self.render_mode == "human":
             self.render()

@@ -9,17 +9,18 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from .._engine.state import Array
-from .._errors import InputError, quote, unknown
-from .._reading import MAX_SEED, check_int, check_seed
-from .against import DEFAULTS, Against
-from .observer import Described, Observation, row_of
-from .rendering import METADATA, Frame, render_view, warn_of_no_mode
-from .settings import Settings, given_deals
+from .._input.errors import InputError, quote, unknown
+from .._input.values import MAX_SEED, check_int, check_seed
+from .base import METADATA, EnvBase, Frame
+from .learner_games import DEFAULTS, LearnerGames
+from .observations.observer import row_of
+from .observations.parts import Observation
+from .options import Options, given_deals
 
 _OWN_OPTIONS = ("num_envs", "opponents", "seat", "autoreset_mode", "num_threads")
 
 
-class MexicanTrainVectorEnv(Described, VectorEnv):
+class MexicanTrainVectorEnv(EnvBase, VectorEnv):
     """Matches a `SyncVectorEnv` of `MexicanTrainEnv` step for step, for any `num_threads`."""
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -34,12 +35,13 @@ class MexicanTrainVectorEnv(Described, VectorEnv):
         num_threads: int = 1,
         **options: Any,
     ) -> None:
-        self._describe(Settings.read(DEFAULTS | options, *_OWN_OPTIONS))
+        self._configure(Options.read(DEFAULTS | options, *_OWN_OPTIONS))
         self.autoreset_mode = _read_autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        log = self.render_mode is not None
-        self._against = Against(self._settings, opponents, seat, num_envs, num_threads, log)
-        self.num_envs = len(self._against.rows)
+        self._games = LearnerGames(
+            self._options, self._observer, opponents, seat, num_envs, num_threads
+        )
+        self.num_envs = len(self._games.rows)
         self.single_observation_space = self._observer.space()
         self.single_action_space = spaces.Discrete(self._observer.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -55,59 +57,57 @@ class MexicanTrainVectorEnv(Described, VectorEnv):
             raise InputError(f"reset_mask must be {self.num_envs} booleans, not {quote(chosen)}")
         seeds = {row: value for row, value in self._read_seeds(seed).items() if chosen[row]}
         if not chosen.all():
-            self._against.require_start()
-        self._against.begin(self._against.rows[chosen], seeds, deals)
+            self._games.require_start()
+        self._games.begin(self._games.rows[chosen], seeds, deals)
         if 0 in seeds:
             super().reset(seed=seeds[0])
         observation, infos = self._observe()
         return observation, _vector_info(row_of(infos, chosen), chosen)
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
-        against = self._against
-        waiting = against.ended.copy()
+        games = self._games
+        waiting = games.ended.copy()
         if self.autoreset_mode == AutoresetMode.DISABLED and waiting.any():
             raise ResetNeeded(f"row {waiting.argmax()} is over: reset it with a reset_mask")
-        rewards = against.step(actions)
-        terminated = against.ended & ~waiting
+        rewards = games.step(actions)
+        terminated = games.ended & ~waiting
         final = {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
             final = self._final_info(terminated)
-            against.begin(against.rows[terminated])
+            games.begin(games.rows[terminated])
         elif waiting.any():
-            against.begin(against.rows[waiting])
+            games.begin(games.rows[waiting])
         observation, infos = self._observe()
         info = _vector_info(infos, np.ones(self.num_envs, np.bool_)) | final
         return observation, rewards, terminated, np.zeros_like(terminated), info
 
     def action_masks(self) -> Array:
         """The legal actions as booleans, [env, action]."""
-        self._against.require_start()
+        self._games.require_start()
         return self._masks.copy()
 
     def render(self) -> tuple[Any, ...] | None:
         """Each row's table as its learner sees it."""
-        if self.render_mode is None:
-            return warn_of_no_mode()
-        return tuple(map(self._render_row, range(self.num_envs)))
+        frames = tuple(map(self._render_row, range(self.num_envs if self.render_mode else 1)))
+        return frames if self.render_mode else None
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "_against"):  # older Gymnasium closes even a half-made environment
-            self._against.close()
+        if hasattr(self, "_games"):  # older Gymnasium closes even a half-made environment
+            self._games.close()
 
     def _render_row(self, row: int) -> Frame:
-        assert self.render_mode is not None
-        return render_view(self._against.view(row), self.render_mode)
+        return self._render(lambda: self._games.view(row))
 
     def _observe(self) -> tuple[Observation, dict[str, Array]]:
-        observation, infos = self._against.observe(self._against.rows)
+        observation, infos = self._games.observe(self._games.rows)
         self._masks = infos["action_mask"].astype(np.bool_)
         if self.render_mode == "human":
             self.render()
         return observation, infos
 
     def _final_info(self, ended: Array) -> dict[str, Any]:
-        rows = self._against.rows[ended]
-        observation, infos = self._against.observe(rows)
+        rows = self._games.rows[ended]
+        observation, infos = self._games.observe(rows)
         final = np.full(self.num_envs, None, object)
         final[rows] = [row_of(observation, index) for index in range(len(rows))]
         return {

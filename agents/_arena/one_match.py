@@ -1,0 +1,80 @@
+"""Plays one match move by move, for outside bots and for records."""
+
+import contextlib
+import threading
+from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mexitrain_env import Game, IllegalMoveError, Rules
+from mexitrain_env._internal import (
+    Array,
+    choose_move,
+    most_pips,
+    state_of,
+)
+
+from .._outside.process import BotError
+from .._outside.protocol import illegal_move
+from .entrants import Entrant, Outsider, Pool
+from .schedule import OUTCOME, WHOLE_WIN
+
+
+class Fault(NamedTuple):
+    seat: int
+    reason: str
+    seed: int  # that the bot's `reset` got
+
+
+class Played(NamedTuple):
+    game: Game
+    outcomes: Array  # [seat]
+    fault: Fault | None
+
+
+def play_match(
+    game: Game, deal: int, seated: Sequence[Entrant], seeds: Array, stop: threading.Event
+) -> Played:
+    outcomes = np.zeros(len(seated), OUTCOME)
+    streams = np.array([seeds], np.uint64)
+    hand_sizes = state_of(game)["table"]["hand_sizes"][0]
+    with contextlib.ExitStack() as loans:
+        players: list[Any] = [
+            loans.enter_context(player.lend(deal, seat)) if isinstance(player, Pool) else player
+            for seat, player in enumerate(entrant.player for entrant in seated)
+        ]
+        try:
+            for seat, player in enumerate(players):
+                if isinstance(player, Outsider):
+                    player.reset(int(seeds[seat]))
+            while not game.over:
+                if stop.is_set():
+                    raise CancelledError
+                seat, rounds = game.seat, game.round
+                player, tiles = players[seat], hand_sizes[seat]
+                if isinstance(player, Outsider):
+                    move = player.act(game.view(seat))
+                else:
+                    move = choose_move(player, state_of(game), streams)
+                try:
+                    game.play(move)
+                except IllegalMoveError as error:
+                    raise illegal_move(error) from None
+                if (game.over or game.round > rounds) and tiles == 1:
+                    outcomes["gone_out"][seat] += game.histories[rounds][-1].move.kind == "play"
+        except BotError as error:
+            fault = Fault(seat, str(error), int(seeds[seat]))
+            return Played(game, _forfeit(game.rules, seat), fault)
+    outcomes["score"] = game.totals
+    outcomes["win"][game.winners] = WHOLE_WIN // len(game.winners)
+    return Played(game, outcomes, None)
+
+
+def _forfeit(rules: Rules, seat: int) -> Array:
+    """No better than any match played out: the most pips in every round, and 0 for the rest."""
+    outcomes = np.zeros(rules.num_players, OUTCOME)
+    outcomes["win"] = WHOLE_WIN // (rules.num_players - 1)
+    outcomes[seat] = rules.rounds * most_pips(rules), 0, 0, 1
+    return outcomes

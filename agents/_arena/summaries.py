@@ -1,0 +1,108 @@
+"""Results as rows of text, for the terminal, the HTML report and spreadsheets."""
+
+import dataclasses
+import math
+
+from mexitrain_env import Rules
+
+from .._formats.spreadsheet import csv_bytes
+from .._formats.text import printable
+from .evaluation import Evaluation
+from .statistics import with_interval
+from .tournament import Standing, Tournament
+
+Cells = list[list[str]]  # the first is the heading
+
+
+def describe_run(result: Evaluation | Tournament) -> str:
+    rules = result.rules
+    usual = Rules().to_dict() | {"rounds": rules.highest_double + 1}
+    options = [
+        f"{name} {str(value).lower()}"
+        for name, value in rules.to_dict().items()
+        if value != usual[name] and name != "num_players"
+    ]
+    return (
+        f"{result.matches:,} deal{'s' * (result.matches != 1)} played from every seat, "
+        f"{result.rounds:,} rounds, {rules.num_players} players, "
+        f"{', '.join(options) or 'standard rules'}, seed {result.seed}"
+    )
+
+
+def evaluation_rows(result: Evaluation) -> Cells:
+    others = result.rules.num_players - 1
+    their_wins = (1 - result.match_win_rate) / others, result.match_win_ci / others
+    rows = [
+        ["", printable(result.agent), f"each {printable(result.against)}", "even"],
+        ["Margin, pips a round", with_interval(result.margin, result.margin_ci, "+.2f"), "", "0"],
+        [
+            "Score a round",
+            with_interval(result.mean_score, result.mean_score_ci, ".2f"),
+            with_interval(result.opponent_mean_score, result.opponent_mean_score_ci, ".2f"),
+            "",
+        ],
+        [
+            "Rounds gone out",
+            with_interval(result.gone_out_rate, result.gone_out_ci, ".1%"),
+            with_interval(result.opponent_gone_out_rate, result.opponent_gone_out_ci, ".1%"),
+            f"{(result.gone_out_rate + others * result.opponent_gone_out_rate) / (others + 1):.1%}",
+        ],
+        [
+            "Matches won",
+            with_interval(result.match_win_rate, result.match_win_ci, ".1%"),
+            with_interval(*their_wins, ".1%"),
+            f"{result.even_share:.1%}",
+        ],
+    ]
+    if result.faults:
+        rows.append(
+            ["Forfeits", f"{result.forfeits:,}", f"{result.opponent_forfeits:,} in all", ""]
+        )
+    return rows
+
+
+def standings_rows(result: Tournament) -> Cells:
+    rows = [["Agent", "Rating", "Score a round", "Gone out", "Matches won", "Forfeits"]]
+    rows += [
+        [
+            label,
+            with_interval(standing.rating, standing.rating_ci, "+.2f"),
+            with_interval(standing.mean_score, standing.mean_score_ci, ".2f"),
+            with_interval(standing.gone_out_rate, standing.gone_out_ci, ".1%"),
+            with_interval(standing.match_win_rate, standing.match_win_ci, ".1%"),
+            f"{standing.forfeits:,}",
+        ]
+        for label, standing in zip(ranked_names(result), result.standings, strict=True)
+    ]
+    return rows if result.faults else [row[:-1] for row in rows]
+
+
+def head_to_head_rows(result: Tournament) -> Cells:
+    labels = ranked_names(result)
+    rows = [["Margin of row over column", *(f"{rank + 1}." for rank in range(len(labels)))]]
+    for label, leads, widths in zip(
+        labels, result.head_to_head, result.head_to_head_ci, strict=True
+    ):
+        cells = (with_interval(*cell, "+.1f") for cell in zip(leads, widths, strict=True))
+        rows.append([label, *cells])
+    return rows
+
+
+def ranked_names(result: Tournament) -> list[str]:
+    return [f"{rank}. {printable(s.name)}" for rank, s in enumerate(result.standings, 1)]
+
+
+def tournament_csv(result: Tournament) -> bytes:
+    """The standings and the head-to-head matrix, one agent in a row."""
+    rivals = [f"over {printable(standing.name)}" for standing in result.standings]
+    rows: list[list[object]] = [[*(field.name for field in dataclasses.fields(Standing)), *rivals]]
+    for standing, leads in zip(result.standings, result.head_to_head, strict=True):
+        name, *figures = dataclasses.astuple(standing)
+        rows.append([printable(name), *map(_cell, figures + leads)])
+    return csv_bytes(rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return round(value, 6) if math.isfinite(value) else ""
+    return value

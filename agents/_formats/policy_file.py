@@ -1,0 +1,103 @@
+"""The policy file: a network's weights in safetensors, with a JSON description in its header."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from mexitrain_env import InputError
+from mexitrain_env._internal import (
+    DEFAULT_FEATURES,
+    FEATURES,
+    Array,
+    Features,
+    PathLike,
+    blame,
+)
+
+from .tensor_file import pack_tensors, part_of, read_tensors
+from .writing import write_atomically
+
+POLICY_FORMAT = "mexitrain-policy"
+POLICY_VERSION = 1
+MAX_WIDTH = 1024
+MAX_POLICY_BYTES = 64 * 2**20
+
+_SPECIALIST = "chickenfoot"  # names a second network's tensors, and its description
+
+
+@dataclasses.dataclass(frozen=True)
+class PolicyFile:
+    weights: dict[str, Array]
+    about: dict[str, Any]
+    """Format and feature versions, the rules trained on, and provenance."""
+    sha256: str
+
+    @property
+    def features(self) -> Features:
+        return _features_of(self.about)
+
+
+def _features_of(about: dict[str, Any]) -> Features:
+    return FEATURES[about.get("features", DEFAULT_FEATURES)]
+
+
+def weight_shapes(
+    context: int, first: int, second: int, features: Features = FEATURES[DEFAULT_FEATURES]
+) -> dict[str, tuple[int, ...]]:
+    """The tensors of a network with these widths; a weight is [outputs, inputs], as in torch."""
+    return {
+        "position.weight": (context, features.position_size),
+        "position.bias": (context,),
+        "context.weight": (first, context),
+        "context.bias": (first,),
+        "move.weight": (first, features.move_size),
+        "hidden.weight": (second, first),
+        "hidden.bias": (second,),
+        "score.weight": (1, second),
+    }
+
+
+def networks_of(weights: dict[str, Array]) -> list[dict[str, Array]]:
+    """The usual network, and then the one for chickenfoot if there is one."""
+    usual = {name: weights[name] for name in weights if not name.startswith(f"{_SPECIALIST}.")}
+    special = part_of(weights, _SPECIALIST)
+    return [usual, special] if special else [usual]
+
+
+def widths_of(weights: dict[str, Array]) -> list[int]:
+    layers = "position", "context", "hidden"
+    return [np.size(weights.get(f"{layer}.bias", ())) for layer in layers]
+
+
+def write_policy(
+    path: PathLike,
+    weights: dict[str, Array],
+    about: dict[str, Any],
+    chickenfoot: PolicyFile | None = None,
+) -> None:
+    if chickenfoot:
+        special = networks_of(chickenfoot.weights)[-1]
+        weights = weights | {f"{_SPECIALIST}.{name}": special[name] for name in special}
+        about = about | {_SPECIALIST: chickenfoot.about.get(_SPECIALIST, chickenfoot.about)}
+    _check_weights(weights, about)
+    header = {"format": POLICY_FORMAT, "version": POLICY_VERSION, "features": DEFAULT_FEATURES}
+    write_atomically(path, pack_tensors(weights, header | about))
+
+
+def read_policy(path: PathLike) -> PolicyFile:
+    weights, about, digest = read_tensors(path, POLICY_FORMAT, POLICY_VERSION, MAX_POLICY_BYTES)
+    with blame(path):
+        _check_weights(weights, about)
+    return PolicyFile(weights, about, digest)
+
+
+def _check_weights(weights: dict[str, Array], about: dict[str, Any]) -> None:
+    for network in networks_of(weights):
+        widths, shapes = widths_of(network), {name: w.shape for name, w in network.items()}
+        if shapes != weight_shapes(widths[0], widths[1], widths[2], _features_of(about)):
+            raise InputError("its tensors do not form a policy network")
+        if not all(1 <= width <= MAX_WIDTH for width in widths):
+            raise InputError(f"its layers have widths {widths}; allowed: 1 to {MAX_WIDTH}")
+        if not all(w.dtype == np.float32 and np.isfinite(w).all() for w in network.values()):
+            raise InputError("its weights are not all finite float32 numbers")

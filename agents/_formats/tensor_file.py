@@ -1,0 +1,81 @@
+"""Safetensors files that describe themselves and can tell if they are damaged. No pickle."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from mexitrain_env import InputError
+from mexitrain_env._internal import (
+    FEATURES,
+    Array,
+    NewerFileError,
+    PathLike,
+    blame,
+    check_version,
+    parse_json,
+    quote,
+    user_path,
+)
+
+
+def part_of(tensors: dict[str, Array], part: str) -> dict[str, Array]:
+    """The tensors named `part.NAME`, by NAME."""
+    prefix = f"{part}."
+    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+
+def pack_tensors(tensors: dict[str, Array], about: dict[str, Any]) -> bytes:
+    tensors = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
+    # One metadata key, because safetensors writes several in an order that varies.
+    description = about | {"checksum": _checksum(tensors, about)}
+    return safetensors.numpy.save(tensors, {"mexitrain": json.dumps(description)})
+
+
+def read_tensors(
+    path: PathLike, kind: str, newest: int, max_bytes: int
+) -> tuple[dict[str, Array], dict[str, Any], str]:
+    """The tensors, description and SHA-256 of a file that `pack_tensors` made."""
+    try:
+        with user_path(path).open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    with blame(path):
+        if len(data) > max_bytes:
+            raise InputError(f"larger than the limit of {max_bytes >> 20} MiB for a {kind} file")
+        return *unpack_tensors(data, kind, newest), hashlib.sha256(data).hexdigest()
+
+
+def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array], dict[str, Any]]:
+    try:
+        tensors = safetensors.numpy.load(data)
+    except (safetensors.SafetensorError, KeyError, ValueError, TypeError):
+        raise InputError(f"not a {kind} file, or cut short: expected safetensors") from None
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    about = parse_json((header.get("__metadata__") or {}).get("mexitrain", "{}"))
+    found = about.get("format") if isinstance(about, dict) else None
+    if found != kind:
+        what = f"a {quote(found)} file" if found else "a safetensors file of another program"
+        raise InputError(f"{what}, not a {kind} file")
+    is_whole = about.pop("checksum", None) == _checksum(tensors, about)
+    try:
+        check_version(kind, about.get("version"), newest)
+        if (features := about.get("features")) not in list(FEATURES):
+            known = ", ".join(FEATURES)
+            raise NewerFileError(f"it needs features {quote(features)}; this mexitrain has {known}")
+    except NewerFileError as error:
+        raise error if is_whole else InputError(f"{error}, or the file is damaged") from None
+    if not is_whole:
+        raise InputError("damaged: its contents do not match its checksum")
+    return tensors, about
+
+
+def _checksum(tensors: dict[str, Array], about: dict[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(about, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(name.encode() + tensors[name].tobytes())
+    return digest.hexdigest()

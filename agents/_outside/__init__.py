@@ -1,0 +1,1 @@
+"""Users' own bots, in Python or any language: their processes and the protocol."""

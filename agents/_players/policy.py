@@ -1,0 +1,205 @@
+"""Plays an exported network without torch.
+
+The arithmetic is done game by game in a fixed order, never by BLAS, so that a choice does not
+depend on the size of the batch, the number of threads or the processor.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mexitrain_env import Move, View
+from mexitrain_env._internal import (
+    DEFAULT_FEATURES,
+    FEATURES,
+    MAX_MOVES,
+    MOVE_LIST,
+    Array,
+    CompiledAgent,
+    Doubles,
+    Features,
+    PathLike,
+    Record,
+    describe,
+    game_moves,
+    jit,
+    record,
+    require_turn,
+    scratch,
+    state_of,
+)
+
+from .._formats.policy_file import MAX_WIDTH, PolicyFile, networks_of, read_policy
+
+
+class Weights(NamedTuple):
+    """Each matrix is [inputs, outputs]."""
+
+    position: Array
+    position_bias: Array
+    context: Array
+    context_bias: Array
+    move: Array
+    hidden: Array
+    hidden_bias: Array
+    score: Array
+
+
+class Workspace(NamedTuple):
+    """Room for one decision's features, as named records and as the same memory in rows."""
+
+    position: Array
+    moves: Array
+    position_row: Array
+    move_rows: Array
+    logits: Array
+
+
+_LAYERS = record(*((name, "f4", MAX_WIDTH) for name in ("situation", "context", "first", "second")))
+_NONZERO = record(("inputs", "u2", MAX_WIDTH))
+
+
+class Policy(CompiledAgent):
+    """A trained stock network, from a policy file. It plays its most likely move, without torch.
+
+    `about` says how it was trained, and `sha256` is its file's hash.
+    """
+
+    def __init__(self, source: PathLike | PolicyFile) -> None:
+        super().__init__(0)
+        self._file = file = source if isinstance(source, PolicyFile) else read_policy(source)
+        self.about = file.about
+        self.sha256 = file.sha256
+        self._networks = [arrange(network) for network in networks_of(file.weights)]
+
+    def logits(self, view: View) -> Array:
+        """The network's score for each of `view.legal_moves`."""
+        require_turn(view)
+        space, games = new_workspace(self._file.features), state_of(view)
+        count = _score_first_game(weights_for(self, view), games, space)
+        return space.logits[:count].copy()
+
+    def rank(self, view: View) -> list[tuple[Move, float]]:
+        """The legal moves with their probabilities, most likely first."""
+        logits = self.logits(view).astype(float)
+        odds = np.exp(logits - logits.max())
+        order = np.argsort(-logits, kind="stable")
+        return [(view.legal_moves[index], float(odds[index] / odds.sum())) for index in order]
+
+    def _network_of(self, games: Array, rows: Any) -> Array:
+        """Which network plays in each row: the last under chickenfoot, and else the first."""
+        chickenfoot = games["table"]["rules"]["doubles"][rows] == Doubles.CHICKENFOOT.value
+        return chickenfoot * (len(self._networks) - 1)
+
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        networks, space = self._network_of(games, rows), new_workspace(self._file.features)
+        for index, weights in enumerate(self._networks):
+            if len(share := rows[networks == index]):
+                _choose_moves(weights, games, share, space, moves)
+
+
+def weights_for(policy: Policy, view: View) -> Weights:
+    return policy._networks[policy._network_of(state_of(view), 0)]  # noqa: SLF001
+
+
+def file_of(policy: Policy) -> PolicyFile:
+    return policy._file  # noqa: SLF001
+
+
+def arrange(weights: dict[str, Array]) -> Weights:
+    """A policy file's tensors, laid out for `score_moves`."""
+    return Weights(
+        *(
+            np.array(
+                weights[name.replace("_", ".") if "_" in name else f"{name}.weight"].T, order="C"
+            )
+            for name in Weights._fields
+        )
+    )
+
+
+def new_workspace(features: Features = FEATURES[DEFAULT_FEATURES]) -> Workspace:
+    position = np.empty(features.position_size, np.float32)
+    moves = np.empty((MAX_MOVES, features.move_size), np.float32)
+    named = position.view(features.position), moves.view(features.move)[:, 0]
+    return Workspace(*named, position, moves, np.empty(MAX_MOVES, np.float32))
+
+
+@jit
+def _choose_moves(
+    weights: Weights, games: Array, rows: Array, space: Workspace, moves: Array
+) -> None:
+    for row in rows:
+        moves[row] = best_move(weights, games[row], space)
+
+
+@jit
+def _score_first_game(weights: Weights, games: Array, space: Workspace) -> int:
+    codes = scratch(MOVE_LIST).codes
+    count = game_moves(games[0], codes)
+    score_moves(weights, games[0], codes[:count], space)
+    return count
+
+
+@jit
+def best_move(weights: Weights, game: Record, space: Workspace) -> int:
+    codes = scratch(MOVE_LIST).codes
+    count = game_moves(game, codes)
+    best = 0
+    if count > 1:
+        score_moves(weights, game, codes[:count], space)
+        for index in range(1, count):
+            if space.logits[index] > space.logits[best]:
+                best = index
+    return int(codes[best])
+
+
+@jit
+def score_moves(weights: Weights, game: Record, codes: Array, space: Workspace) -> None:
+    """Write the logits of the mover's `codes` to `space.logits`."""
+    describe(game, int(game.table.seat), codes, space.position[0], space.moves)
+    layers = scratch(_LAYERS)
+    situation = layers.situation[: len(weights.position_bias)]
+    context = layers.context[: len(weights.context_bias)]
+    first = layers.first[: len(context)]
+    second = layers.second[: len(weights.hidden_bias)]
+    _linear(space.position_row, weights.position, weights.position_bias, situation)
+    _relu(situation)
+    _linear(situation, weights.context, weights.context_bias, context)
+    for index in range(len(codes)):
+        _linear(space.move_rows[index], weights.move, context, first)
+        _relu(first)
+        _linear(first, weights.hidden, weights.hidden_bias, second)
+        _relu(second)
+        logit = np.float32(0)
+        for unit in range(len(second)):
+            logit += second[unit] * weights.score[unit, 0]
+        space.logits[index] = logit
+
+
+@jit
+def _relu(values: Array) -> None:
+    for unit in range(len(values)):
+        values[unit] = max(values[unit], np.float32(0))
+
+
+@jit
+def _linear(inputs: Array, weight: Array, bias: Array, out: Array) -> None:
+    """`out = inputs @ weight + bias`, skipping the many inputs that are zero, four at a time."""
+    nonzero = scratch(_NONZERO).inputs
+    count = 0
+    for index in range(len(inputs)):
+        nonzero[count] = index
+        count += inputs[index] != 0
+    for unit in range(len(out)):
+        out[unit] = bias[unit]
+    for at in range(0, count - 3, 4):
+        a, b, c, d = nonzero[at], nonzero[at + 1], nonzero[at + 2], nonzero[at + 3]
+        xa, xb, xc, xd = inputs[a], inputs[b], inputs[c], inputs[d]
+        wa, wb, wc, wd = weight[a], weight[b], weight[c], weight[d]
+        for unit in range(len(out)):
+            out[unit] += (xa * wa[unit] + xb * wb[unit]) + (xc * wc[unit] + xd * wd[unit])
+    for at in range(count - count % 4, count):
+        xa, wa = inputs[nonzero[at]], weight[nonzero[at]]
+        for unit in range(len(out)):
+            out[unit] += xa * wa[unit]

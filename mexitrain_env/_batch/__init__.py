@@ -1,0 +1,1 @@
+"""Many games at once: the one loop that the environments, the arena and the trainer drive."""

@@ -1,0 +1,145 @@
+"""The compiled loop over a batch's rows: dealing, moving, skipping forced moves and rewarding."""
+
+from typing import Any, NamedTuple
+
+from .._engine.compiler import inlined, jit
+from .._engine.intrinsics import as_int, clear, overwrite, scratch
+from .._engine.match import (
+    deal,
+    game_moves,
+    match_over,
+    play,
+    play_forced,
+    round_over,
+    start_lone_round,
+    start_match,
+    start_next_round,
+)
+from .._engine.rewards import add_rewards
+from .._engine.rng import child_seed
+from .._engine.state import GAME, MAX_TILES, NO_MOVE, NUMBERS, Array, Record, record
+from .._rules import MAX_SEATS
+
+CALLER = -1  # in a seating: whoever drives the batch moves for this seat
+SEAT, COUNT, CODES = range(3)  # the columns of `Rows.turns`
+# Streams of an episode's seed, after the engine's. The last is followed by one for each seat.
+_EPISODE_STREAM, SEAT_STREAM, PLAYER_STREAM = range(2 * NUMBERS, 2 * NUMBERS + 3)
+
+EPISODE = record(
+    ("next_seed", "u8"),
+    ("number", "i8"),  # of episodes begun in this row
+    ("gone_out", "i1", MAX_SEATS),  # in how many of its rounds
+    ("given", "i1"),  # whether it plays the row's `decks`
+    # The options, alike in every row.
+    ("whole_match", "i1"),
+    ("reward", "i1"),
+    ("skip_forced", "i1"),  # for the caller; a player is never asked for a forced move
+)
+
+
+class Rows(NamedTuple):
+    """A batch as compiled code sees it. Each array has a row for each game."""
+
+    games: Array
+    episodes: Array
+    turns: Array  # the caller's SEAT, and the COUNT and CODES of the legal moves; none at the end
+    seating: Array  # [row, seat]: CALLER, or the index of a player
+    rewards: Array  # [row, seat]: earned, and not yet handed out
+    histories: Array  # [row, round], of finished rounds; has no rounds unless they are kept
+    decks: Array  # [row, round, tile]; has no rounds until deals are given
+
+
+@jit
+def begin_episode(batch: Rows, row: int, given: bool) -> None:
+    game, episode = batch.games[row], batch.episodes[row]
+    seed, episode.next_seed = episode.next_seed, following_seed(episode.next_seed)
+    episode.number += 1
+    episode.given = given
+    for seat in range(MAX_SEATS):
+        episode.gone_out[seat] = 0
+    if given:
+        game.seed = seed
+        clear(game.sheet)
+        _deal_given(game, batch.decks[row], as_int(0))
+    elif episode.whole_match:
+        start_match(game, seed)
+    else:
+        start_lone_round(game, seed)
+
+
+@jit
+def begin_episodes(batch: Rows, rows: Array, given: bool) -> None:
+    for row in rows:
+        begin_episode(batch, row, given)
+        for seat in range(batch.rewards.shape[1]):
+            batch.rewards[row, seat] = 0
+
+
+@inlined
+def play_on(batch: Rows, row: int, move: int, skip_forced: bool) -> None:
+    """Make `move`, if any, and the forced moves after it. List the moves that then follow."""
+    game, turn = batch.games[row], batch.turns[row]
+    while True:
+        if move != NO_MOVE:
+            play(game, move)
+            if round_over(game):
+                _end_round(batch, row)
+        turn[COUNT] = game_moves(game, turn[CODES:])
+        if turn[COUNT] != 1 or (not skip_forced and batch.seating[row, game.table.seat] == CALLER):
+            return
+        move = int(turn[CODES])
+
+
+@jit
+def play_wave(batch: Rows, rows: Array, moves: Array, movers: Array) -> int:
+    """Play on from `moves`. Gather the rows where a player must choose, and return their count."""
+    waiting = 0
+    for row in rows:
+        play_on(batch, row, moves[row], batch.episodes[row].skip_forced != 0)
+        seat, turn = batch.games[row].table.seat, batch.turns[row]
+        if turn[COUNT] and batch.seating[row, seat] == CALLER:
+            turn[SEAT] = seat
+        elif turn[COUNT]:
+            rows[waiting], movers[waiting] = row, batch.seating[row, seat]
+            waiting += 1
+    return waiting
+
+
+@jit
+def _end_round(batch: Rows, row: int) -> None:
+    game, episode = batch.games[row], batch.episodes[row]
+    is_last = match_over(game) or not episode.whole_match
+    add_rewards(batch.games, row, as_int(episode.reward), is_last, batch.rewards)
+    for seat in range(game.table.rules.num_players):
+        episode.gone_out[seat] += game.table.hand_sizes[seat] == 0
+    if is_last:
+        return
+    if batch.histories.shape[1]:
+        overwrite(batch.histories[row, game.table.round], game.history)
+    if episode.given:
+        _deal_given(game, batch.decks[row], game.table.round + 1)
+    else:
+        start_next_round(game)
+
+
+@jit
+def following_seed(seed: Any) -> Any:
+    """The seed of the episode after the one that `seed` deals."""
+    return child_seed(seed, _EPISODE_STREAM)
+
+
+@jit
+def _deal_given(game: Record, decks: Array, round_index: int) -> None:
+    for place in range(MAX_TILES):
+        game.deck[place] = decks[round_index, place]
+    starter = round_index % game.table.rules.num_players
+    deal(game, round_index, starter, len(decks) - 1 - round_index)
+
+
+@jit
+def has_a_choice(games: Array, row: int) -> bool:
+    """Whether any seat will have a choice in the rest of this round."""
+    ahead = scratch(GAME)
+    overwrite(ahead, games[row])
+    play_forced(ahead)
+    return not round_over(ahead)

@@ -1,0 +1,61 @@
+"""The kinds of agent, and what a batch asks of each."""
+
+from typing import Protocol, TypeGuard, runtime_checkable
+
+import numpy as np
+
+from .._engine.state import ONLY_ROW, Array
+from .._game.moves import Move, move_from_code
+from .._game.view import View, require_turn
+from .._input.values import check_seed
+from .._rules import MAX_SEATS
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Any player: an object whose `act(view)` returns a legal `Move`, or its text.
+
+    It may also have `reset(seed)`, which is called before each match.
+    """
+
+    def act(self, view: View) -> Move | str: ...
+
+
+class Player(Protocol):
+    """An agent as a batch seats it. It is shown whole games, so only our own code may be one."""
+
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        """For each of `rows` (int64), write the mover's choice to `moves[row]` (int64).
+
+        `streams[row, seat]` (uint64) is that seat's random state. It starts as the seed that
+        `reset` would get, and a forced move leaves it alone, so this and `act` play alike.
+        Calls on different rows may run at once, in different threads.
+        """
+
+
+class CompiledAgent(Player):
+    """The base of the built-in agents, which choose for one view or many games by the same code."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.reset(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Fix the random choices that follow."""
+        self._streams = np.full((1, MAX_SEATS), check_seed(seed), np.uint64)
+
+    def act(self, view: View) -> Move:
+        """The move that this agent makes for the view's seat."""
+        require_turn(view)
+        return choose_move(self, view._known, self._streams)
+
+
+def is_compiled(agent: object) -> TypeGuard[CompiledAgent]:
+    """Whether `agent` may be shown whole games: a user's subclass with its own `act` may not."""
+    return isinstance(agent, CompiledAgent) and type(agent).act is CompiledAgent.act
+
+
+def choose_move(player: Player, games: Array, streams: Array) -> Move:
+    """The player's move in an array of one game."""
+    moves = np.empty(1, np.int64)
+    player._choose(games, ONLY_ROW, streams, moves)
+    return move_from_code(int(moves[0]))

@@ -1,0 +1,69 @@
+"""What a seat can work out about the hidden tiles by counting."""
+
+import math
+
+import numpy as np
+
+from ..._rules import MAX_SEATS
+from ..compiler import jit
+from ..intrinsics import count_bits, lowest_bit
+from ..round_rules import all_numbers, seat_after
+from ..state import MAX_TILES, NUMBERS, Array, Record, record
+
+BELIEF = record(
+    ("rival", "i8"),  # the opponent with the fewest tiles
+    ("tiles", "f8"),  # unseen, in all
+    ("pips", "f8"),
+    ("doubles", "i8"),  # a bit for each unseen double
+    ("unseen", "f8", NUMBERS),  # tiles with each number
+    ("lacks", "f8", (NUMBERS, MAX_SEATS)),  # the chance that a seat holds none of a number
+    ("all_lack", "f8", NUMBERS),
+)
+
+# The ways to put [tiles] in [places], as [places, tiles].
+_WAYS = np.array([[float(math.comb(n, k)) for k in range(NUMBERS + 1)] for n in range(MAX_TILES)])
+
+
+@jit
+def count_unseen(table: Record, seat: int, hand: Array, belief: Record) -> None:
+    seats = table.rules.num_players
+    belief.rival = seat_after(table, seat, 1)
+    for step in range(2, seats):
+        other = seat_after(table, seat, step)
+        if table.hand_sizes[other] < table.hand_sizes[belief.rival]:
+            belief.rival = other
+
+    halves = pips = belief.doubles = 0
+    for number in range(table.rules.highest_double + 1):
+        unseen = all_numbers(table) & ~(table.played[number] | hand[number])
+        count = count_bits(unseen)
+        belief.unseen[number] = count
+        belief.doubles |= unseen & 1 << number
+        halves += count + (unseen >> number & 1)
+        pips += number * (count + (unseen >> number & 1))
+        _estimate_lacks(table, seat, number, count, belief)
+    belief.tiles = max(halves // 2, 1)
+    belief.pips = pips + (belief.doubles & 1) * table.rules.double_blank
+
+
+@jit
+def _estimate_lacks(table: Record, seat: int, number: int, count: int, belief: Record) -> None:
+    """Spread `count` tiles at random over the places that could hold `number`."""
+    seats = table.rules.num_players
+    places = table.boneyard_size - table.may_hold[seat, number]
+    for other in range(seats):
+        places += table.may_hold[other, number]
+    all_ways = _WAYS[places, count]
+    belief.all_lack[number] = _WAYS[table.boneyard_size, count] / all_ways
+    for other in range(seats):
+        elsewhere = places - table.may_hold[other, number] if other != seat else 0
+        belief.lacks[number, other] = _WAYS[elsewhere, count] / all_ways
+
+
+@jit
+def chance_to_lack(belief: Record, seat: int, numbers: int) -> float:
+    chance = 1.0
+    while numbers:
+        chance *= belief.lacks[lowest_bit(numbers), seat]
+        numbers &= numbers - 1
+    return chance

@@ -1,0 +1,42 @@
+"""What the seats earn."""
+
+from enum import IntEnum
+
+from .._rules import Rules, most_pips
+from .compiler import jit
+from .match import margin, win_share
+from .state import Array
+
+PIPS_PER_REWARD = 30.0
+
+
+class Reward(IntEnum):
+    MARGIN = 0
+    SCORE = 1
+    WIN = 2
+
+
+REWARDS = {reward.name.lower(): reward.value for reward in Reward}
+
+
+@jit
+def add_rewards(games: Array, row: int, kind: int, is_last: bool, rewards: Array) -> None:
+    """Add to `rewards[row]` what each seat earns from the round that has just ended."""
+    game = games[row]
+    seats = game.table.rules.num_players
+    for seat in range(seats):
+        if kind == Reward.MARGIN:
+            rewards[row, seat] += margin(game, seat) / PIPS_PER_REWARD
+        elif kind == Reward.SCORE:
+            rewards[row, seat] -= game.sheet.scores[seat] / PIPS_PER_REWARD
+        elif kind == Reward.WIN:
+            rewards[row, seat] += (win_share(game, seat) - 1 / seats) if is_last else 0.0
+        else:
+            raise NotImplementedError("this reward has no rule")
+
+
+def forfeit(rules: Rules, reward: str, rounds_left: Array) -> Array:
+    """The reward for an illegal action: no better than any way of playing on."""
+    every_pip = (rounds_left + 1.0) * -most_pips(rules) / PIPS_PER_REWARD
+    loss = rounds_left * 0.0 - 1 / rules.num_players
+    return {"margin": every_pip, "score": every_pip, "win": loss}[reward]

@@ -1,0 +1,86 @@
+"""Entry points for `Game` and `View`, each on an array of one game.
+
+Python passes an array to compiled code several times faster than it passes a record.
+"""
+
+from typing import Any
+
+from . import match
+from .compiler import jit
+from .intrinsics import clear, overwrite, scratch
+from .round_rules import set_table
+from .state import MOVE_LIST, NUMBERS, PENALTY, Array
+from .train_search import RACK, TRAIN, best_train, fill_rack
+
+ILLEGAL, ROUND_ENDED = -1, -2
+
+
+@jit
+def begin_round(
+    games: Array, seed: Any, shuffled: bool, round_index: int, starter: int, rounds_left: int
+) -> None:
+    games[0].seed = seed
+    if shuffled:
+        match.shuffle(games[0], round_index)
+    match.deal(games[0], round_index, starter, rounds_left)
+
+
+@jit
+def list_moves(games: Array, moves: Array) -> int:
+    return match.game_moves(games[0], moves)
+
+
+@jit
+def try_move(games: Array, move: int) -> int:
+    """Play `move` if it is legal. Return the next seat to move, ROUND_ENDED or ILLEGAL."""
+    moves = scratch(MOVE_LIST).codes
+    for index in range(match.game_moves(games[0], moves)):
+        if moves[index] == move:
+            match.play(games[0], move)
+            return ROUND_ENDED if match.round_over(games[0]) else games[0].table.seat
+    return ILLEGAL
+
+
+@jit
+def copy_known(games: Array, seat: int, known: Array) -> None:
+    """Copy what `seat` knows, and nothing else."""
+    clear(known[0])
+    overwrite(known[0].table, games[0].table)
+    overwrite(known[0].sheet, games[0].sheet)
+    for number in range(NUMBERS):
+        known[0].hands[seat, number] = games[0].hands[seat, number]
+    history, copy = games[0].history, known[0].history
+    copy.moves, copy.count = history.moves, history.count
+    for index in range(history.count):
+        copy.entries[index] = history.entries[index]
+
+
+@jit
+def plan_train(games: Array, seat: int, ends: int, numbers: Array) -> int:
+    """Write the numbers along the seat's best train, without its doubles; return their count."""
+    rack, train = scratch(RACK), scratch(TRAIN)
+    fill_rack(games[0].table, games[0].hands[seat], rack)
+    best_train(rack, rack.tiles, ends, train)
+    numbers[0] = train.start
+    for step in range(train.steps):
+        slot = train.path[step]
+        numbers[step + 1] = rack.high[slot] + rack.low[slot] - numbers[step]
+    return train.steps + 1
+
+
+@jit
+def replay_round(known: Array, seats: Array, codes: Array, games: Array) -> None:
+    """Write to `games[i]` the table before move `i` of a round, and after the last the present."""
+    now, table = known[0].table, games[0].table
+    overwrite(games[0], known[0])
+    clear(table)
+    clear(games[0].history)
+    overwrite(table.rules, now.rules)
+    table.round, table.starter, table.rounds_left = now.round, now.starter, now.rounds_left
+    set_table(table, now.first_seat, now.engine_draws)
+    for index in range(len(codes)):
+        overwrite(games[index + 1], games[index])
+        if codes[index] == PENALTY:
+            match.show_penalty(games[index + 1], seats[index])
+        else:
+            match.show_move(games[index + 1], codes[index])

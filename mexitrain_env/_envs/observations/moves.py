@@ -1,0 +1,40 @@
+"""The "moves" observation: features of the position, and of each legal move."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._batch.loop import CODES, COUNT, SEAT
+from ..._engine.compiler import jit
+from ..._engine.features import Features, describe
+from ..._engine.features.layout import FEATURE_BOUND
+from ..._engine.intrinsics import as_int
+from ..._engine.match import round_over
+from ..._engine.state import Array
+from ..._rules import Rules
+from .parts import Observation, Part
+
+
+def moves_parts(rules: Rules, features: Features) -> dict[str, Part]:
+    def part(layout: np.dtype[Any], per_move: bool) -> Part:
+        return Part((layout.itemsize // 4,), np.float32, -FEATURE_BOUND, FEATURE_BOUND, per_move)
+
+    return {"position": part(features.position, False), "moves": part(features.move, True)}
+
+
+def fill_moves(
+    games: Array, turns: Array, rows: Array, starts: Array, out: Observation, features: Features
+) -> None:
+    positions = out["position"].view(features.position)[:, 0]
+    _fill(games, turns, rows, starts, positions, out["moves"].view(features.move)[:, 0])
+
+
+@jit
+def _fill(
+    games: Array, turns: Array, rows: Array, starts: Array, positions: Array, moves: Array
+) -> None:
+    for index in range(len(rows)):
+        game, turn = games[rows[index]], turns[rows[index]]
+        # A pass offered after the end is no move of the game, so it has no features.
+        codes = turn[CODES : CODES + (0 if round_over(game) else turn[COUNT])]
+        describe(game, as_int(turn[SEAT]), codes, positions[index], moves[starts[index] :])

@@ -1,0 +1,68 @@
+"""The options that every environment takes."""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any, Self
+
+from .._batch.batch import Batch
+from .._engine.features import DEFAULT_FEATURES, FEATURES
+from .._engine.rewards import REWARDS
+from .._input.errors import InputError, quote, unknown
+from .._input.values import check_bool, check_choice
+from .._rules import Rules, read_rules
+from .observations.parts import OBSERVATIONS
+
+RENDER_MODES = ("ansi", "human", "rgb_array")
+
+_CHOICES: dict[str, Collection[str]] = {
+    "episode": ("round", "match"),
+    "reward": REWARDS,
+    "observation": OBSERVATIONS,
+    "features": FEATURES,
+    "illegal_action": ("raise", "terminate"),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """`docs/environments.md` explains each."""
+
+    rules: Rules
+    episode: str = "round"
+    reward: str = "margin"
+    observation: str = "flat"
+    features: str = DEFAULT_FEATURES
+    skip_forced: bool = False
+    illegal_action: str = "raise"
+    render_mode: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            check_choice(name, getattr(self, name), choices)
+        check_bool("skip_forced", self.skip_forced)
+        if self.render_mode is not None:
+            check_choice("render_mode", self.render_mode, RENDER_MODES)
+
+    @classmethod
+    def read(cls, options: dict[str, Any], *also_allowed: str) -> Self:
+        """Sort keywords into options and rules. The caller has taken those `also_allowed`."""
+        own = [field.name for field in dataclasses.fields(cls)]
+        rule_names = [field.name for field in dataclasses.fields(Rules)]
+        for name in options.keys() - {*own, *rule_names}:
+            raise unknown("option", name, [*own, *also_allowed, *rule_names])
+        changes = {name: options[name] for name in rule_names if name in options}
+        chosen = {name: options[name] for name in own if name in options}
+        return cls(read_rules(chosen.pop("rules", None), **changes), **chosen)
+
+    def new_batch(self, count: int) -> Batch:
+        chosen = {name: getattr(self, name) for name in ("episode", "reward", "skip_forced")}
+        return Batch([self.rules], count, keep_rounds=True, **chosen)
+
+
+def given_deals(options: Any) -> Any:
+    """The deals among the options of a `reset`, or None. Other keys are ignored."""
+    if options is not None and not hasattr(options, "get"):
+        raise InputError(
+            f'options must be a dict, such as {{"deals": [...]}}, not {quote(options)}'
+        )
+    return None if options is None else options.get("deals")

@@ -1,0 +1,160 @@
+"""Tiles and moves, their notation, and the one reader of that notation."""
+
+import dataclasses
+import functools
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from .._engine import state
+from .._input.errors import IllegalMoveError, InputError, quote
+from .._input.values import check_choice, check_int
+from .._rules import MAX_DOUBLE, MAX_SEATS
+
+Train: TypeAlias = int | Literal["M"]  # a seat's number, or "M" for the Mexican train
+
+MAX_MOVE_CHARS = 200
+
+_WORD_CODES = {"draw": state.DRAW, "pass": state.PASS, "penalty": state.PENALTY}
+_WORDS = {"d": "draw", "draw": "draw", "p": "pass", "pass": "pass"}
+_TILE = r"[\[(]? ?([0-9]{1,2})(?: ?[-|:/,\u2010-\u2015\u2212] ?| )([0-9]{1,2})(?![0-9]) ?[\])]?"
+_TILE_TEXT = re.compile(_TILE)
+_PLAY_TEXT = re.compile(
+    _TILE
+    + r"(?: ?(?:@|on)? ?(?:the )?(?:(m|mex|mexican)|(?:seat |train )?([0-9]{1,2}))(?: train)?)?"
+)
+
+
+class Tile(NamedTuple):
+    """A domino, high number first."""
+
+    high: int
+    low: int
+
+    def __str__(self) -> str:
+        return f"{self.high}-{self.low}"
+
+    @property
+    def pips(self) -> int:
+        return self.high + self.low
+
+    @property
+    def is_double(self) -> bool:
+        return self.high == self.low
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Move:
+    """A "draw", a "pass", or a "play" that lays `inner` against `train` and leaves `outer` open.
+
+    A history may also hold a "penalty": the draw for a last tile that a person did not call.
+    """
+
+    kind: str
+    inner: int | None = None
+    outer: int | None = None
+    train: Train | None = None
+    _code: int = dataclasses.field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if check_choice("kind of move", self.kind, ("play", *_WORD_CODES)) == "play":
+            code = state.pack_play(
+                state.MEXICAN
+                if self.train == "M"
+                else check_int("train", self.train, 0, MAX_SEATS - 1),
+                check_int("inner", self.inner, 0, MAX_DOUBLE),
+                check_int("outer", self.outer, 0, MAX_DOUBLE),
+            )
+        elif (self.inner, self.outer, self.train) == (None, None, None):
+            code = _WORD_CODES[self.kind]
+        else:
+            raise InputError(f"a {self.kind} has no tile and no train")
+        object.__setattr__(self, "_code", code)
+
+    def __str__(self) -> str:
+        return f"{self.inner}-{self.outer}@{self.train}" if self.kind == "play" else self.kind
+
+    def __repr__(self) -> str:
+        return f"<Move {self}>"
+
+    @property
+    def tile(self) -> Tile | None:
+        """The tile laid, if this is a play."""
+        if self.inner is None or self.outer is None:
+            return None
+        return tile_of(self.inner, self.outer)
+
+
+class Event(NamedTuple):
+    """One entry of a round's public history."""
+
+    seat: int
+    move: Move
+
+
+def tile_of(a: int, b: int) -> Tile:
+    return Tile(max(a, b), min(a, b))
+
+
+def tile_from_code(code: int) -> Tile:
+    return tile_of(*state.unpack_play(code)[1:])
+
+
+def tiles_in(masks: Sequence[int]) -> tuple[Tile, ...]:
+    """The tiles of an engine tile set, highest first."""
+    return tuple(
+        Tile(high, low)
+        for high in reversed(range(len(masks)))
+        if masks[high]
+        for low in range(high, -1, -1)
+        if masks[high] >> low & 1
+    )
+
+
+def train_from_index(index: int) -> Train:
+    return "M" if index == state.MEXICAN else index
+
+
+def train_index(train: Train) -> int:
+    return state.MEXICAN if train == "M" else train
+
+
+@functools.cache
+def move_from_code(code: int) -> Move:
+    for kind, word_code in _WORD_CODES.items():
+        if code == word_code:
+            return Move(kind)
+    train, inner, outer = state.unpack_play(code)
+    return Move("play", inner, outer, train_from_index(train))
+
+
+@functools.cache
+def event_from_code(seat: int, code: int) -> Event:
+    return Event(seat, move_from_code(code))
+
+
+def _tidy(text: object) -> str:
+    if not isinstance(text, str) or len(text) > MAX_MOVE_CHARS:
+        return ""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\ufeff", "").lower().split())
+
+
+def read_tile(text: object) -> Tile:
+    """A tile as typed: `12-5`, `5-12`, `12:5`, `[12|5]`."""
+    found = _TILE_TEXT.fullmatch(_tidy(str(text) if isinstance(text, Tile) else text))
+    if not found:
+        raise InputError(f"{quote(text)} is not a tile; write it as 12-5")
+    return tile_of(int(found[1]), int(found[2]))
+
+
+def read_move(text: object) -> str | tuple[int, int, Train | None]:
+    """A move as typed: "draw", "pass", or two numbers and the train, if one is named."""
+    tidy = _tidy(text)
+    if tidy in _WORDS:
+        return _WORDS[tidy]
+    found = _PLAY_TEXT.fullmatch(tidy)
+    if not found:
+        raise IllegalMoveError(f"{quote(text)} is not a move; write 12-5@2, 12-5@M, draw or pass")
+    first, second, mexican, seat = found.groups()
+    return int(first), int(second), "M" if mexican else int(seat) if seat else None

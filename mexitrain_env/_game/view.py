@@ -1,0 +1,239 @@
+"""All that one seat knows."""
+
+import itertools
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._engine import stepping
+from .._engine.state import MAX_MOVES, MEXICAN, Array, Phase, Record
+from .._engine.train_search import RACK_SIZE
+from .._input.errors import IllegalMoveError, InputError, quote
+from .._input.values import check_int
+from .._rules import Rules
+from .move_lookup import find_move
+from .moves import Event, Move, Tile, Train, move_from_code, tiles_in, train_from_index
+from .view_json import check_derived, read_view_fields, write_view
+from .view_replay import replay_view
+
+
+def legal_moves_of(games: Array) -> tuple[Move, ...]:
+    codes = np.empty(MAX_MOVES, np.int16)
+    return tuple(map(move_from_code, codes[: stepping.list_moves(games, codes)].tolist()))
+
+
+class View:
+    """A snapshot of what `seat` knows. It holds no hidden tile and no link to its game.
+
+    Trains are named by their seat's number, or "M". Get one from `Game.view` or `from_json`.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        seat: int,
+        known: Array,
+        history: tuple[Event, ...],
+        drawn: tuple[Tile, ...],
+        past_rounds: tuple[tuple[Event, ...], ...],
+        round_scores: tuple[tuple[int, ...], ...],
+    ) -> None:
+        self.rules = rules
+        self.seat = seat
+        self.history = history
+        """Every move of this round, oldest first."""
+        self.drawn = drawn
+        """The tiles that this seat has drawn in this round, in order."""
+        self.past_rounds = past_rounds
+        """The histories of the earlier rounds."""
+        self.round_scores = round_scores
+        """The scores of the finished rounds, as [round][seat]."""
+        self._known = known  # an array of one engine game, its secrets zeroed
+
+    @property
+    def _table(self) -> Record:
+        return self._known["table"][0]
+
+    @property
+    def round(self) -> int:
+        """The round in play, from 0."""
+        return int(self._table["round"])
+
+    @property
+    def rounds_left(self) -> int:
+        """How many rounds follow this one."""
+        return int(self._table["rounds_left"])
+
+    @property
+    def engine(self) -> int:
+        """The number on the double in the middle."""
+        return int(self._table["engine"])
+
+    @property
+    def starter(self) -> int:
+        """The seat whose turn it was to start this round."""
+        return int(self._table["starter"])
+
+    @property
+    def first_seat(self) -> int:
+        """Who moved first: the seat that laid a drawn engine, or else the starter."""
+        return int(self._table["first_seat"])
+
+    @property
+    def engine_draws(self) -> int:
+        """How many tiles were drawn in search of the engine."""
+        return int(self._table["engine_draws"])
+
+    @property
+    def to_move(self) -> int:
+        """The seat whose move it is."""
+        return int(self._table["seat"])
+
+    @property
+    def over(self) -> bool:
+        """Whether play has ended."""
+        return int(self._table["phase"]) == Phase.ROUND_OVER
+
+    @property
+    def totals(self) -> tuple[int, ...]:
+        """Each seat's score over the finished rounds."""
+        return self._by_seat(self._known["sheet"]["totals"][0])
+
+    @cached_property
+    def hand(self) -> tuple[Tile, ...]:
+        """This seat's tiles, highest first."""
+        return tiles_in(self._known["hands"][0, self.seat].tolist())
+
+    @cached_property
+    def legal_moves(self) -> tuple[Move, ...]:
+        """Empty unless this seat is to move."""
+        return legal_moves_of(self._known) if self.to_move == self.seat else ()
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        """How many tiles each seat holds."""
+        return self._by_seat(self._table["hand_sizes"])
+
+    @property
+    def boneyard_size(self) -> int:
+        """How many tiles are left to draw."""
+        return int(self._table["boneyard_size"])
+
+    @property
+    def markers(self) -> frozenset[int]:
+        """The seats whose trains have a marker."""
+        markers = int(self._table["markers"])
+        return frozenset(seat for seat in range(self.rules.num_players) if markers >> seat & 1)
+
+    @property
+    def open_ends(self) -> dict[Train, tuple[int, ...]]:
+        """The numbers at each train's open ends. Only chickenfoot gives a train several."""
+        ends = self._table["ends"].tolist()
+        return {
+            train_from_index(index): tuple(n for n in self._numbers if ends[index] >> n & 1)
+            for index in range(MEXICAN + 1)
+            if ends[index]
+        }
+
+    @property
+    def open_doubles(self) -> tuple[tuple[Train, int], ...]:
+        """Each open double's train and number, oldest first."""
+        table = self._table
+        return tuple(
+            (train_from_index(index), int(table["open_double"][index]).bit_length() - 1)
+            for index in table["open_trains"][: table["open_count"]].tolist()
+        )
+
+    @property
+    def trains(self) -> dict[Train, tuple[Move, ...]]:
+        """The plays on each train, in order."""
+        return {
+            train: tuple(move for _, move in self.history if move.train == train)
+            for train in self.open_ends
+        }
+
+    @cached_property
+    def unseen(self) -> tuple[Tile, ...]:
+        """The tiles in the other hands and the boneyard, highest first."""
+        seen = self._table["played"] | self._known["hands"][0, self.seat]
+        return tiles_in((~seen)[: len(self._numbers)].tolist())
+
+    @property
+    def lacks(self) -> tuple[frozenset[int], ...]:
+        """For each seat, the numbers that its draws and passes prove it does not hold now."""
+        return tuple(
+            frozenset(number for number in self._numbers if not may_hold[number])
+            for may_hold in self._by_seat(self._table["may_hold"])
+        )
+
+    def best_train(self, number: int | None = None) -> tuple[Move, ...]:
+        """The most valuable train that this hand could lay, as plays on its own train.
+
+        It starts from `number`, or by default from an open end of the seat's own train. A tile
+        is worth 30 plus its score. The search is exact up to 18 tiles, and bounded beyond.
+        """
+        ends = int(self._table["ends"][self.seat])
+        if number is not None:
+            ends = 1 << check_int("number", number, 0, self.rules.highest_double)
+        path = np.empty(RACK_SIZE + 1, np.int64)
+        numbers = path[: stepping.plan_train(self._known, self.seat, ends, path)].tolist()
+        doubles = {tile.high for tile in self.hand if tile.is_double}
+        train = []
+        for inner, outer in itertools.zip_longest(numbers, numbers[1:]):
+            if inner in doubles:
+                doubles.remove(inner)
+                train.append(Move("play", inner, inner, self.seat))
+            if outer is not None:
+                train.append(Move("play", inner, outer, self.seat))
+        return tuple(train)
+
+    def find_move(self, move: Move | str) -> Move:
+        """The legal move that `move` names, however it is typed; else `IllegalMoveError`."""
+        if self.over:
+            raise IllegalMoveError("the match is over")
+        if self.to_move != self.seat:
+            raise IllegalMoveError(f"seat {self.to_move} is to move, not seat {self.seat}")
+        return find_move(self._table, self.hand, self.legal_moves, move)
+
+    def to_json(self) -> str:
+        """This view as one line of JSON, in the format of `docs/bots.md`."""
+        return write_view(self)
+
+    @classmethod
+    def from_json(cls, source: str | Mapping[str, Any]) -> "View":
+        """The view in JSON text, or in the object parsed from it, replayed and checked."""
+        fields = read_view_fields(source)
+        view = cls(*replay_view(fields))
+        check_derived(view, fields)
+        return view
+
+    @property
+    def _numbers(self) -> range:
+        return range(self.rules.highest_double + 1)
+
+    def _by_seat(self, values: Array) -> tuple[Any, ...]:
+        return tuple(values[: self.rules.num_players].tolist())
+
+    def _facts(self) -> tuple[Any, ...]:
+        opening = self.round, self.rounds_left, self.starter, self.first_seat, self.engine_draws
+        private = self.seat, self.hand, self.drawn
+        return self.rules, opening, private, self.history, self.past_rounds, self.round_scores
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._facts() == other._facts()
+
+    def __hash__(self) -> int:
+        return hash(self._facts())
+
+    def __repr__(self) -> str:
+        hand = " ".join(map(str, self.hand))
+        return f"<View of seat {self.seat}, round {self.round}, move {len(self.history)}: {hand}>"
+
+
+def require_turn(view: View) -> None:
+    if not isinstance(view, View):
+        raise InputError(f"an agent needs a View, from game.view(seat), not {quote(view)}")
+    if not view.legal_moves:
+        raise IllegalMoveError(f"seat {view.seat} has no move to make: it is not its turn")

@@ -1,0 +1,111 @@
+"""The fields of a view as JSON text, and back. See docs/bots.md."""
+
+import functools
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from .._input.errors import InputError, quote
+from .._input.files import parse_json
+from .._input.values import check_version, tidy_fields
+from .moves import Event, move_from_code
+
+FORMAT = "mexitrain-view"
+VERSION = 1
+MAX_VIEW_CHARS = 1_000_000
+
+_OPENING = ("round", "rounds_left", "starter", "first_seat", "engine_draws")
+_LISTS = ("hand", "drawn", "history", "past_rounds", "round_scores")
+
+
+def write_view(view: Any) -> str:
+    """The JSON of anything with a view's attributes."""
+    fields = {
+        "format": FORMAT,
+        "version": VERSION,
+        "rules": vars(view.rules),
+        "seat": view.seat,
+        **{name: getattr(view, name) for name in _OPENING},
+        "hand": list(map(str, view.hand)),
+        "drawn": list(map(str, view.drawn)),
+        **{name: derive(view) for name, derive in _DERIVED.items()},
+        "round_scores": view.round_scores,
+    }
+    past_rounds = ",".join(_write_past_round(_ByIdentity(history)) for history in view.past_rounds)
+    histories = f'"history":{_write_history(view.history)},"past_rounds":[{past_rounds}]'
+    return f"{json.dumps(fields, separators=(',', ':'))[:-1]},{histories}}}"
+
+
+# What follows from the other fields, written out so that a bot need not know the rules.
+_DERIVED = {
+    "to_move": lambda view: view.to_move,
+    "legal_moves": lambda view: list(map(str, view.legal_moves)),
+    "open_ends": lambda view: {str(train): list(ends) for train, ends in view.open_ends.items()},
+    "open_doubles": lambda view: [[str(train), number] for train, number in view.open_doubles],
+    "markers": lambda view: sorted(view.markers),
+    "hand_sizes": lambda view: list(view.hand_sizes),
+    "boneyard_size": lambda view: view.boneyard_size,
+    "totals": lambda view: list(view.totals),
+}
+_FIELDS: dict[str, type] = (
+    {"format": str, "rules": dict}
+    | dict.fromkeys((*_LISTS, *_DERIVED), list)
+    | dict.fromkeys(("version", "seat", *_OPENING, "to_move", "boneyard_size"), int)
+)
+
+
+def _write_history(history: tuple[Event, ...]) -> str:
+    return f"[{','.join([_write_event(seat, move._code) for seat, move in history])}]"
+
+
+@functools.cache
+def _write_event(seat: int, code: int) -> str:
+    return f'[{seat},"{move_from_code(code)}"]'
+
+
+class _ByIdentity:
+    """A cache key for a history, which would take longer to hash than to write."""
+
+    def __init__(self, history: tuple[Event, ...]) -> None:
+        self.history = history
+
+    def __hash__(self) -> int:
+        return id(self.history)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByIdentity) and other.history is self.history
+
+
+@functools.lru_cache(maxsize=512)
+def _write_past_round(key: _ByIdentity) -> str:
+    return _write_history(key.history)
+
+
+def read_view_fields(source: Any) -> dict[str, Any]:
+    """The fields of a view in JSON text or a mapping, with their names and version checked."""
+    if isinstance(source, str):
+        if len(source) > MAX_VIEW_CHARS:
+            raise InputError(f"a view is limited to {MAX_VIEW_CHARS:,} characters")
+        source = parse_json(source.removeprefix("\ufeff"))
+    if isinstance(source, Mapping) and isinstance(source.get("version"), int):
+        check_version("view", source["version"], VERSION)
+    fields = tidy_fields(source, _FIELDS, "view field")
+    fields = {name: value for name, value in fields.items() if value is not None}
+    if fields.get("format") != FORMAT:
+        raise InputError(f'not a view: it lacks "format": "{FORMAT}"')
+    check_version("view", fields.get("version"), VERSION)
+    for name in ("seat", "round", "hand", "history"):
+        if name not in fields:
+            raise InputError(f"the view lacks {name}")
+    return fields
+
+
+def check_derived(view: Any, fields: dict[str, Any]) -> None:
+    """Refuse any stated field that disagrees with what the view's history gives."""
+    for name, derive in _DERIVED.items():
+        if name in fields:
+            stated, actual = fields[name], derive(view)
+            if name in ("legal_moves", "markers") and isinstance(stated, list):
+                stated, actual = sorted(stated, key=str), sorted(actual, key=str)
+            if stated != actual:
+                raise InputError(f"{name} is {quote(stated)}, but the history gives {actual}")

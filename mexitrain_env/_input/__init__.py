@@ -1,0 +1,1 @@
+"""Reading files and checking values, as people really save and type them."""

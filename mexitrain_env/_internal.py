@@ -1,0 +1,61 @@
+"""All that `mexitrain_agents` may use beyond the public names. Any of it may change."""
+
+from ._batch.batch import Batch
+from ._batch.loop import CODES, COUNT, SEAT
+from ._batch.players import CompiledAgent, Player, choose_move, is_compiled
+from ._engine.compiler import jit
+from ._engine.features import DEFAULT_FEATURES, FEATURES, Features, describe
+from ._engine.features.layout import feature_names
+from ._engine.features.secrets import SECRETS, describe_secrets
+from ._engine.intrinsics import clear, overwrite, scratch
+from ._engine.match import game_moves, margin, play, play_forced, round_over
+from ._engine.rng import child_seed, random_below
+from ._engine.round_rules import CHICKENFOOT_TOES, tile_score
+from ._engine.state import (
+    DRAW,
+    GAME,
+    MAX_MOVES,
+    MAX_TILES,
+    MOVE_LIST,
+    NUMBERS,
+    PASS,
+    PENALTY,
+    Array,
+    Doubles,
+    Record,
+    pack_play,
+    record,
+    unpack_play,
+)
+from ._engine.stepping import replay_round
+from ._engine.train_search import PLANS, plan_plays
+from ._envs.observations.observer import Observer
+from ._game.game import Game
+from ._game.moves import MAX_MOVE_CHARS, Move, Train, event_from_code, move_from_code
+from ._game.view import View, require_turn
+from ._input.errors import NewerFileError, blame, quote, unknown
+from ._input.files import PathLike, open_text, parse_json, read_fields, user_path
+from ._input.values import (
+    check_bool,
+    check_choice,
+    check_float,
+    check_int,
+    check_seed,
+    check_version,
+    tidy_fields,
+    tidy_name,
+)
+from ._render.picture import render_picture
+from ._rules import MAX_SEATS, most_pips, read_rules
+
+setup_of = Game._setup
+until_round_ends = Game._until_round_ends
+
+
+def state_of(source: Game | View) -> Array:
+    """The engine's array of one game. A view's has its secrets zeroed."""
+    return source._known if isinstance(source, View) else source._games
+
+
+def code_of(move: Move) -> int:
+    return move._code

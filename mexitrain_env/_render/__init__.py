@@ -1,0 +1,1 @@
+"""A view as text, or as a picture of the table."""

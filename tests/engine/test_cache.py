@@ -1,0 +1,91 @@
+"""The compile cache never gives stale or damaged code, and never stops the product."""
+
+import errno
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from numba.core import codegen
+
+from mexitrain_agents._players.search import _look_ahead
+from mexitrain_env._engine.cache import fingerprint
+from mexitrain_env._engine.compiler import jit
+
+SOURCE = """
+BONUS = {bonus}
+
+@jit
+def callee(value):
+    return value + BONUS
+
+@jit
+def caller(value):
+    return callee(value) * {factor}
+
+def unrelated():
+    return {unrelated}
+"""
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    return tmp_path / "mexitrain"
+
+
+def run(bonus=1, factor=2, unrelated=0):
+    """What a newly defined `caller(1)` returns, and whether it came from the cache."""
+    names = {"__name__": "mexitrain_env.sample", "jit": jit}
+    exec(SOURCE.format(bonus=bonus, factor=factor, unrelated=unrelated), names)
+    return names["caller"](1), bool(names["caller"]._cache_hits)
+
+
+@pytest.fixture(autouse=True)
+def module(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mexitrain_env.sample", sys.modules[__name__])
+
+
+def test_the_key_is_what_a_function_is_compiled_from_and_nothing_else():
+    assert run() == (4, False)
+    assert run() == run(unrelated=1) == (4, True)
+    assert run(bonus=2) == (6, False)
+    assert run(factor=3) == (6, False)
+
+
+def test_another_processor_has_its_own_entries(monkeypatch):
+    run()
+    monkeypatch.setattr(codegen.JITCPUCodegen, "magic_tuple", lambda _: ("another", "kind"))
+    assert run() == (4, False)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data[:999] + bytes(512) + data[1511:]],
+    ids=["emptied", "cut", "zeroed"],
+)
+def test_a_damaged_entry_is_a_miss_and_is_replaced(cache, damage):
+    run()
+    for entry in cache.iterdir():
+        entry.write_bytes(damage(entry.read_bytes()))
+    assert [run(), run()] == [(4, False), (4, True)]
+
+
+def test_a_full_disk_only_costs_a_compile(cache, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    assert run() == run() == (4, False)
+    assert not list(cache.iterdir())
+
+
+def test_every_process_agrees_on_the_key():
+    program = (
+        "from mexitrain_env._engine.cache import fingerprint;"
+        "from mexitrain_agents._players.search import _look_ahead as f;"
+        "print(fingerprint(f.py_func))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.strip() == fingerprint(_look_ahead.py_func)

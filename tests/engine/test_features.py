@@ -1,0 +1,39 @@
+"""The features stay finite and bounded under any rules."""
+
+import random
+
+import numpy as np
+import pytest
+from helpers import EXTREME_SIZES, features, random_play, random_rules, rngs, seeded
+from hypothesis import given
+
+import mexitrain_env as mt
+from mexitrain_env._engine.features.layout import FEATURE_BOUND
+from mexitrain_env._rules import CHOICES
+
+
+def check_features(game, seat):
+    for values in features(game._games, seat):
+        assert np.all(np.abs(values) <= FEATURE_BOUND)  # false for NaN, so for an unwritten one
+
+
+def check_match(rules, rng):
+    game = mt.Game(rules, seed=rng.getrandbits(64))
+    for _ in random_play(game, rng):
+        check_features(game, game.seat)
+        check_features(game, rng.randrange(rules.num_players))
+    for seat in range(rules.num_players):
+        check_features(game, seat)
+
+
+@seeded(40)
+@given(rngs)
+def test_any_rules(rng):
+    check_match(random_rules(rng), rng)
+
+
+@pytest.mark.parametrize("doubles", CHOICES["doubles"])
+@pytest.mark.parametrize("sizes", EXTREME_SIZES, ids=lambda sizes: str([*sizes.values()]))
+def test_extreme_sizes(sizes, doubles):
+    rng = random.Random(f"{sizes} {doubles}")
+    check_match(random_rules(rng, **sizes, doubles=doubles, double_blank=100, rounds=1), rng)

@@ -1,0 +1,85 @@
+"""Reshuffling the tiles that a seat cannot see changes nothing that it is shown, or does."""
+
+import pickle
+import random
+import zlib
+
+import numpy as np
+import pytest
+from helpers import features, twins
+
+import mexitrain_env as mt
+from mexitrain_agents import load_agent
+from mexitrain_agents._loading import shipped_policies
+from mexitrain_agents._players.yardsticks import BOTS
+from mexitrain_env._batch.players import is_compiled
+from mexitrain_env._engine.state import MAX_MOVES
+from mexitrain_env._engine.stepping import list_moves
+from mexitrain_env._internal import state_of
+from mexitrain_env._rules import MAX_SEATS
+
+
+@pytest.fixture(scope="module")
+def pairs():
+    found = [
+        (game.copy(), twin.copy(), seat)
+        for seed in range(30)
+        for game, twin, seat in twins(random.Random(seed))
+    ]
+    to_move = [seat == game.seat for game, _, seat in found]
+    assert to_move.count(True) > 100
+    assert to_move.count(False) > 5
+    return found
+
+
+def test_hidden_tiles_change_no_view_or_feature(pairs):
+    for game, twin, seat in pairs:
+        assert pickle.dumps(game.view(seat)) == pickle.dumps(twin.view(seat))
+        for known in (twin._games, game.view(seat)._known):
+            np.testing.assert_equal(features(known, seat), features(game._games, seat))
+
+
+def peeks(player, pairs):
+    """Whether its moves in whole games, as a batch shows them, depend on anything hidden."""
+    choices = []
+    movers = [(game, twin, game.view(seat)) for game, twin, seat in pairs if seat == game.seat]
+    for sources in zip(*movers, strict=True):
+        games = np.concatenate([state_of(source) for source in sources])
+        moves, streams = np.empty(len(games), np.int64), np.ones((len(games), MAX_SEATS), np.uint64)
+        player._choose(games, np.arange(len(games)), streams, moves)
+        choices.append(moves.tolist())
+    return not choices[0] == choices[1] == choices[2]
+
+
+@pytest.mark.parametrize("name", [*BOTS, *shipped_policies()])
+def test_no_built_in_agent_reads_what_is_hidden(pairs, name):
+    assert not peeks(load_agent(name), pairs)
+
+
+@pytest.mark.parametrize("secret", ["hands", "deck", "seed"])
+def test_a_player_that_reads_any_secret_is_caught(pairs, secret):
+    class Peeker:
+        def _choose(self, games, rows, streams, moves):
+            codes = np.empty(MAX_MOVES, np.int16)
+            for row in rows:
+                count = list_moves(games[row : row + 1], codes)
+                moves[row] = codes[zlib.crc32(games[secret][row].tobytes()) % count]
+
+    assert peeks(Peeker(), pairs)
+
+
+def test_only_our_own_types_are_shown_whole_games():
+    class Heir(type(load_agent("planner"))):
+        def act(self, view):
+            return view.legal_moves[0]
+
+    Heir.act.__module__ = "mexitrain_agents._players.yardsticks"
+    assert is_compiled(load_agent("planner"))
+    assert not is_compiled(Heir("planner"))
+
+
+def test_a_view_holds_neither_the_seed_nor_the_deals_to_come():
+    seeded_game = mt.Game(mt.Rules(rounds=2), seed=1)
+    later_deal = mt.Game(seeded_game.rules, seed=2, only_round=1).deals
+    dealt_game = mt.Game(seeded_game.rules, deals=seeded_game.deals + later_deal)
+    assert pickle.dumps(seeded_game.view(0)) == pickle.dumps(dealt_game.view(0))

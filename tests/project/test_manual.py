@@ -1,0 +1,81 @@
+"""The README's and the manual's examples run, and their links lead somewhere."""
+
+import dataclasses
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from helpers import ROOT
+
+import mexitrain_env as mt
+from mexitrain_agents._training.settings import Settings, read_config
+
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("checkpoints/*.md")]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run_example(code):
+        names = {"__name__": "example"}
+        exec(code, names)
+        return names
+
+    return run_example
+
+
+def test_the_readme_plays_a_round(run):
+    assert run(examples("README.md")[0])["env"].unwrapped.game.over
+
+
+def test_the_readme_measures_a_bot(run):
+    assert run(examples("README.md")[2])["result"].verdict == "worse"
+
+
+def test_the_readme_loads_a_trained_policy(run):
+    Path("runs/first").mkdir(parents=True)
+    Path("runs/first/policy.safetensors").symlink_to(ROOT / "checkpoints/medium.safetensors")
+    assert run(examples("README.md")[1])["game"].winners == [0]
+    assert len(examples("README.md")) == 3
+
+
+@pytest.mark.parametrize("page", ["docs/rules.md", "docs/environments.md", "docs/agents.md"])
+def test_a_pages_examples_run(run, page):
+    assert [run(code) for code in examples(page)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_every_training_setting_is_documented():
+    page = (ROOT / "docs/training.md").read_text()
+    assert [f.name for f in dataclasses.fields(Settings) if f"`{f.name}`" not in page] == []
+
+
+def test_every_shipped_configuration_loads_by_name():
+    for path in ROOT.glob("configs/*.toml"):
+        assert read_config(path.stem, Settings()) == read_config(str(path), Settings())
+
+
+def test_the_sample_rule_file_is_the_default_game():
+    assert mt.Rules.load(ROOT / "configs/rules/standard.toml") == mt.Rules()
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = [*ROOT.glob("mexitrain_env/**/__init__.py"), *ROOT.glob("agents/**/__init__.py")]
+    names = {".".join(path.parent.relative_to(ROOT).parts) for path in folders}
+    assert {re.sub("^agents", "mexitrain_agents", name) for name in names} <= set(listed)

@@ -1,0 +1,38 @@
+"""Small training runs, as users start them."""
+
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+from mexitrain_agents._cli import main
+from mexitrain_agents._formats.policy_file import read_policy
+
+SMALL = ["--set=batch_rounds=32", "--set=minibatch=512", "--set=threads=1"]
+SMALL += ["--set=snapshot_seconds=0", "--rules=fast"]
+STEPS = "--steps=30000"
+
+
+def train(out, *flags):
+    return main(["train", f"--out={out}", *SMALL, *flags])
+
+
+def start(out, *flags, launcher=(sys.executable, "-m", "mexitrain_agents")):
+    command = [*launcher, "train", f"--out={out}", *SMALL, *flags]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+
+def snapshots(out):
+    return sorted((out / "snapshots").glob("[0-9]*"))
+
+
+def wait_for_snapshots(out, process):
+    while len(snapshots(out)) < 2:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.002)
+
+
+def assert_same_policy(first, second):
+    ours, theirs = (read_policy(out / "policy.safetensors").weights for out in (first, second))
+    np.testing.assert_equal(ours, theirs)

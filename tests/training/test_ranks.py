@@ -1,0 +1,74 @@
+"""Two real ranks on loopback."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+from small_runs import STEPS, assert_same_policy, start, wait_for_snapshots
+
+from mexitrain_agents._training.folder import RunFolder
+
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+
+# With one tiny round a batch, a rank often holds no decision at all while the other has some.
+UNEVEN = """
+import sys
+import numpy as np
+from mexitrain_agents._training.ranks import join_ranks
+from mexitrain_agents._training.settings import Settings
+from mexitrain_agents._training.ppo import Trainer
+
+rules = [{"highest_double": 3, "hand_size": 2, "mexican_train": "none"}, {}]
+with join_ranks() as ranks:
+    settings = Settings().updated({"rules": rules, "batch_rounds": 1, "minibatch": 16})
+    trainer = Trainer(settings, ranks)
+    held = []
+    for _ in range(30):
+        trainer.step()
+        held.append(trainer._recorder._tapes["counts"].length)
+    np.savez(f"{sys.argv[1]}/{ranks.rank}.npz", held=held, **trainer.snapshot().tensors)
+"""
+
+# The command line, noting each rank's process id so that the test can kill one.
+NOTING_PIDS = """
+import os, pathlib, sys
+from mexitrain_agents._cli import main
+pathlib.Path(__file__).with_name(f"pid{os.environ['RANK']}").write_text(str(os.getpid()))
+sys.exit(main())
+"""
+
+
+def test_ranks_with_unequal_decisions_end_with_equal_weights_and_optimisers(tmp_path):
+    (tmp_path / "uneven.py").write_text(UNEVEN)
+    subprocess.run([*TORCHRUN, tmp_path / "uneven.py", tmp_path], check=True, timeout=200)
+    first, second = (dict(np.load(tmp_path / f"{rank}.npz")) for rank in range(2))
+    held = np.array([first.pop("held"), second.pop("held")])
+    assert ((held.min(0) == 0) & (held.max(0) > 0)).any()
+    assert first["policy_optimiser.steps"] > 0
+    np.testing.assert_equal(first, second)
+
+
+def test_a_run_resumes_to_the_same_weights_after_a_rank_is_killed(tmp_path):
+    (tmp_path / "noting.py").write_text(NOTING_PIDS)
+    launcher = [*TORCHRUN, tmp_path / "noting.py"]
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+
+    def finish(process):
+        error = process.communicate(timeout=200)[1]
+        return process.returncode, error
+
+    assert finish(start(whole, STEPS, launcher=launcher))[0] == 0
+    assert RunFolder(whole).latest().about["provenance"]["ranks"] == 2
+
+    process = start(broken, STEPS, launcher=launcher)
+    wait_for_snapshots(broken, process)
+    os.kill(int((tmp_path / "pid1").read_text()), signal.SIGKILL)
+    status, error = finish(process)
+    assert status != 0
+    assert "lost contact with another rank" in error
+
+    assert finish(start(broken, "--resume", launcher=launcher))[0] == 0
+    assert_same_policy(whole, broken)
