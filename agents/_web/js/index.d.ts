@@ -1,0 +1,178 @@
+/** A Mexican Train opponent, and a small game to play it in. README.md has the formats. */
+
+/** A domino, as `"12-5"`. It is written high number first, and read either way round. */
+export type Tile = string;
+/** `"12-5@2"` lays the 12 against seat 2's train; also `"12-5@M"`, `"draw"` and `"pass"`. */
+export type Move = string;
+/** A seat's number as text, or `"M"` for the Mexican train. */
+export type Train = string;
+/** Options by name, as `RULE_OPTIONS` lists them. Those that you give may start from a `preset`. */
+export type Rules = Record<string, number | string | boolean>;
+/** A seat and its move. The move may also be `"penalty"`, for a last tile that was not called. */
+export type Event = [seat: number, move: Move];
+
+/** What someone sees who walks up to the table. */
+export interface Position {
+  rules?: Rules;
+  /** The seat to move, which holds `hand`. */
+  seat: number;
+  /** The number on the double in the middle. */
+  engine: number;
+  hand: Tile[];
+  /** Each train's tiles, outward from the engine. */
+  trains: Record<Train, Tile[]>;
+  /** By seat. */
+  hand_sizes: number[];
+  /** The seats whose trains have a marker. */
+  markers?: number[];
+  /** The trains that have an open double, oldest first. */
+  open_doubles?: (Train | number)[];
+  /** If given, the opponent chooses among exactly these. */
+  legal_moves?: Move[];
+}
+
+/** All that one seat knows, with the order of moves. */
+export interface View {
+  format: "mexitrain-view";
+  version: number;
+  rules: Rules;
+  seat: number;
+  /** From 0. */
+  round: number;
+  rounds_left: number;
+  starter: number;
+  first_seat: number;
+  engine_draws: number;
+  /** Highest first. */
+  hand: Tile[];
+  /** The tiles that this seat has drawn in this round, in order. */
+  drawn: Tile[];
+  to_move: number;
+  /** Empty unless this seat is to move. */
+  legal_moves: Move[];
+  open_ends: Record<Train, number[]>;
+  /** Oldest first. */
+  open_doubles: [train: Train, number: number][];
+  markers: number[];
+  hand_sizes: number[];
+  boneyard_size: number;
+  totals: number[];
+  /** As [round][seat]. */
+  round_scores: number[][];
+  history: Event[];
+  past_rounds: Event[][];
+}
+
+export interface Ranked {
+  move: Move;
+  probability: number;
+}
+
+/** A trained policy. It remembers nothing, so one can play every seat of every table. */
+export interface Opponent {
+  /** Its move. Takes an object or its JSON text. */
+  act(viewOrPosition: Partial<View> | Position | string): Move;
+  /** Every legal move, best first. */
+  rank(viewOrPosition: Partial<View> | Position | string): Ranked[];
+}
+
+export interface Deal {
+  hands: Tile[][];
+  /** Draws come from the front. */
+  boneyard: Tile[];
+}
+
+export interface GameOptions {
+  rules?: Rules;
+  /** Fixes every deal, as it does in Python. Random if absent. */
+  seed?: number | bigint;
+  /** In place of a seed: one for each round. */
+  deals?: Deal[];
+  /** Play this round alone; `starter` may then name who starts it. */
+  onlyRound?: number;
+  starter?: number;
+}
+
+/** The whole truth about a match. A round that has ended stays on the table until `nextRound`. */
+export interface Game {
+  /** Every option, with the usual values filled in. */
+  readonly rules: Rules;
+  /** The seat to move. */
+  readonly seat: number;
+  /** From 0. */
+  readonly round: number;
+  /** The number on the double in the middle. */
+  readonly engine: number;
+  readonly roundOver: boolean;
+  /** Whether the last round has ended. */
+  readonly over: boolean;
+  /** By seat, highest tile first. */
+  readonly hands: Tile[][];
+  /** The moves of each round begun so far. */
+  readonly histories: Event[][];
+  /** Of the finished rounds, as [round][seat]. */
+  readonly roundScores: number[][];
+  readonly totals: number[];
+  /** Empty until the match is over. */
+  readonly winners: number[];
+  /** Empty once the round is over. */
+  legalMoves(): Move[];
+  /** Why the seat to move cannot make this move, or play this tile anywhere; null if it can. */
+  whyNot(moveOrTile: Move | Tile): string | null;
+  /** Make a move, or draw a `"penalty"`. An illegal one throws, and changes nothing. */
+  play(move: Move): void;
+  /** Deal the next round, once this one is over. */
+  nextRound(): void;
+  view(seat: number): View;
+  /** The most valuable train that the seat's hand could lay, as plays on its own train. */
+  bestTrain(seat: number): Move[];
+  /** A new game that stands where this one stood after the first `moves` moves of `round`. */
+  at(round: number, moves: number): Game;
+  /** One line of a record file, which `mexitrain replay` opens. */
+  record(players: string[], notes?: Record<string, unknown>): string;
+}
+
+export interface MatchRecord {
+  /** It stands after the record's last move. */
+  game: Game;
+  players: string[];
+  notes: Record<string, unknown>;
+}
+
+/** The compiled rules, features and network. Games and opponents may share one. */
+export interface Engine {
+  /** The opponent in the bytes of a `weights.bin`. */
+  opponent(weights: Uint8Array): Opponent;
+  newGame(options?: GameOptions): Game;
+  /** The records in a file's text, each replayed and checked as its turn comes. */
+  readRecords(text: string): Generator<MatchRecord, void>;
+}
+
+/** A number has `low` and `high`; any other option has `choices`. */
+export interface RuleOption {
+  name: string;
+  /** null if it depends on the players and the set. */
+  default: number | string | boolean | null;
+  choices?: (string | boolean)[];
+  low?: number;
+  high?: number;
+}
+
+/** Thrown for bad input. Its message names the cause in one line. */
+export class InputError extends Error {}
+
+export const RULE_OPTIONS: readonly RuleOption[];
+/** For each preset, the options that differ from the defaults. */
+export const PRESETS: Readonly<Record<string, Rules>>;
+/** Every option, checked, with the usual hand size and rounds filled in. */
+export function readRules(options?: Rules): Rules;
+/** The usual hand for these players and this set, if there is one, and the largest possible. */
+export function handSizes(
+  numPlayers: number,
+  highestDouble: number,
+): { usual: number | null; largest: number };
+
+/** The opponent in this folder. */
+export function loadOpponent(): Promise<Opponent>;
+/** The engine in this folder, or in the bytes of an `engine.wasm`. */
+export function loadEngine(wasm?: Uint8Array): Promise<Engine>;
