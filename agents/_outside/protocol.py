@@ -42,9 +42,14 @@ class Remote:
         self.broken = False
         weakref.finalize(self, process.close)
 
+    def close(self) -> None:
+        """End the bot's process, and those that it has started. It cannot play afterwards."""
+        self.broken = True
+        self.process.close()
+
     def _ask(self, request: bytes, seconds: float, key: str) -> Any:
         if self.broken:
-            raise BotError("was stopped after an earlier fault")
+            raise BotError("has been closed, or stopped after an earlier fault")
         try:
             reply = _read_reply(self.process.ask(request, seconds), key)
         except BaseException:

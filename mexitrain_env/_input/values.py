@@ -6,7 +6,7 @@ import numbers
 import os
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -91,8 +91,13 @@ def check_seed(seed: Any) -> int:
     return check_int("seed", seed, 0, MAX_SEED)
 
 
+def is_list(value: object) -> TypeGuard[Sequence[Any]]:
+    """Whether `value` will do for a list: any sequence, such as Hydra's, but text."""
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
+
+
 def list_of(name: str, value: Any, length: int | None = None) -> Sequence[Any]:
-    if not isinstance(value, list | tuple):
+    if not is_list(value):
         raise InputError(f"{name} must be a list, not {quote(value)}")
     if length is not None and len(value) != length:
         raise InputError(f"{name} must have {length} entries under these rules, not {len(value)}")
