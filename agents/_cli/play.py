@@ -32,6 +32,9 @@ def play(
     announce: Annotated[
         bool, Option("--announce", help="Call your last tile with ! or draw two.")
     ] = False,
+    auto: Annotated[
+        bool, Option("--auto", help="Make your move without asking when it is the only one.")
+    ] = False,
     seed: Annotated[int | None, Option(metavar="S", help="Fixes the deals.")] = None,
     save: Annotated[
         str | None, Option(metavar="FILE", help=f"Where to save. Default: a new file in {FOLDER}.")
@@ -58,8 +61,8 @@ def play(
         against = against or ["champion"]
         chosen = _rules_for(rules or "standard", players, rounds, len(against))
         match = LiveMatch.begin(chosen, against, name or "you", seat or 0, announce, seed)
-        save_file = SaveFile.new(save)
-    Conversation(match, save_file, Screen()).run()
+        save_file = SaveFile.new(save, match.record)
+    Conversation(match, save_file, Screen(), auto).run()
 
 
 def _rules_for(source: str, players: int | None, rounds: int | None, opponents: int) -> Rules:

@@ -11,8 +11,8 @@ from mexitrain_env._internal import check_int
 
 from .._formats.json_stream import CutShortWarning, object_texts
 from .._formats.records import MatchRecord, parse_record, read_records
-from .._formats.text import printable
-from .._formats.writing import check_outputs, write_atomically
+from .._formats.text import warn
+from .._formats.writing import check_outputs, write_output
 from .._terminal.advice import review_lines
 from .._terminal.board import Board
 from .._terminal.exports import round_gif, score_sheet_csv
@@ -41,7 +41,7 @@ def replay(
     ] = False,
 ) -> None:
     """Step through a recorded match, review it, or write it as a GIF or CSV."""
-    check_outputs((gif, csv), overwrite, source=file)
+    check_outputs((gif, csv), overwrite, file)
     screen, stepping = Screen(), gif is None and csv is None and review is None
     if check:
         _check_file(file, screen)
@@ -59,15 +59,13 @@ def replay(
     timeline = Timeline(record.game)
     positions = timeline.positions(round_index)
     if remark:
-        _note(remark)
+        warn(remark)
     if csv is not None:
-        write_atomically(csv, score_sheet_csv(record))
-        _note(f"wrote {csv}")
+        warn(f"wrote {write_output(csv, score_sheet_csv(record), overwrite)}")
     if gif is not None:
         if seat is None:
             seat = notes.seat if (notes := read_play_notes(record)) else 0
-        write_atomically(gif, round_gif(positions, record.players, seat))
-        _note(f"wrote {gif}")
+        warn(f"wrote {write_output(gif, round_gif(positions, record.players, seat), overwrite)}")
     if review is not None:
         screen.show(review_lines(timeline, review, Board(record.players, screen.width).who(review)))
 
@@ -79,7 +77,7 @@ def _check_file(file: str, screen: Screen) -> None:
         raise InputError(f"{file} holds no match")
     screen.say(f"{file}: sound matches: {count}")
     for cut in cuts or ():
-        _note(str(cut.message))
+        warn(cut.message)
 
 
 def _pick(file: str, number: int) -> tuple[MatchRecord, str | None]:
@@ -94,7 +92,3 @@ def _pick(file: str, number: int) -> tuple[MatchRecord, str | None]:
                 return record, str(error)
             return record, "the file holds more matches; choose with --match" if more else None
     raise InputError(f"{file} has no match {number}: it holds {count or 'none'}")
-
-
-def _note(message: str) -> None:
-    print("mexitrain:", printable(message), file=sys.stderr)

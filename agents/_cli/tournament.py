@@ -8,7 +8,7 @@ import typer
 from .._arena import summaries
 from .._arena import tournament as arena
 from .._arena.evaluation import DEFAULT_MATCHES
-from .._formats.writing import check_outputs, write_atomically
+from .._formats.writing import check_outputs, write_output
 from .._outside.protocol import TIME_LIMIT
 from . import INTERRUPTED
 from . import _arena_options as shared
@@ -51,11 +51,11 @@ def tournament(
     # A closed pipe must not lose the files, nor a full disk the printed result.
     try:
         if csv:
-            write_atomically(csv, summaries.tournament_csv(result))
+            write_output(csv, summaries.tournament_csv(result))
         if html:
             from .._arena.report import tournament_html  # matplotlib is slow to import
 
-            write_atomically(html, tournament_html(result, watch.interrupted))
+            write_output(html, tournament_html(result, watch.interrupted))
     finally:
         if as_json:
             print(json.dumps(result.to_dict() | {"interrupted": watch.interrupted}))

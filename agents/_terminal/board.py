@@ -2,8 +2,10 @@
 
 import itertools
 import re
+import string
 from collections.abc import Iterable, Sequence
 
+from rich.cells import set_cell_size
 from rich.text import Text
 
 from mexitrain_env import Event, Game, Move, Tile, View
@@ -25,6 +27,17 @@ def short_name(player: str) -> str:
     if name.startswith("cmd:"):
         name = name.split()[-1].removeprefix("cmd:")
     return re.split(r"[/\\:]", name.removesuffix(".safetensors"))[-1] or name
+
+
+def seat_names(players: Sequence[str]) -> list[str]:
+    """Short names that differ, even when cut to `NAME_WIDTH`: champion A, champion B."""
+    names = [short_name(player) for player in players]
+    stems = [set_cell_size(name, NAME_WIDTH - len(" A")).rstrip() for name in names]
+    letters = iter(string.ascii_uppercase)
+    return [
+        f"{stem} {next(letters)}" if stems.count(stem) > 1 else name
+        for name, stem in zip(names, stems, strict=True)
+    ]
 
 
 def number(value: int) -> Text:
@@ -72,7 +85,7 @@ class Board:
     """Draws one match for a screen of a given width. `you` is the seat of the person at it."""
 
     def __init__(self, players: Sequence[str], width: int, you: int | None = None) -> None:
-        self._names = [short_name(player) for player in players]
+        self._names = seat_names(players)
         self._width = width
         self._you = you
 

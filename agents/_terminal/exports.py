@@ -12,7 +12,7 @@ from mexitrain_env._internal import Array, render_picture
 from .._formats.records import MatchRecord
 from .._formats.spreadsheet import csv_bytes
 from .._formats.text import printable
-from .board import short_name
+from .board import seat_names
 
 FRAME_MS, LAST_FRAME_MS = 600, 4000
 _HALF_PALETTE = 127  # a GIF has 256 colours, and one must be left to mean "unchanged"
@@ -29,8 +29,7 @@ def score_sheet_csv(record: MatchRecord) -> bytes:
 
 def round_gif(positions: Sequence[Game], players: Sequence[str], seat: int) -> bytes:
     """A frame for each position, as `seat` saw it."""
-    names = [short_name(player) for player in players]
-    names = [f"{name} {at}" if names.count(name) > 1 else name for at, name in enumerate(names)]
+    names = seat_names(players)
 
     def picture(game: Game) -> Array:
         return render_picture(game.view(seat), names=names)

@@ -3,11 +3,10 @@
 import contextlib
 import re
 import shlex
-from collections.abc import Sequence
 
 from rich.text import Text
 
-from mexitrain_env import Event, Game, IllegalMoveError, InputError, Move, Rules, View
+from mexitrain_env import Game, IllegalMoveError, InputError, Move, Rules, View
 
 from .advice import hint_lines
 from .board import Board, hand_lines, move_label, spaced, tile
@@ -22,6 +21,7 @@ _HELP = """\
 2         make move 2 of the list
 12-5 m    lay a tile: on m (Mexican), own, or a seat; omit it if only one fits
 Enter     make the only move, or show the table again
+auto      make every only move without asking; again, to be asked
 hint      the champion's ranking of your moves, and your best train
 scores    the score sheet
 rules     the rules of this match
@@ -41,24 +41,21 @@ def read_choice(view: View, typed: str) -> Move:
     return moves[int(numbered[1]) - 1]
 
 
-def unseen_events(history: Sequence[Event], seat: int) -> Sequence[Event]:
-    """The others' moves since this seat's last turn."""
-    start = len(history)
-    while start and history[start - 1].seat != seat:
-        start -= 1
-    return history[start:]
-
-
 class Conversation:
     """Plays a match to its end, or until the person leaves. Either way the match is saved."""
 
-    def __init__(self, match: LiveMatch, file: SaveFile, screen: Screen) -> None:
-        self._match, self._file, self._screen = match, file, screen
+    def __init__(self, match: LiveMatch, file: SaveFile, screen: Screen, auto: bool) -> None:
+        """With `auto`, the person is asked only when there is a choice."""
+        self._match, self._file, self._screen, self._auto = match, file, screen, auto
         self._seat = match.notes.seat
-        self._news: list[Text] = []  # what the person's last move brought them
+        # The events of this round up to the person's last move, and what has come to them since.
+        history = match.game.histories[-1]
+        self._seen = max((n for n, e in enumerate(history, 1) if e.seat == self._seat), default=0)
+        self._drawn: list[Text] = []
+        self._penalty: list[Text] = []
 
     def run(self) -> None:
-        self._file.write(self._match.record)
+        self._file.write(self._match.record)  # a resumed match may be in a read-only place
         try:
             with contextlib.suppress(EOFError):
                 while not self._match.game.over:
@@ -75,13 +72,21 @@ class Conversation:
         game = self._match.game
         if game.seat == self._seat:
             before = game.view(self._seat)
-            move, called = self._ask_move(before)
-            position = self._match.play(move, called)
+            if self._skips(before):
+                position = self._match.play(before.legal_moves[0])
+            else:
+                position = self._match.play(*self._ask_move(before))
+                self._seen, self._drawn, self._penalty = len(position.histories[-1]), [], []
             self._note_draws(before, position.view(self._seat))
         else:
             position = self._match.play(self._match.agent_move(game))
         if position.over:
             self._end_round(position)
+
+    def _skips(self, view: View) -> bool:
+        first, *others = view.legal_moves
+        must_call = self._match.notes.announce and len(view.hand) == 2 and first.kind == "play"
+        return self._auto and not (others or must_call)
 
     def _ask_move(self, view: View) -> tuple[Move, bool]:
         self._screen.page(self._table_page(view))
@@ -89,12 +94,19 @@ class Conversation:
         only = view.legal_moves[0] if len(view.legal_moves) == 1 else None
         how = f"Enter {_VERBS[only.kind]}" if only else "a number or a tile"
         call = "; ! calls your last tile" if self._match.notes.announce else ""
-        prompt = f"Your move ({how}{call}; hint, help): "
+        offer = "auto skips these" if only and not self._auto else "hint"
+        prompt = f"Your move ({how}{call}; {offer}, help): "
         while True:
             line = self._ask(prompt)
             typed = line.replace("!", "").strip()
             if not (typed or only) or typed in ("t", "table"):
                 self._screen.page(self._table_page(view))
+            elif typed in ("a", "auto"):
+                self._auto = not self._auto
+                if self._skips(view):
+                    return view.legal_moves[0], True
+                when = "only when you have a choice" if self._auto else "for every move"
+                self._screen.say(f"You will be asked {when}.")
             elif not self._answer_request(typed, view):
                 try:
                     return read_choice(view, typed), "!" in line
@@ -123,7 +135,7 @@ class Conversation:
 
     def _table_page(self, view: View) -> list[Text]:
         board, width, height = self._board, self._screen.width, self._screen.height
-        events = unseen_events(view.history, self._seat)
+        events = view.history[self._seen :]
         trains = board.trains(view, events)
         hand = [*self._news, *hand_lines("Hand:  ", view.hand, width)]
         options = [
@@ -138,11 +150,15 @@ class Conversation:
         drawn = [tile(*each) for each in after.drawn[len(before.drawn) :]]
         if after.history[-1].move.kind == "penalty":
             label = "You did not call your last tile with !, so you drew "
-            self._news = flow(drawn or [Text("nothing: none is left")], self._screen.width, label)
-        elif drawn:
-            self._news = flow(drawn, self._screen.width, "You drew ")
+            drawn = drawn or [Text("nothing: none is left")]
+            self._penalty = flow(drawn, self._screen.width, label)
         else:
-            self._news = []
+            self._drawn += drawn
+
+    @property
+    def _news(self) -> list[Text]:
+        drew = flow(self._drawn, self._screen.width, "You drew ") if self._drawn else []
+        return self._penalty + drew
 
     def _end_round(self, position: Game) -> None:
         board, view, height = self._board, position.view(self._seat), self._screen.height
@@ -153,10 +169,10 @@ class Conversation:
         hands = board.hands(position, range(view.rules.num_players))
         if len(hands) >= room:
             hands = board.hands(position, [self._seat])
-        events = unseen_events(view.history, self._seat) or view.history[-1:]
+        events = view.history[self._seen :] or view.history[-1:]
         ending = [board.round_result(view), *self._news, *board.turns(events, room - len(hands))]
         self._screen.page(spaced([ending, hands, sheet, verdict], height - 2 * over))
-        self._news = []
+        self._seen, self._drawn, self._penalty = 0, [], []
         if not over:
             self._autosave()
             self._ask("Press Enter for the next round: ")

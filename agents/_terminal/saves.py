@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import sys
 from pathlib import Path
 from typing import Self
 
@@ -11,8 +10,8 @@ from mexitrain_env._internal import PathLike, user_path
 
 from .._formats.json_stream import object_texts
 from .._formats.records import MatchRecord, parse_record, record_line
-from .._formats.text import printable
-from .._formats.writing import write_atomically
+from .._formats.text import warn
+from .._formats.writing import numbered, write_atomically, write_new
 
 FOLDER = Path("runs", "play")
 
@@ -23,13 +22,16 @@ class SaveFile:
         self._stamp = _stamp(path)
 
     @classmethod
-    def new(cls, path: PathLike | None) -> Self:
-        """Claim `path`, or by default the next free name in `FOLDER`."""
-        if path is None:
-            return cls(_claim_numbered(FOLDER / "match.jsonl"))
-        if not _claim(user_path(path)):
-            raise InputError(f"{path} exists; add --resume to continue it, or choose another name")
-        return cls(user_path(path))
+    def new(cls, path: PathLike | None, record: MatchRecord) -> Self:
+        """Save a new match as `path`, or by default under the next free name in `FOLDER`."""
+        name = FOLDER / "match.jsonl" if path is None else user_path(path)
+        name.parent.mkdir(parents=True, exist_ok=True)
+        names = numbered(name) if path is None else [name]
+        try:
+            return cls(write_new(names, record_line(record).encode()))
+        except FileExistsError:
+            remedy = "add --resume to continue it, or choose another name"
+            raise InputError(f"{path} exists; {remedy}") from None
 
     @classmethod
     def reopen(cls, path: PathLike | None) -> tuple[Self, MatchRecord]:
@@ -41,17 +43,21 @@ class SaveFile:
                 if saved.stat().st_size and not (record := _only_record(saved)).game.over:
                     return cls(saved), record
             except InputError as error:
-                print(f"mexitrain: skipping {printable(str(error))}", file=sys.stderr)
+                warn(f"skipping {error}")
         raise InputError(f"no unfinished match in {FOLDER}; name one with --resume FILE")
 
     def write(self, record: MatchRecord) -> None:
         """Save. If something else has written the file meanwhile, move to a new name beside it."""
-        if _stamp(self.path) != self._stamp:
-            self.path = _claim_numbered(self.path)
+        line = record_line(record).encode()
+        is_ours = _stamp(self.path) == self._stamp
         try:
-            write_atomically(self.path, record_line(record).encode())
+            if is_ours:
+                write_atomically(self.path, line)
+            else:
+                self.path, is_ours = write_new(numbered(self.path), line), True
         finally:
-            self._stamp = _stamp(self.path)
+            if is_ours:
+                self._stamp = _stamp(self.path)
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:
@@ -60,20 +66,6 @@ def _stamp(path: Path) -> tuple[int, ...] | None:
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _claim(path: Path) -> bool:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        path.touch(exist_ok=False)
-    except FileExistsError:
-        return False
-    return True
-
-
-def _claim_numbered(path: Path) -> Path:
-    names = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(1))
-    return next(filter(_claim, names))
 
 
 def _only_record(path: PathLike) -> MatchRecord:

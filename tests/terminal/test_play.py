@@ -1,7 +1,9 @@
 """`mexitrain play`, driven through its standard input."""
 
+import errno
 import io
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -12,6 +14,7 @@ from helpers import position
 from mexitrain_agents import load_agent
 from mexitrain_agents._cli import main
 from mexitrain_agents._formats.records import MatchRecord, read_records, record_line
+from mexitrain_agents._terminal.board import seat_names
 
 SAVED = Path("runs/play/match-1.jsonl")
 SMALL = "--rules fast --rounds 2 --seed 3 --against random"
@@ -176,11 +179,55 @@ def test_the_match_is_on_disk_at_every_prompt(play):
     assert seen == moves() != []
 
 
-def test_a_failed_save_is_reported_and_play_goes_on(play):
-    blocker = SAVED.with_name(f".{SAVED.name}.partial")
-    shown = play(SMALL, [lambda: blocker.mkdir() or "1", lambda: blocker.rmdir() or "quit"])
+@pytest.fixture
+def disk(monkeypatch):
+    """`disk(full=True)` makes every save fail."""
+    real = os.fsync
+
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    return lambda full: monkeypatch.setattr(os, "fsync", fail if full else real)
+
+
+def test_a_failed_save_is_reported_and_play_goes_on(play, disk):
+    shown = play(SMALL, [lambda: disk(full=True) or "1", lambda: disk(full=False) or "quit"])
     assert f"Cannot save {SAVED}" in shown
     assert moves()
+
+
+def test_a_first_save_that_fails_leaves_nothing_in_the_way(play, disk):
+    disk(full=True)
+    assert "mine: No space left" in play(f"{SMALL} --save mine", status=1)
+    assert os.listdir() == []
+    disk(full=False)
+    play(f"{SMALL} --save mine", ["1"])
+    assert moves("mine")
+
+
+def test_auto_asks_only_for_choices_and_plays_the_same_match(play):
+    asked = play(f"{SMALL} --save asked", TO_THE_END)
+    by_flag = play(f"{SMALL} --save by_flag --auto", TO_THE_END)
+    play(f"{SMALL} --save typed", ["auto", *TO_THE_END])
+    assert Path("asked").read_text() == Path("by_flag").read_text() == Path("typed").read_text()
+    assert "auto skips these" in asked and "(Enter" not in by_flag
+    assert by_flag.count("Your move") == asked.count("Your move (a number") > 0
+
+
+def test_auto_tells_what_it_did_and_leaves_the_call_to_the_person(play):
+    sit(position("3-1 2-1", "6-5 5-4", boneyard="0-0 6-3 2-2"))
+    page = " ".join(play("--resume --auto").split())
+    assert "0 you drew, passed 1 planner laid" in page and "You drew [0|0] [6|3]" in page
+    sit(position("6-1 2-1", "5-3 5-4", mexican_train="none"), announce=True)
+    assert "! calls your last tile" in play("--resume --auto")
+    assert moves() == []
+
+
+def test_opponents_of_one_kind_have_different_names(play):
+    page = play("--against planner --against planner --against greedy")
+    assert re.findall(r"(?m)^. \d (\D+?) +\d", page) == ["you", "planner A", "planner B", "greedy"]
+    long = ["runs/a/the-very-long-name-1.safetensors", "runs/b/the-very-long-name-2.safetensors"]
+    assert seat_names(long) == ["the-very-l A", "the-very-l B"]
 
 
 def test_no_saved_match_is_ever_overwritten(play):
