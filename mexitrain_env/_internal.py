@@ -46,7 +46,7 @@ from ._input.values import (
     tidy_name,
 )
 from ._render.picture import render_picture
-from ._rules import MAX_SEATS, most_pips, read_rules
+from ._rules import MAX_SEATS, most_pips, read_rules, write_rules
 
 setup_of = Game._setup
 until_round_ends = Game._until_round_ends

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -13,11 +14,16 @@ MAX_SEATS = 12
 MAX_DOUBLE = 18
 
 CHOICES = {
-    "engine": ("set_aside", "drawn"),
-    "first_turn": ("free", "own_train", "whole_train"),
+    "engine": ("set_aside", "drawn", "highest"),
+    "first_turn": ("free", "own_train", "whole_train", "until_started"),
     "doubles": ("play_again", "cover", "chickenfoot", "no_cover"),
     "mexican_train": ("shared", "optional", "none"),
+    "draws": ("each_tile", "each_turn"),
+    "marker_off": ("own_train", "any_play"),
 }
+FLAGS = ("go_out_on_double", "mark_on_failed_cover", "finish_first_lap")
+# The first release refuses a file that names one of these.
+_LATER_OPTIONS = ("draws", "marker_off", "finish_first_lap")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
@@ -64,6 +70,9 @@ class Rules:
     mark_on_failed_cover: bool = True
     mexican_train: str = "shared"
     double_blank: int = 0
+    draws: str = "each_tile"
+    marker_off: str = "own_train"
+    finish_first_lap: bool = False
 
     def __new__(cls, *_: Any, **options: Any) -> Self:
         for name in options.keys() - _TYPES.keys():
@@ -95,7 +104,7 @@ class Rules:
             settle("hand_size", 2, largest_hand, usual)
         for name, choices in CHOICES.items():
             check_choice(name, getattr(self, name), choices)
-        for name in ("go_out_on_double", "mark_on_failed_cover"):
+        for name in FLAGS:
             object.__setattr__(self, name, check_bool(name, getattr(self, name)))
 
     @property
@@ -118,6 +127,8 @@ class Rules:
         if path.name == source and not path.suffix and not os.path.exists(path):
             raise unknown("preset or rule file", source, PRESETS)
         fields = read_fields(source)
+        if not fields:
+            warnings.warn(f"{source} sets no rule, so the defaults apply", stacklevel=2)
         with blame(source):
             return cls.from_dict(fields, **options)
 
@@ -136,6 +147,15 @@ class Rules:
 
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Rules)}
+
+
+def write_rules(rules: Rules) -> dict[str, Any]:
+    """The options as files hold them: those of the first release, and any other that is changed."""
+    return {
+        name: value
+        for name, value in vars(rules).items()
+        if name not in _LATER_OPTIONS or value != getattr(Rules, name)
+    }
 
 
 def read_rules(rules: Any, **changes: Any) -> Rules:

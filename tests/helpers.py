@@ -13,11 +13,14 @@ from mexitrain_env._engine import stepping
 from mexitrain_env._engine.features import describe
 from mexitrain_env._engine.features.v1_layout import MOVE, POSITION
 from mexitrain_env._engine.state import MAX_MOVES
-from mexitrain_env._rules import CHOICES
+from mexitrain_env._rules import CHOICES, FLAGS
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
-TRACES = [json.loads(line) for line in (DATA / "rule-traces.jsonl").read_text().splitlines()]
+TRACES, HOUSE_TRACES = (
+    [json.loads(line) for line in (DATA / name).read_text().splitlines()]
+    for name in ("rule-traces.jsonl", "house-rule-traces.jsonl")
+)
 
 EXTREME_SIZES = [
     {"num_players": 2, "highest_double": 3, "hand_size": 2},
@@ -53,8 +56,7 @@ def random_rules(rng, **options):
         "highest_double": highest,
         "hand_size": rng.randint(2, dealable // players),
         "rounds": rng.randint(1, 3),
-        "go_out_on_double": rng.random() < 0.5,
-        "mark_on_failed_cover": rng.random() < 0.5,
+        **{name: rng.random() < 0.5 for name in FLAGS},
         "double_blank": rng.choice([0, 25, 100]),
     }
     return mt.Rules(**chosen | options)

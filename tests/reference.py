@@ -41,6 +41,8 @@ class Round:
         self.boneyard = [*map(parse_tile, deal["boneyard"])]
         self.drawn = [[] for _ in self.seats]
         self.engine = rules.highest_double - index
+        self.engine_draws = 0
+        self.first_seat = starter if rules.engine == "set_aside" else self.find_engine(starter)
         self.table = {(self.engine, self.engine)}
         trains = [*self.seats] + ["M"] * (rules.mexican_train != "none")
         self.ends = {train: [self.engine] for train in trains}
@@ -48,15 +50,19 @@ class Round:
         self.doubles = []
         self.had_turn = set()
         self.over = False
-        self.engine_draws = 0
-        self.first_seat = self.find_engine(starter) if rules.engine == "drawn" else starter
+        self.started = set()
         self.begin_turn(self.first_seat)
 
     def find_engine(self, starter):
-        engine = (self.engine, self.engine)
-        while not any(engine in hand for hand in self.hands):
+        def candidates():
+            doubles = [high for hand in self.hands for high, low in hand if high == low]
+            return [n for n in doubles if n == self.engine or self.rules.engine == "highest"]
+
+        while not candidates():
             self.draw((starter + self.engine_draws) % len(self.seats))
             self.engine_draws += 1
+        self.engine = max(candidates())
+        engine = (self.engine, self.engine)
         holder = next(seat for seat in self.seats if engine in self.hands[seat])
         self.hands[holder].remove(engine)
         return holder
@@ -76,6 +82,8 @@ class Round:
 
     def end_turn(self):
         self.had_turn.add(self.seat)
+        if self.had_turn == {*self.seats} and not all(self.hands):
+            self.over = True
         self.begin_turn((self.seat + 1) % len(self.seats))
 
     def double_on(self, train):
@@ -90,7 +98,9 @@ class Round:
             train, _ = self.after_double
             if self.double_on(train):
                 return [train]
-        if self.first_turn and self.rules.first_turn == "own_train":
+        unstarted = self.seat not in self.started and self.boneyard
+        own_only = {"own_train": self.first_turn, "until_started": unstarted}
+        if own_only.get(self.rules.first_turn):
             eligible = [self.seat]
         else:
             eligible = [t for t in self.ends if t in (self.seat, "M") or t in self.markers]
@@ -110,7 +120,7 @@ class Round:
             return []
         plays = list(self.plays())
         moves = [f"{inner}-{outer}@{train}" for inner, outer, train in plays]
-        may_draw = bool(self.boneyard) and not self.has_drawn
+        may_draw = bool(self.boneyard) and (not self.has_drawn or not self.hands[self.seat])
         may_decline = (
             self.rules.mexican_train == "optional"
             and all(train == "M" for _, _, train in plays)
@@ -144,8 +154,9 @@ class Round:
         hand = self.hands[self.seat]
         hand.remove(tile_of(inner, outer))
         self.table.add(tile_of(inner, outer))
-        if train == self.seat:
-            self.markers.discard(train)
+        self.started.add(train)
+        if train == self.seat or self.rules.marker_off == "any_play":
+            self.markers.discard(self.seat)
 
         covered = self.double_on(train)
         if covered:
@@ -159,10 +170,13 @@ class Round:
         self.doubles = [double for double in self.doubles if not self.dead(double.number)]
 
         must_draw = inner == outer and not self.rules.go_out_on_double and self.boneyard
-        if not hand and not must_draw:
+        self.has_drawn = self.has_drawn and self.rules.draws == "each_turn"
+        if not hand and not must_draw and self.first_turn and self.rules.finish_first_lap:
+            self.end_turn()
+        elif not hand and not must_draw:
             self.over = True
         elif inner == outer:
-            self.owes, self.has_drawn, self.after_double = True, False, (train, inner)
+            self.owes, self.after_double = True, (train, inner)
         elif self.whole_train:
             self.owes = False
         else:

@@ -62,7 +62,7 @@ def play_match(
                     game.play(move)
                 except IllegalMoveError as error:
                     raise illegal_move(error) from None
-                if (game.over or game.round > rounds) and tiles == 1:
+                if tiles == 1 and (game.over or game.round > rounds or game.seat != seat):
                     outcomes["gone_out"][seat] += game.histories[rounds][-1].move.kind == "play"
         except BotError as error:
             fault = Fault(seat, str(error), int(seeds[seat]))

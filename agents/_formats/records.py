@@ -15,6 +15,7 @@ from mexitrain_env._internal import (
     setup_of,
     tidy_fields,
     tidy_name,
+    write_rules,
 )
 
 from .json_stream import object_texts, parse_object
@@ -66,7 +67,7 @@ def record_line(record: MatchRecord) -> str:
     fields = {
         "format": FORMAT,
         "version": VERSION,
-        "rules": game.rules.to_dict(),
+        "rules": write_rules(game.rules),
         "players": record.players,
         **setup,
         "rounds": rounds,

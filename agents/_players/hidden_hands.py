@@ -161,13 +161,13 @@ def _weigh(weights: Weights, space: Workspace, past: Past, guess: Record, seat: 
             continue
         if code == PENALTY or plays == _PLAYS_WEIGHED:
             break
-        if not game.table.has_drawn and code != PASS:
+        if not game.table.just_drew and code != PASS:
             _toggle(hand.tiles, code)
             for number in range(NUMBERS):
                 game.hands[seat, number] = hand.tiles[number]
             total += math.log(_chance_of(weights, space, game, code, guess))
             plays += 1
-        elif game.table.has_drawn and code == PASS and kept_draws < size:
+        elif game.table.just_drew and code == PASS and kept_draws < size:
             _toggle(hand.tiles, guess.tiles[guess.first[seat] + kept_draws])
             kept_draws += 1
     return total

@@ -150,8 +150,8 @@ class Board:
 
     def round_result(self, view: View) -> Text:
         """The heading for a finished round."""
-        out = [seat for seat, size in enumerate(view.hand_sizes) if not size]
-        result = f"{self.who(out[0])} went out" if out else "blocked, no tile fits"
+        out = [self.who(seat) for seat, size in enumerate(view.hand_sizes) if not size]
+        result = f"{' and '.join(out)} went out" if out else "blocked, no tile fits"
         return heading(f"Round {view.round} is over: {result}", self._width)
 
     def match_result(self, game: Game) -> Text:

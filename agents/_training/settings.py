@@ -22,6 +22,7 @@ from mexitrain_env._internal import (
     tidy_name,
     unknown,
     user_path,
+    write_rules,
 )
 
 from .._formats.policy_file import MAX_WIDTH, networks_of, widths_of
@@ -144,7 +145,7 @@ class Settings:
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in _TYPES}
-        rule_sets = [rules.to_dict() | {"share": share} for rules, share in self.rules]
+        rule_sets = [write_rules(rules) | {"share": share} for rules, share in self.rules]
         return fields | {"rules": rule_sets, "opponents": list(self.opponents)}
 
 

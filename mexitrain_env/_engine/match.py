@@ -65,7 +65,7 @@ def start_next_round(game: Record) -> None:
 def shuffle(game: Record, round_index: int) -> None:
     """Fill the deck for a round, from the game's seed alone."""
     rules = game.table.rules
-    set_aside = -1 if rules.engine == Engine.DRAWN else rules.highest_double - round_index
+    set_aside = rules.highest_double - round_index if rules.engine == Engine.SET_ASIDE else -1
     state = child_seed(game.seed, round_index)
     size = 0
     for high in range(rules.highest_double + 1):
@@ -92,22 +92,28 @@ def deal(game: Record, round_index: int, starter: int, rounds_left: int) -> None
             game.hands[seat, number] = 0
         for _ in range(rules.hand_size):
             _take_tile(game, seat)
-    first_seat, draws = starter, 0
+    engine, first_seat, draws = rules.highest_double - round_index, starter, 0
     if rules.engine == Engine.DRAWN:
-        first_seat, draws = _find_engine(game, rules.highest_double - round_index)
-    set_table(table, first_seat, draws)
+        engine, first_seat, draws = _find_engine(game, engine, engine)
+    elif rules.engine == Engine.HIGHEST:
+        engine, first_seat, draws = _find_engine(game, rules.highest_double, 0)
+    set_table(table, engine, first_seat, draws)
 
 
 @jit
-def _find_engine(game: Record, engine: int) -> tuple[int, int]:
-    """Take the engine from whoever has or draws it. Return that seat and the number of draws."""
+def _find_engine(game: Record, highest: int, lowest: int) -> tuple[int, int, int]:
+    """Take the highest double in this range from a hand, drawing until one is held.
+
+    Return its number, the seat that held it and the count of draws.
+    """
     seats = game.table.rules.num_players
     draws = 0
     while True:
-        for seat in range(seats):
-            if game.hands[seat, engine] >> engine & 1:
-                game.hands[seat, engine] &= ~(1 << engine)
-                return seat, draws
+        for engine in range(highest, lowest - 1, -1):
+            for seat in range(seats):
+                if game.hands[seat, engine] >> engine & 1:
+                    game.hands[seat, engine] &= ~(1 << engine)
+                    return engine, seat, draws
         _take_tile(game, (game.table.starter + draws) % seats)
         draws += 1
 

@@ -10,8 +10,10 @@ from .state import (
     PASS,
     Array,
     Doubles,
+    Draws,
     Engine,
     FirstTurn,
+    MarkerOff,
     MexicanTrain,
     Phase,
     Record,
@@ -61,10 +63,15 @@ def public_trains(table: Record) -> int:
 
 
 @jit
+def kept_to_own_train(table: Record, seat: int) -> bool:
+    if table.rules.first_turn == FirstTurn.UNTIL_STARTED:
+        return table.lengths[seat] == 0 and table.boneyard_size > 0
+    return table.rules.first_turn != FirstTurn.FREE and on_first_turn(table, seat)
+
+
+@jit
 def eligible_trains(table: Record, seat: int) -> int:
-    if table.rules.first_turn != FirstTurn.FREE and on_first_turn(table, seat):
-        return 1 << seat
-    return 1 << seat | public_trains(table)
+    return 1 << seat if kept_to_own_train(table, seat) else 1 << seat | public_trains(table)
 
 
 @jit
@@ -108,7 +115,7 @@ def ends_of(table: Record, trains: int) -> int:
 
 @jit
 def may_draw(table: Record) -> bool:
-    return table.boneyard_size > 0 and not table.has_drawn
+    return table.boneyard_size > 0 and not (table.has_drawn and table.hand_sizes[table.seat])
 
 
 @jit
@@ -162,10 +169,10 @@ def _list_plays(table: Record, hand: Array, trains: int, moves: Array, count: in
 
 
 @jit
-def set_table(table: Record, first_seat: int, engine_draws: int) -> None:
+def set_table(table: Record, engine: int, first_seat: int, engine_draws: int) -> None:
     """Lay the engine on a cleared table that has its rules, round and starter."""
     rules = table.rules
-    table.engine = rules.highest_double - table.round
+    table.engine = engine
     table.played[table.engine] = 1 << table.engine
     table.seat = table.first_seat = first_seat
     table.engine_draws = engine_draws
@@ -176,7 +183,7 @@ def set_table(table: Record, first_seat: int, engine_draws: int) -> None:
         table.ends[MEXICAN] = 1 << table.engine
     for draw in range(engine_draws):
         table.hand_sizes[(table.starter + draw) % rules.num_players] += 1
-    if rules.engine == Engine.DRAWN:
+    if rules.engine != Engine.SET_ASIDE:
         table.hand_sizes[first_seat] -= 1
     table.boneyard_size = (rules.highest_double + 1) * (rules.highest_double + 2) // 2 - 1
     for seat in range(rules.num_players):
@@ -196,6 +203,7 @@ def advance(table: Record, move: int) -> None:
         _pass(table)
     else:
         _lay_tile(table, move)
+    table.just_drew = move == DRAW
     end_if_blocked(table)
 
 
@@ -240,8 +248,9 @@ def _lay_tile(table: Record, move: int) -> None:
     table.played[outer] |= 1 << inner
     table.lengths[train] += 1
     table.last_train = train
-    table.has_drawn = False
-    if train == seat:
+    if table.rules.draws == Draws.EACH_TILE:
+        table.has_drawn = False
+    if train == seat or table.rules.marker_off == MarkerOff.ANY_PLAY:
         table.markers &= ~(1 << seat)
     if inner == outer:
         _open_double(table, train, inner)
@@ -251,7 +260,10 @@ def _lay_tile(table: Record, move: int) -> None:
 
     plays_on = inner == outer and not table.rules.go_out_on_double and table.boneyard_size > 0
     if table.hand_sizes[seat] == 0 and not plays_on:
-        table.phase = Phase.ROUND_OVER
+        if table.rules.finish_first_lap and on_first_turn(table, seat):
+            _end_turn(table)
+        else:
+            table.phase = Phase.ROUND_OVER
     elif inner == outer:
         table.phase = Phase.EXTRA
     elif lays_whole_train(table, seat):
@@ -314,15 +326,26 @@ def _end_turn(table: Record) -> None:
     table.has_drawn = False
     bound = table.open_count > 0 and not lays_whole_train(table, table.seat)
     table.phase = Phase.BOUND if bound else Phase.TURN
+    if table.rules.finish_first_lap and not on_first_turn(table, table.seat):
+        for seat in range(table.rules.num_players):
+            if table.hand_sizes[seat] == 0:
+                table.phase = Phase.ROUND_OVER
+
+
+@inlined
+def forcing_numbers(table: Record) -> int:
+    """A bit for each number that would oblige the seat to move to play, and not draw or pass."""
+    if table.phase == Phase.BUILDING:
+        return 0
+    trains = playable_trains(table)
+    if may_decline_mexican(table):
+        trains &= ~(1 << MEXICAN)
+    return ends_of(table, trains)
 
 
 @jit
 def _note_lacks(table: Record) -> None:
-    """A seat that draws or passes holds none of the numbers on which it would have to play."""
-    trains = playable_trains(table)
-    if may_decline_mexican(table):
-        trains &= ~(1 << MEXICAN)
-    numbers = ends_of(table, trains)
+    numbers = forcing_numbers(table)
     while numbers:
         table.may_hold[table.seat, lowest_bit(numbers)] = 0
         numbers &= numbers - 1
@@ -338,7 +361,7 @@ def _note_play(table: Record, train: int, inner: int, outer: int) -> None:
     elif not (table.markers >> seat & 1 or table.open_double[seat] or inner == outer):
         table.passed_over[seat] |= ends_of(table, playable_trains(table) & ~(1 << seat))
     may_hold = table.may_hold[seat]
-    if table.has_drawn and may_hold[inner] == 1:
+    if table.just_drew and may_hold[inner] == 1:
         # This can only be the tile just drawn, so what the seat lacked before, it lacks again.
         for number in range(NUMBERS):
             may_hold[number] -= 1

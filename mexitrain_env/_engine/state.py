@@ -35,12 +35,14 @@ NO_MOVE = -1
 class Engine(IntEnum):
     SET_ASIDE = 0
     DRAWN = 1
+    HIGHEST = 2
 
 
 class FirstTurn(IntEnum):
     FREE = 0
     OWN_TRAIN = 1
     WHOLE_TRAIN = 2
+    UNTIL_STARTED = 3
 
 
 class Doubles(IntEnum):
@@ -54,6 +56,16 @@ class MexicanTrain(IntEnum):
     SHARED = 0
     OPTIONAL = 1
     NONE = 2
+
+
+class Draws(IntEnum):
+    EACH_TILE = 0
+    EACH_TURN = 1
+
+
+class MarkerOff(IntEnum):
+    OWN_TRAIN = 0
+    ANY_PLAY = 1
 
 
 class Phase(IntEnum):
@@ -87,11 +99,12 @@ TABLE = record(
     ("rounds_left", "i1"),  # after this one
     ("engine", "i1"),
     ("starter", "i1"),
-    ("first_seat", "i1"),  # who laid a drawn engine; otherwise the starter
+    ("first_seat", "i1"),  # who laid the engine; the starter if it was set aside
     ("engine_draws", "i2"),
     ("seat", "i1"),
     ("phase", "i1"),
-    ("has_drawn", "i1"),  # for the tile now owed
+    ("has_drawn", "i1"),  # for the tile now owed; with one draw a turn, in this turn
+    ("just_drew", "i1"),  # whether the latest move was a draw
     ("last_train", "i1"),  # where the latest tile went
     ("had_turn", "i2"),  # a bit for each seat
     ("markers", "i2"),  # a bit for each seat

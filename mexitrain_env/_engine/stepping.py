@@ -77,7 +77,7 @@ def replay_round(known: Array, seats: Array, codes: Array, games: Array) -> None
     clear(games[0].history)
     overwrite(table.rules, now.rules)
     table.round, table.starter, table.rounds_left = now.round, now.starter, now.rounds_left
-    set_table(table, now.first_seat, now.engine_draws)
+    set_table(table, now.engine, now.first_seat, now.engine_draws)
     for index in range(len(codes)):
         overwrite(games[index + 1], games[index])
         if codes[index] == PENALTY:

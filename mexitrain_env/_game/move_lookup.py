@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .._engine import round_rules
-from .._engine.state import NO_TRAIN, Doubles, Phase, Record
+from .._engine.state import NO_TRAIN, Doubles, Draws, FirstTurn, Phase, Record
 from .._input.errors import IllegalMoveError
 from .moves import Move, Tile, Train, read_move, tile_of, train_from_index, train_index
 
@@ -59,7 +59,10 @@ def _why_not_word(table: Record, legal: Sequence[Move], kind: str) -> str:
         return f"you must play when a tile fits, as {plays[0]} does"
     if kind == "pass":
         return "you must draw first"
-    return "you have already drawn for this tile" if table["has_drawn"] else "the boneyard is empty"
+    if not table["has_drawn"]:
+        return "the boneyard is empty"
+    once_a_turn = table["rules"]["draws"] == Draws.EACH_TURN
+    return f"you have already drawn {'in this turn' if once_a_turn else 'for this tile'}"
 
 
 def _why_not_play(
@@ -89,6 +92,8 @@ def _why_not_play(
         if round_rules.public_trains(table) >> index & 1 or round_rules.lays_whole_train(
             table, seat
         ):
+            if table["rules"]["first_turn"] == FirstTurn.UNTIL_STARTED:
+                return "until your own train is started you may play only there"
             return "on your first turn you may play only on your own train"
         return f"{_name(table, train)} has no marker"
     if table["open_double"][index]:

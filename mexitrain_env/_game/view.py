@@ -78,7 +78,7 @@ class View:
 
     @property
     def first_seat(self) -> int:
-        """Who moved first: the seat that laid a drawn engine, or else the starter."""
+        """Who moved first: the seat that laid the engine, or the starter if it was set aside."""
         return int(self._table["first_seat"])
 
     @property
@@ -218,8 +218,8 @@ class View:
 
     def _facts(self) -> tuple[Any, ...]:
         opening = self.round, self.rounds_left, self.starter, self.first_seat, self.engine_draws
-        private = self.seat, self.hand, self.drawn
-        return self.rules, opening, private, self.history, self.past_rounds, self.round_scores
+        tiles = self.engine, self.seat, self.hand, self.drawn
+        return self.rules, opening, tiles, self.history, self.past_rounds, self.round_scores
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and self._facts() == other._facts()

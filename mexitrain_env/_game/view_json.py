@@ -8,6 +8,7 @@ from typing import Any
 from .._input.errors import InputError, quote
 from .._input.files import parse_json
 from .._input.values import check_version, tidy_fields
+from .._rules import write_rules
 from .moves import Event, move_from_code
 
 FORMAT = "mexitrain-view"
@@ -23,9 +24,11 @@ def write_view(view: Any) -> str:
     fields = {
         "format": FORMAT,
         "version": VERSION,
-        "rules": vars(view.rules),
+        "rules": write_rules(view.rules),
         "seat": view.seat,
         **{name: getattr(view, name) for name in _OPENING},
+        # Otherwise the round gives it, and the first release refuses the field.
+        **({"engine": view.engine} if view.rules.engine == "highest" else {}),
         "hand": list(map(str, view.hand)),
         "drawn": list(map(str, view.drawn)),
         **{name: derive(view) for name, derive in _DERIVED.items()},
@@ -50,7 +53,7 @@ _DERIVED = {
 _FIELDS: dict[str, type] = (
     {"format": str, "rules": dict}
     | dict.fromkeys((*_LISTS, *_DERIVED), list)
-    | dict.fromkeys(("version", "seat", *_OPENING, "to_move", "boneyard_size"), int)
+    | dict.fromkeys(("version", "seat", "engine", *_OPENING, "to_move", "boneyard_size"), int)
 )
 
 

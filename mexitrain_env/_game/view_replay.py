@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._engine import match, round_rules
-from .._engine.state import MAX_MOVES, NUMBERS, PENALTY, Array, Phase, Record, new_games
+from .._engine.state import MAX_MOVES, NUMBERS, PENALTY, Array, Engine, Phase, Record, new_games
 from .._input.errors import InputError, blame, quote
 from .._input.values import check_int, list_of
 from .._rules import Rules, most_pips
@@ -100,12 +100,18 @@ def _open_round(rules: Rules, table: Record, fields: dict[str, Any]) -> None:
     table["rounds_left"] = read("rounds_left", last_round - index, last_round - index)
     table["starter"] = starter = read("starter", index % seats, seats - 1)
     boneyard = rules.num_tiles - seats * rules.hand_size
-    draws = read("engine_draws", 0, boneyard if rules.engine == "drawn" else 0)
+    draws = read("engine_draws", 0, 0 if rules.engine == "set_aside" else boneyard)
     expected = (starter + draws - 1) % seats if draws else starter
     first_seat = read("first_seat", expected, seats - 1)
-    if first_seat != expected and (draws or rules.engine != "drawn"):
+    if first_seat != expected and (draws or rules.engine == "set_aside"):
         raise InputError(f"first_seat must be {expected} after this opening, not {first_seat}")
-    round_rules.set_table(table, first_seat, draws)
+    usual = rules.highest_double - index
+    engine = read("engine", usual, rules.highest_double)
+    if rules.engine == "highest" and "engine" not in fields:
+        raise InputError("the view lacks engine, which these rules leave to the deal")
+    if rules.engine != "highest" and engine != usual:
+        raise InputError(f"engine must be {usual} in round {index}, not {engine}")
+    round_rules.set_table(table, engine, first_seat, draws)
 
 
 def _replay(
@@ -137,6 +143,11 @@ def _replay(
             f"move, not {table['hand_sizes'][seat]}"
         )
     for tile in at_first:
+        beats_engine = tile.is_double and (tile > engine or table["engine_draws"])
+        if beats_engine and table["rules"]["engine"] == Engine.HIGHEST:
+            raise InputError(
+                f"seat {seat} began with the {tile}, so the {engine} is not the engine"
+            )
         _toggle(held, tile)
 
     to_draw = iter(drawn[early:])

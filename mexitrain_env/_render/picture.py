@@ -120,8 +120,10 @@ class _Scene:
             deed += " on the Mexican train"
         elif move.train != seat:
             deed += f" on the train of {self.names[move.train]}"
-        if view.over:
-            deed += " and went out" if view.hand_sizes[seat] == 0 else "; the round is blocked"
+        if view.hand_sizes[seat] == 0 and (view.over or view.to_move != seat):
+            deed += " and went out"
+        elif view.over:
+            deed += "; the round is blocked" if all(view.hand_sizes) else "; the round is over"
         return f"{self.names[seat]} {deed}"
 
     def draw_trains(self) -> None:

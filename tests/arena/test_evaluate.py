@@ -44,6 +44,7 @@ def test_the_yardstick_figures():
         ("policy.safetensors", mt.Rules.preset("chickenfoot", rounds=2)),
         ("planner", mt.Rules(num_players=12, highest_double=15, rounds=1, engine="drawn")),
         ("random", mt.Rules(num_players=2, highest_double=3, hand_size=2, go_out_on_double=False)),
+        ("greedy", mt.Rules(3, 4, 2, first_turn="whole_train", finish_first_lap=True)),
     ],
 )
 def test_the_figures_are_those_of_the_recorded_matches(agent, rules, policy):

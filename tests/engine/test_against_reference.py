@@ -9,7 +9,7 @@ from helpers import EXTREME_SIZES, random_rules, rngs, seeded
 from hypothesis import given
 
 import mexitrain_env as mt
-from mexitrain_env._rules import CHOICES
+from mexitrain_env._rules import CHOICES, FLAGS
 
 
 def check_view(view, truth):
@@ -25,11 +25,15 @@ def check_view(view, truth):
     laid = {move.tile for plays in view.trains.values() for move in plays}
     assert laid | {(view.engine, view.engine)} == truth.table
     assert (view.first_seat, view.engine_draws) == (truth.first_seat, truth.engine_draws)
+    assert view.engine == truth.engine
     assert view.over == truth.over
     moves = truth.legal_moves() if view.seat == truth.seat else []
     assert sorted(map(str, view.legal_moves)) == moves
     for lacks, hand in zip(view.lacks, truth.hands, strict=True):
         assert lacks.isdisjoint(itertools.chain(*hand))
+    for may_hold, hand in zip(view._table["may_hold"].tolist(), truth.hands, strict=False):
+        for number, most in enumerate(may_hold):
+            assert sum(number in tile for tile in hand) <= most <= len(hand)
 
 
 def check_round(game, rng):
@@ -60,15 +64,16 @@ def check_match(rules, rng):
     assert game.winners == reference.winners(game.round_scores)
 
 
-@seeded(150)
+@seeded(250)
 @given(rngs)
 def test_any_rules(rng):
     check_match(random_rules(rng), rng)
 
 
+@pytest.mark.slow
 def test_every_combination_of_options():
     rng = random.Random(0)
-    values = CHOICES | dict.fromkeys(("go_out_on_double", "mark_on_failed_cover"), (True, False))
+    values = CHOICES | dict.fromkeys(FLAGS, (True, False))
     for combination in itertools.product(*values.values()):
         options = dict(zip(values, combination, strict=True))
         sizes = {"num_players": 3, "highest_double": 6, "hand_size": rng.randint(2, 9), "rounds": 1}

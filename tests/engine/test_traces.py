@@ -1,12 +1,12 @@
 """Golden matches that cover every option."""
 
 import pytest
-from helpers import TRACES
+from helpers import HOUSE_TRACES, TRACES
 
 import mexitrain_env as mt
 
 
-@pytest.mark.parametrize("trace", TRACES, ids=lambda trace: trace["name"])
+@pytest.mark.parametrize("trace", TRACES + HOUSE_TRACES, ids=lambda trace: trace["name"])
 def test_engine_reproduces_trace(trace):
     game = mt.Game(mt.Rules(**trace["rules"]), deals=trace["rounds"])
     for played in trace["rounds"]:
