@@ -1,16 +1,20 @@
 """Players of Mexican Train, and the tools to train and measure them."""
 
 from ._arena.evaluation import Evaluation, evaluate
+from ._arena.play_out import play_out
 from ._formats.records import MatchRecord, read_records, record_line
 from ._loading import load_agent
 from ._outside.process import BotError
+from ._players.policy import Policy
 
 __all__ = [
     "BotError",
     "Evaluation",
     "MatchRecord",
+    "Policy",
     "evaluate",
     "load_agent",
+    "play_out",
     "read_records",
     "record_line",
 ]

@@ -1,6 +1,6 @@
 """Mexican Train dominoes: the game and its reinforcement-learning environments."""
 
-from ._batch.players import Agent
+from ._batch.players import Agent, BatchAgent
 from ._envs.actions import decode, encode
 from ._envs.aec import MexicanTrainAEC as _MexicanTrainAEC
 from ._envs.batch_env import BatchEnv
@@ -16,6 +16,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Agent",
+    "BatchAgent",
     "BatchEnv",
     "Event",
     "Game",

@@ -8,6 +8,7 @@ import numpy as np
 from mexitrain_env import InputError
 from mexitrain_env._internal import (
     DEFAULT_FEATURES,
+    FEATURE_BOUND,
     FEATURES,
     Array,
     Features,
@@ -101,3 +102,15 @@ def _check_weights(weights: dict[str, Array], about: dict[str, Any]) -> None:
             raise InputError(f"its layers have widths {widths}; allowed: 1 to {MAX_WIDTH}")
         if not all(w.dtype == np.float32 and np.isfinite(w).all() for w in network.values()):
             raise InputError("its weights are not all finite float32 numbers")
+        if _highest_logit(network) > float(np.finfo(np.float32).max):
+            raise InputError("its weights are so large that a move's score could overflow")
+
+
+def _highest_logit(network: dict[str, Array]) -> float:
+    """A bound on every number that the network can compute."""
+    size = {name: np.abs(tensor, dtype=float) for name, tensor in network.items()}
+    situation = size["position.weight"].sum(1) * FEATURE_BOUND + size["position.bias"]
+    first = size["context.weight"] @ situation + size["context.bias"]
+    first += size["move.weight"].sum(1) * FEATURE_BOUND
+    second = size["hidden.weight"] @ first + size["hidden.bias"]
+    return max(layer.max() for layer in (situation, first, second, size["score.weight"] @ second))

@@ -4,11 +4,12 @@ The arithmetic is done game by game in a fixed order, never by BLAS, so that a c
 depend on the size of the batch, the number of threads or the processor.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mexitrain_env import Move, View
+from mexitrain_env import InputError, Move, View
 from mexitrain_env._internal import (
     DEFAULT_FEATURES,
     FEATURES,
@@ -21,8 +22,10 @@ from mexitrain_env._internal import (
     PathLike,
     Record,
     describe,
+    feature_names,
     game_moves,
     jit,
+    quote,
     record,
     require_turn,
     scratch,
@@ -65,11 +68,14 @@ class Policy(CompiledAgent):
     `about` says how it was trained, and `sha256` is its file's hash.
     """
 
+    observation, trim = "moves", True  # what `act_batch` reads
+
     def __init__(self, source: PathLike | PolicyFile) -> None:
         super().__init__(0)
         self._file = file = source if isinstance(source, PolicyFile) else read_policy(source)
         self.about = file.about
         self.sha256 = file.sha256
+        self.features: str = file.about.get("features", DEFAULT_FEATURES)
         self._networks = [arrange(network) for network in networks_of(file.weights)]
 
     def logits(self, view: View) -> Array:
@@ -81,29 +87,65 @@ class Policy(CompiledAgent):
 
     def rank(self, view: View) -> list[tuple[Move, float]]:
         """The legal moves with their probabilities, most likely first."""
-        logits = self.logits(view).astype(float)
-        odds = np.exp(logits - logits.max())
-        order = np.argsort(-logits, kind="stable")
-        return [(view.legal_moves[index], float(odds[index] / odds.sum())) for index in order]
+        return ranking(view, self.logits(view))
 
-    def _network_of(self, games: Array, rows: Any) -> Array:
-        """Which network plays in each row: the last under chickenfoot, and else the first."""
-        chickenfoot = games["table"]["rules"]["doubles"][rows] == Doubles.CHICKENFOOT.value
+    def act_batch(self, observation: Mapping[str, Any]) -> Array:
+        """The action for each row of a batch of "moves" observations, as `act` would choose it."""
+        features = self._file.features
+        positions, moves, masks = batch_arrays(observation, ("position", "moves", "action_mask"))
+        wanted = (len(masks), features.position_size), (*masks.shape, features.move_size)
+        if masks.ndim != 2 or (positions.shape, moves.shape) != wanted:
+            raise InputError(
+                f"act_batch needs position [batch, {features.position_size}], moves [batch, rows, "
+                f"{features.move_size}] and action_mask [batch, rows], not {[*positions.shape]}, "
+                f"{[*moves.shape]} and {[*masks.shape]}"
+            )
+        positions, moves = (np.require(part, np.float32, "CW") for part in (positions, moves))
+        masks = np.require(masks, np.int8, "CW")
+        column = feature_names(features.position).index("rules.chickenfoot")
+        networks = self._network_for(positions[:, column] != 0)
+        actions, logits = np.zeros(len(masks), np.int64), np.empty(masks.shape[1], np.float32)
+        for index, weights in enumerate(self._networks):
+            rows = np.flatnonzero(networks == index)
+            _choose_actions(weights, positions, moves, masks, rows, logits, actions)
+        return actions
+
+    def _network_for(self, chickenfoot: Any) -> Any:
+        """Which network plays: the last under chickenfoot, and else the first."""
         return chickenfoot * (len(self._networks) - 1)
 
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
-        networks, space = self._network_of(games, rows), new_workspace(self._file.features)
+        doubles, space = (
+            games["table"]["rules"]["doubles"][rows],
+            new_workspace(self._file.features),
+        )
+        networks = self._network_for(doubles == Doubles.CHICKENFOOT.value)
         for index, weights in enumerate(self._networks):
             if len(share := rows[networks == index]):
                 _choose_moves(weights, games, share, space, moves)
 
 
 def weights_for(policy: Policy, view: View) -> Weights:
-    return policy._networks[policy._network_of(state_of(view), 0)]  # noqa: SLF001
+    return policy._networks[policy._network_for(view.rules.doubles == "chickenfoot")]  # noqa: SLF001
 
 
 def file_of(policy: Policy) -> PolicyFile:
     return policy._file  # noqa: SLF001
+
+
+def ranking(view: View, logits: Array) -> list[tuple[Move, float]]:
+    if not np.isfinite(logits).all():
+        raise InputError("the policy's scores are not finite: its weights are too large")
+    odds = np.exp(logits.astype(float) - logits.max())
+    order = np.argsort(-logits, kind="stable")
+    return [(view.legal_moves[index], float(odds[index] / odds.sum())) for index in order]
+
+
+def batch_arrays(observation: Any, names: Sequence[str]) -> list[Array]:
+    if not (isinstance(observation, Mapping) and all(name in observation for name in names)):
+        found = list(observation) if isinstance(observation, Mapping) else observation
+        raise InputError(f"act_batch needs a dict with {', '.join(names)}, not {quote(found)}")
+    return [np.asarray(observation[name]) for name in names]
 
 
 def arrange(weights: dict[str, Array]) -> Weights:
@@ -134,6 +176,29 @@ def _choose_moves(
 
 
 @jit
+def _choose_actions(
+    weights: Weights,
+    positions: Array,
+    moves: Array,
+    masks: Array,
+    rows: Array,
+    logits: Array,
+    actions: Array,
+) -> None:
+    for row in rows:
+        count = 0
+        for action in range(masks.shape[1]):
+            count = action + 1 if masks[row, action] else count
+        if count > 1:
+            _forward(weights, positions[row], moves[row, :count], logits)
+            best = count - 1
+            for action in range(count - 2, -1, -1):
+                if masks[row, action] and logits[action] >= logits[best]:
+                    best = action
+            actions[row] = best
+
+
+@jit
 def _score_first_game(weights: Weights, games: Array, space: Workspace) -> int:
     codes = scratch(MOVE_LIST).codes
     count = game_moves(games[0], codes)
@@ -158,23 +223,28 @@ def best_move(weights: Weights, game: Record, space: Workspace) -> int:
 def score_moves(weights: Weights, game: Record, codes: Array, space: Workspace) -> None:
     """Write the logits of the mover's `codes` to `space.logits`."""
     describe(game, int(game.table.seat), codes, space.position[0], space.moves)
+    _forward(weights, space.position_row, space.move_rows[: len(codes)], space.logits)
+
+
+@jit
+def _forward(weights: Weights, position: Array, moves: Array, logits: Array) -> None:
     layers = scratch(_LAYERS)
     situation = layers.situation[: len(weights.position_bias)]
     context = layers.context[: len(weights.context_bias)]
     first = layers.first[: len(context)]
     second = layers.second[: len(weights.hidden_bias)]
-    _linear(space.position_row, weights.position, weights.position_bias, situation)
+    _linear(position, weights.position, weights.position_bias, situation)
     _relu(situation)
     _linear(situation, weights.context, weights.context_bias, context)
-    for index in range(len(codes)):
-        _linear(space.move_rows[index], weights.move, context, first)
+    for index in range(len(moves)):
+        _linear(moves[index], weights.move, context, first)
         _relu(first)
         _linear(first, weights.hidden, weights.hidden_bias, second)
         _relu(second)
         logit = np.float32(0)
         for unit in range(len(second)):
             logit += second[unit] * weights.score[unit, 0]
-        space.logits[index] = logit
+        logits[index] = logit
 
 
 @jit

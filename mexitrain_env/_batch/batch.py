@@ -23,6 +23,7 @@ from .._engine.state import (
 from .._game.deals import read_decks, write_deal
 from .._game.game import Game
 from .._game.moves import move_from_code
+from .._input.errors import InputError, quote
 from .._input.values import check_int
 from .._rules import MAX_SEATS, Rules, most_moves
 from .loop import CALLER, CODES, EPISODE, Rows, begin_episodes, play_wave
@@ -34,8 +35,8 @@ MAX_ROWS = 2**22
 class Batch:
     """`count` episodes. Each seat belongs to the caller, or to one of `players`: see `seating`.
 
-    Every row has the first of `rule_sets` until `choose_rules` says otherwise. `game` can rebuild
-    a row that has finished a round only with `keep_rounds`.
+    Every row has the first of `rule_sets` until `choose_rules` says otherwise. `game` works
+    only with `keep_rounds`.
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class Batch:
         keep_rounds: bool = False,
     ) -> None:
         self.count = count = check_int("num_envs", count, 1, MAX_ROWS)
-        self.players, self._rule_sets, self._episode = players, rule_sets, episode
+        self.players, self.rule_sets, self._episode = players, rule_sets, episode
         self.rows = np.arange(count, dtype=np.int64)
         self.games = new_games(rule_sets[0], count)
         self.episodes = np.zeros(count, EPISODE)
@@ -65,6 +66,7 @@ class Batch:
         self.streams = np.zeros((count, MAX_SEATS), np.uint64)  # see `Player`
         self.moves = np.empty(count, np.int64)  # the next in each row
         self._rounds = rule_sets[0].rounds if episode == "match" else 1
+        self._keeps_rounds = keep_rounds
         histories = np.zeros((count, (self._rounds - 1) * keep_rounds), HISTORY)
         decks = np.zeros((count, 0, MAX_TILES), np.int16)
         self.arrays = Rows(
@@ -74,21 +76,41 @@ class Batch:
 
     def choose_rules(self, choices: Array) -> None:
         """Give row `i` the rules `rule_sets[choices[i]]`, before its next episode."""
-        rules = np.concatenate([new_games(rules, 1)["table"]["rules"] for rules in self._rule_sets])
+        rules = np.concatenate([new_games(rules, 1)["table"]["rules"] for rules in self.rule_sets])
         self.games["table"]["rules"] = rules[choices]
 
     def begin(self, rows: Array, seeds: Any = None, deals: Any = None) -> None:
         """Deal an episode in each of `rows`: from its seed, or else the one that comes next."""
         if deals is not None:
-            decks = np.array(read_decks(self._rule_sets[0], deals, range(self._rounds)))
-            if not self.arrays.decks.size:
-                room = np.zeros((self.count, self._rounds, MAX_TILES), np.int16)
-                self.arrays = self.arrays._replace(decks=room)
-            self.arrays.decks[rows, :, : decks.shape[1]] = decks
+            decks = np.array(read_decks(self.rule_sets[0], deals, range(self._rounds)))
+            self._decks()[rows, :, : decks.shape[1]] = decks
         if seeds is not None:
             self.episodes["next_seed"][rows] = seeds
         begin_episodes(self.arrays, rows, deals is not None)
         self.moves[rows] = NO_MOVE
+
+    def resume(self, games: Sequence[Game]) -> None:
+        """Begin each row's episode from a copy of its game, as it stands."""
+        # As bytes, because NumPy joins and copies records field by field.
+        states = b"".join([game._games.tobytes() for game in games])
+        self.games.view(np.uint8)[:] = np.frombuffer(states, np.uint8)
+        self.episodes["number"] += 1
+        self.episodes["given"] = self.episodes["gone_out"] = 0
+        self.rewards[:], self.moves[:] = 0, NO_MOVE
+        for row, game in enumerate(games if self._keeps_rounds else ()):
+            whole = self._episode == "match"
+            twin = game.copy() if whole else game._until_round_ends()
+            self._replays[row] = int(self.episodes["number"][row]), twin
+            later = (game._given_decks or ())[len(game.histories) :] if whole else ()
+            for round_index, deck in enumerate(later, game.round + 1):
+                self._decks()[row, round_index, : len(deck)] = deck
+                self.episodes["given"][row] = True
+
+    def _decks(self) -> Array:
+        if not self.arrays.decks.size:
+            room = np.zeros((self.count, self._rounds, MAX_TILES), np.int16)
+            self.arrays = self.arrays._replace(decks=room)
+        return self.arrays.decks
 
     def play(self, rows: Array, stop: threading.Event | None = None) -> None:
         """Make `moves`, and let the players play until each row ends or awaits the caller."""
@@ -107,7 +129,7 @@ class Batch:
         state, number = self.games[row], int(self.episodes["number"][row])
         replayed, game = self._replays.get(row, (None, None))
         if game is None or replayed != number:
-            rules, deals = self._rule_sets[0], None
+            rules, deals = self.rule_sets[0], None
             if self.episodes["given"][row]:
                 deals = [write_deal(rules, deck) for deck in self.arrays.decks[row].tolist()]
             game = new_game(rules, self._episode, int(state["seed"]), deals)
@@ -148,3 +170,9 @@ def fresh_seeds(count: int, seed: int | None = None) -> Array:
 
 def new_turns(count: int, most_moves: int) -> Array:
     return np.zeros((count, CODES + most_moves), np.int16)
+
+
+def check_games(games: Any) -> Sequence[Game]:
+    if not (isinstance(games, Sequence) and games and all(isinstance(g, Game) for g in games)):
+        raise InputError(f"games must be a list of one Game or more, not {quote(games)}")
+    return games

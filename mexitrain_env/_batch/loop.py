@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .._engine.compiler import inlined, jit
-from .._engine.intrinsics import as_int, clear, overwrite, scratch
+from .._engine.intrinsics import as_int, clear, overwrite, prefetch, scratch
 from .._engine.match import (
     deal,
     game_moves,
@@ -17,7 +17,7 @@ from .._engine.match import (
 )
 from .._engine.rewards import add_rewards
 from .._engine.rng import child_seed
-from .._engine.state import GAME, MAX_TILES, NO_MOVE, NUMBERS, Array, Record, record
+from .._engine.state import GAME, MAX_TILES, NO_MOVE, NUMBERS, TABLE, Array, Record, record
 from .._rules import MAX_SEATS
 
 CALLER = -1  # in a seating: whoever drives the batch moves for this seat
@@ -37,6 +37,15 @@ EPISODE = record(
 )
 
 
+def _offset(layout: Any, field: str) -> int:
+    return layout.fields[field][1]
+
+
+# Where a move's memory lies in a game, in bytes.
+_SHEET, _HANDS, _HISTORY = (_offset(GAME, name) for name in ("sheet", "hands", "history"))
+_MAY_HOLD, _HAND_BYTES = _offset(TABLE, "may_hold"), GAME["hands"].itemsize // MAX_SEATS
+
+
 class Rows(NamedTuple):
     """A batch as compiled code sees it. Each array has a row for each game."""
 
@@ -47,6 +56,14 @@ class Rows(NamedTuple):
     rewards: Array  # [row, seat]: earned, and not yet handed out
     histories: Array  # [row, round], of finished rounds; has no rounds unless they are kept
     decks: Array  # [row, round, tile]; has no rounds until deals are given
+
+
+@inlined
+def prefetch_game(games: Array, row: int, seats: int) -> None:
+    """A batch outgrows the cache, so a later row is fetched during the work on this one."""
+    prefetch(games, row, 0, _MAY_HOLD + seats * NUMBERS)
+    prefetch(games, row, _SHEET, _HANDS + seats * _HAND_BYTES)
+    prefetch(games, row, _HISTORY, _HISTORY + 1)
 
 
 @jit
@@ -60,7 +77,7 @@ def begin_episode(batch: Rows, row: int, given: bool) -> None:
     if given:
         game.seed = seed
         clear(game.sheet)
-        _deal_given(game, batch.decks[row], as_int(0))
+        _deal_given(game, batch.decks[row], as_int(0), batch.decks.shape[1] - 1)
     elif episode.whole_match:
         start_match(game, seed)
     else:
@@ -117,7 +134,7 @@ def _end_round(batch: Rows, row: int) -> None:
     if batch.histories.shape[1]:
         overwrite(batch.histories[row, game.table.round], game.history)
     if episode.given:
-        _deal_given(game, batch.decks[row], game.table.round + 1)
+        _deal_given(game, batch.decks[row], game.table.round + 1, game.table.rounds_left - 1)
     else:
         start_next_round(game)
 
@@ -129,11 +146,11 @@ def following_seed(seed: Any) -> Any:
 
 
 @jit
-def _deal_given(game: Record, decks: Array, round_index: int) -> None:
+def _deal_given(game: Record, decks: Array, round_index: int, rounds_left: int) -> None:
     for place in range(MAX_TILES):
         game.deck[place] = decks[round_index, place]
     starter = round_index % game.table.rules.num_players
-    deal(game, round_index, starter, len(decks) - 1 - round_index)
+    deal(game, round_index, starter, rounds_left)
 
 
 @jit

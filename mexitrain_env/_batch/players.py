@@ -1,6 +1,7 @@
 """The kinds of agent, and what a batch asks of each."""
 
-from typing import Protocol, TypeGuard, runtime_checkable
+from collections.abc import Mapping
+from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
@@ -19,6 +20,17 @@ class Agent(Protocol):
     """
 
     def act(self, view: View) -> Move | str: ...
+
+
+class BatchAgent(Protocol):
+    """A player of many games at once, which is shown observations and nothing else.
+
+    `act_batch` gets a dict of NumPy arrays, as `BatchEnv` gives them, and returns an action for
+    each row. The attribute `observation` names what it reads, "moves" by default. With
+    `trim = True` the rows for moves past the widest decision are cut off, which is faster.
+    """
+
+    def act_batch(self, observation: dict[str, Array]) -> Any: ...
 
 
 class Player(Protocol):
@@ -50,8 +62,22 @@ class CompiledAgent(Player):
 
 
 def is_compiled(agent: object) -> TypeGuard[CompiledAgent]:
-    """Whether `agent` may be shown whole games: a user's subclass with its own `act` may not."""
-    return isinstance(agent, CompiledAgent) and type(agent).act is CompiledAgent.act
+    """Whether `agent` may be shown whole games. A subclass that moves its own way may not."""
+    if not (isinstance(agent, CompiledAgent) and type(agent).act is CompiledAgent.act):
+        return False
+    return "_choose" in _way_of_moving(agent) or not is_batch_agent(agent)
+
+
+def is_batch_agent(agent: object) -> TypeGuard[BatchAgent]:
+    """Whether `agent`, an object or a class, has an `act_batch` that no later `act` overrides."""
+    return "act_batch" in _way_of_moving(agent)
+
+
+def _way_of_moving(agent: object) -> Mapping[str, Any]:
+    """The attributes of the object, or of its nearest class, that has `act` or `act_batch`."""
+    owners = agent.__mro__ if isinstance(agent, type) else (agent, *type(agent).__mro__)
+    attributes = (getattr(owner, "__dict__", {}) for owner in owners)
+    return next((own for own in attributes if "act" in own or "act_batch" in own), {})
 
 
 def choose_move(player: Player, games: Array, streams: Array) -> Move:

@@ -12,6 +12,9 @@ from .cache import CompileCache
 _numba: Any = numba  # its type hints omit the settings used here
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+if _numba.config.DISABLE_JIT:
+    raise ImportError("mexitrain runs only as compiled code; unset NUMBA_DISABLE_JIT")
+
 
 def jit(function: _Function, inline: bool = False) -> _Function:
     """Compile `function`. It releases the GIL, and may not allocate: see `intrinsics.scratch`."""

@@ -17,6 +17,7 @@ from .state import NUMBERS, Array
 intrinsic: Any = _intrinsic
 
 LANES = 16
+BYTE_LANES = 32
 _CACHE_LINE = 64
 _INT32 = ir.IntType(32)
 
@@ -115,6 +116,34 @@ def store_bits(_: Any, out: Any, at: Any, bits: Any) -> Any:
         builder.store(values, _vector_at(context, builder, out, args[0], args[1], floats), align=4)
 
     return types.none(out, types.int64, types.int64), emit
+
+
+@intrinsic
+def store_digits(_: Any, out: Any, at: Any, ones: Any, twos: Any) -> Any:
+    """Write BYTE_LANES bytes from `out[at]` on: 1 for each bit of `ones`, plus 2 for `twos`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        row = ir.VectorType(ir.IntType(8), BYTE_LANES)
+        digits = []
+        for value, bits in enumerate(args[2:], 1):
+            flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), BYTE_LANES))
+            digits.append(builder.select(flags, row([value] * BYTE_LANES), row([0] * BYTE_LANES)))
+        pointer = _vector_at(context, builder, out, args[0], args[1], row)
+        builder.store(builder.or_(*digits), pointer, align=1)
+
+    return types.none(out, types.int64, types.int32, types.int32), emit
+
+
+@intrinsic
+def copy_into(_: Any, target: Any, source: Any) -> Any:
+    """Fill a contiguous array from the start of another."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        into = context.make_array(target)(context, builder, args[0])
+        data = context.make_array(source)(context, builder, args[1]).data
+        cgutils.raw_memcpy(builder, into.data, data, into.nitems, into.itemsize)
+
+    return (types.none(target, source), emit) if target.layout == "C" else None
 
 
 @intrinsic

@@ -6,26 +6,25 @@ chickenfoot, where it may fit both ways round, it is `inner * (highest_double + 
 """
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._batch.batch import Batch
 from .._batch.loop import CODES, COUNT, SEAT
-from .._engine.compiler import jit
+from .._engine.compiler import inlined, jit
 from .._engine.match import game_moves
 from .._engine.state import DRAW, MEXICAN, NO_MOVE, Array, Doubles, Record, unpack_play
 from .._game.moves import Move, move_from_code
 from .._game.view import View
 from .._input.errors import IllegalMoveError, InputError, quote
-from .._input.values import check_choice
 from .._rules import Rules, most_moves
-from .observations.parts import OBSERVATIONS
+from .observations.parts import read_kinds
 
 
 def is_indexed(observation: Any) -> bool:
     """Whether, with this `observation`, an action is a position in the list of legal moves."""
-    return check_choice("observation", observation, OBSERVATIONS) != "flat"
+    return read_kinds(observation) != ("flat",)
 
 
 def count_actions(rules: Rules, indexed: bool) -> int:
@@ -33,6 +32,14 @@ def count_actions(rules: Rules, indexed: bool) -> int:
         return most_moves(rules)
     tiles = (rules.highest_double + 1) ** 2 if rules.doubles == "chickenfoot" else rules.num_tiles
     return (rules.num_players + 1) * tiles + 2
+
+
+@inlined
+def place_from(seat: int, train: int, seats: int) -> int:
+    """A train or seat, counted clockwise from `seat`. The Mexican train comes last."""
+    # Arithmetic in place of branches, which the processor could only guess.
+    place = train - seat + seats * (train < seat)
+    return place + (seats - place) * (train == MEXICAN)
 
 
 @jit
@@ -44,10 +51,7 @@ def flat_action(rules: Record, seat: int, move: int) -> int:
     else:
         high = max(inner, outer)
         tiles, tile = numbers * (numbers + 1) >> 1, (high * (high + 1) >> 1) + min(inner, outer)
-    # Arithmetic in place of branches, which the processor could only guess.
-    place = train - seat + seats * (train < seat)
-    place += (seats - place) * (train == MEXICAN)
-    play = place * tiles + tile
+    play = place_from(seat, train, seats) * tiles + tile
     return play + ((seats + 1) * tiles + move - DRAW - play) * (move >= DRAW)
 
 
@@ -70,7 +74,7 @@ def movers_move(games: Array, codes: Array, action: int, indexed: bool) -> int:
     return listed_move(table.rules, int(table.seat), codes[:count], action, indexed)
 
 
-def encode(view: View, move: Move | str, observation: str = "flat") -> int:
+def encode(view: View, move: Move | str, observation: str | Sequence[str] = "flat") -> int:
     """The action that makes a legal move, in an environment with this `observation`."""
     move = view.find_move(move)
     if is_indexed(observation):
@@ -78,7 +82,7 @@ def encode(view: View, move: Move | str, observation: str = "flat") -> int:
     return flat_action(view._table["rules"], view.seat, move._code)
 
 
-def decode(view: View, action: int, observation: str = "flat") -> Move:
+def decode(view: View, action: int, observation: str | Sequence[str] = "flat") -> Move:
     """The legal move that an action makes, in an environment with this `observation`."""
     is_indexed(observation)
     number = read_action(action)
@@ -103,7 +107,7 @@ def read_action(action: Any) -> int:
     return number if number.bit_length() < 32 else NO_MOVE
 
 
-def _read_actions(actions: Any, count: int) -> Array:
+def read_actions(actions: Any, count: int) -> Array:
     """One whole number for each of `count` rows."""
     try:
         array = np.asarray(actions)
@@ -117,15 +121,19 @@ def _read_actions(actions: Any, count: int) -> Array:
     return array.astype(np.int64)
 
 
-def find_moves(batch: Batch, actions: Any, indexed: bool, strict: Any) -> None:
-    """Set the batch's `moves`. An illegal action gives NO_MOVE, or in a `strict` row an error."""
-    numbers = _read_actions(actions, batch.count)
-    if not _find_moves(batch.games, batch.turns, numbers, indexed, batch.moves):
+def find_moves(
+    games: Array, turns: Array, actions: Any, indexed: bool, strict: Any, moves: Array
+) -> None:
+    """Write the move for each of `turns`, which all have the rules of `games[0]`.
+
+    An illegal action gives NO_MOVE, or in a `strict` row an error.
+    """
+    if not _find_moves(games, turns, read_actions(actions, len(turns)), indexed, moves):
         return
-    for row in np.flatnonzero((batch.moves == NO_MOVE) & strict):
-        turn, packed = batch.turns[row].tolist(), batch.games[row]["table"]["rules"]
+    for row in np.flatnonzero((moves == NO_MOVE) & strict):
+        turn, rules = turns[row].tolist(), games[0]["table"]["rules"]
         seat, codes = turn[SEAT], turn[CODES : CODES + turn[COUNT]]
-        legal = {i if indexed else flat_action(packed, seat, c): c for i, c in enumerate(codes)}
+        legal = {i if indexed else flat_action(rules, seat, c): c for i, c in enumerate(codes)}
         allowed = ", ".join(f"{key} ({move_from_code(legal[key])})" for key in sorted(legal))
         action = quote(int(np.asarray(actions)[row]))
         raise IllegalMoveError(

@@ -1,52 +1,51 @@
 """Many games at once, with the caller moving every seat."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from .._batch.batch import fresh_seeds
-from .._batch.loop import SEAT, Rows, begin_episode, has_a_choice, play_on
+from .._batch.batch import check_games, fresh_seeds
+from .._batch.loop import SEAT, Rows, begin_episode, has_a_choice, play_on, prefetch_game
 from .._batch.threads import MAX_THREADS, in_shares
 from .._engine.compiler import jit
 from .._engine.intrinsics import as_bool, as_int, prefetch
 from .._engine.match import round_over
-from .._engine.state import GAME, NO_MOVE, NUMBERS, TABLE, Array
+from .._engine.state import NO_MOVE, Array
+from .._game.game import Game
 from .._game.view import View
 from .._input.errors import InputError
-from .._input.values import check_int, check_seed
+from .._input.values import check_bool, check_int, check_seed
 from .actions import find_moves
 from .base import METADATA, EnvBase, Frame
 from .observations.flat import observe_flat
 from .observations.parts import Observation
 from .options import Options, given_deals
 
-_NOT_FLAT = np.empty((0, 0), np.float32)
-
-
-def _offset(layout: Any, field: str) -> int:
-    return layout.fields[field][1]
-
-
-# Where a move's memory lies in a game, in bytes.
-_SHEET, _HANDS, _NEXT_DRAW = (_offset(GAME, name) for name in ("sheet", "hands", "next_draw"))
-_MAY_HOLD, _ENTRIES = _offset(TABLE, "may_hold"), _offset(GAME, "history") + 4
+_NOT_FLAT = np.empty((0, 0), np.float32), np.empty((0, 0), np.int8)
 
 
 class BatchEnv(EnvBase):
     """`num_envs` games for self-play. A finished row starts again within the same step.
 
     It takes the options of `env`, but always refuses an illegal action. The results are the same
-    for any `num_threads`. See `docs/environments.md`.
+    for any `num_threads`. With `trim`, arrays with a row for each legal move are only as wide as
+    the step's widest decision. See `docs/environments.md`.
     """
 
     metadata = METADATA
 
-    def __init__(self, num_envs: int, *, num_threads: int = 1, **options: Any) -> None:
-        self._configure(Options.read(options, "num_envs", "num_threads"))
+    def __init__(
+        self, num_envs: int, *, num_threads: int = 1, trim: bool = False, **options: Any
+    ) -> None:
+        self._configure(Options.read(options, "num_envs", "num_threads", "trim"))
         if self._options.illegal_action != "raise":
             raise InputError("illegal_action must be 'raise' in a BatchEnv, not 'terminate'")
+        self._trim = check_bool("trim", trim)
+        if trim and not self._observer.indexed:
+            raise InputError("trim cuts off unused rows of moves, and observation 'flat' has none")
         self._batch = self._options.new_batch(num_envs)
         self._threads = check_int("num_threads", num_threads, 1, MAX_THREADS)
         self.num_envs = self._batch.count
@@ -57,24 +56,36 @@ class BatchEnv(EnvBase):
         self._started = False
 
     def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Array]]:
-        """Deal every row afresh. Given deals are played once, in every row."""
-        batch = self._batch
+        """Deal every row afresh. `seed` fixes this episode and all that follow.
+
+        `options={"deals": [...]}` plays those deals in every row. `options={"games": [...]}`
+        starts each row from a copy of its own `Game`. Either holds for one episode.
+        """
+        batch, deals = self._batch, given_deals(options)
         seeds = None if seed is None else fresh_seeds(self.num_envs, check_seed(seed))
-        batch.begin(batch.rows, seeds, given_deals(options))
+        if options is None or options.get("games") is None:
+            batch.begin(batch.rows, seeds, deals)
+        elif deals is None:
+            batch.resume(self._checked(options["games"]))
+            if seeds is not None:
+                batch.episodes["next_seed"] = seeds
+        else:
+            raise InputError("give deals or games, not both")
         _open_episodes(batch.arrays, batch.rows)
-        return self._finish(None), {"scores": np.zeros(batch.rewards.shape, np.int32)}
+        totals = batch.games["sheet"]["totals"][:, : self.rules.num_players]
+        return self._finish(None), {"scores": totals.copy()}
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, dict[str, Array]]:
         """Return the observations, `rewards[env, seat]`, `done[env]` and `{"scores": ...}`."""
         self._require_start()
         batch, indexed = self._batch, self._observer.indexed
-        find_moves(batch, actions, indexed, strict=True)
+        find_moves(batch.games, batch.turns, actions, indexed, True, batch.moves)
         done = np.empty(self.num_envs, np.bool_)
         scores = np.empty(batch.rewards.shape, np.int32)
-        observation = None if indexed else self._observer.allocate(self.num_envs)
-        flat = observation.values() if observation else (_NOT_FLAT, _NOT_FLAT.astype(np.int8))
+        observation = None if indexed else self._observer.allocate(self.num_envs, 0)
+        flat = observation.values() if observation else _NOT_FLAT
 
         def step_share(share: slice) -> None:
             _step(batch.arrays, batch.rows[share], batch.moves, done, scores, *flat)
@@ -90,23 +101,36 @@ class BatchEnv(EnvBase):
         self._require_start()
         return self._observer.states(self._batch.games)
 
+    def view(self, row: int) -> View:
+        """The `View` of the seat to move in `row`, for an agent or a person."""
+        self._require_start()
+        game = self._batch.game(check_int("row", row, 0, self.num_envs - 1))
+        return game.view(game.seat)
+
     def render(self, row: int = 0) -> Frame:
         """One row's table as the seat to move sees it."""
-        return self._render(lambda: self._view(row))
+        return self._render(lambda: self.view(row))
 
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _view(self, row: int) -> View:
-        self._require_start()
-        game = self._batch.game(check_int("row", row, 0, self.num_envs - 1))
-        return game.view(game.seat)
+    def _checked(self, games: Any) -> Sequence[Game]:
+        if len(check_games(games)) != self.num_envs:
+            raise InputError(f"games must have {self.num_envs}, one for each row, not {len(games)}")
+        for row, game in enumerate(games):
+            if game.rules != self.rules:
+                raise InputError(
+                    f"game {row} has other rules; make the batch with rules=game.rules"
+                )
+            if game.over:
+                raise InputError(f"game {row} is over, so there is no move to make in it")
+        return games
 
     def _finish(self, observation: Observation | None) -> Observation:
         batch = self._batch
         if observation is None:
             observation = self._observer.observe(
-                batch.games, batch.turns, batch.rows, self._threads
+                batch.games, batch.turns, batch.rows, self._threads, self._trim
             )
         observation["seat"] = batch.turns[:, SEAT].astype(np.int64)
         self._started = True
@@ -137,15 +161,11 @@ def _open_episodes(batch: Rows, rows: Array) -> None:
 def _step(
     batch: Rows, rows: Array, moves: Array, done: Array, totals: Array, flat: Array, masks: Array
 ) -> None:
-    """Move in `rows`. Unless `flat` is empty, observe each at once, while it is in the cache.
-
-    A batch outgrows the cache, so memory for later rows is fetched during the work on this one.
-    """
+    """Move in `rows`. Unless `flat` is empty, observe each at once, while it is in the cache."""
     seats, half = totals.shape[1], flat.strides[0] // 2
     for row in rows:
         game = batch.games[row]
-        prefetch(batch.games, row + 2, 0, _MAY_HOLD + seats * NUMBERS)
-        prefetch(batch.games, row + 2, _NEXT_DRAW, _ENTRIES)
+        prefetch_game(batch.games, row + 2, seats)
         prefetch(flat, row + 1, 0, half)
         play_on(batch, row, moves[row], batch.episodes[row].skip_forced != 0)
         prefetch(flat, row + 1, half, 2 * half)
@@ -156,7 +176,6 @@ def _step(
         if done[row]:
             begin_episode(batch, row, as_bool(False))
             _open_episode(batch, row)
-        prefetch(batch.games, row + 2, _SHEET, _HANDS + seats * game.hands.strides[0])
         if len(flat):
             observe_flat(game, batch.turns[row], flat[row], masks[row])
             prefetch(masks, row + 2, 0, masks.strides[0])

@@ -62,7 +62,8 @@ class LearnerGames:
         self.require_start()
         batch, live = self._batch, ~self.ended
         strict = self._options.illegal_action == "raise"
-        find_moves(batch, actions, self._observer.indexed, live & strict)
+        indexed = self._observer.indexed
+        find_moves(batch.games, batch.turns, actions, indexed, live & strict, batch.moves)
         illegal = live & (batch.moves == NO_MOVE)
         self._play_on(self.rows[live & ~illegal & ~self._over()])
 

@@ -12,11 +12,12 @@ import numpy as np
 
 from .._batch.batch import Batch
 from .._batch.loop import CALLER, PLAYER_STREAM, SEAT, SEAT_STREAM, Rows
-from .._batch.players import Agent, Player, is_compiled
+from .._batch.players import Agent, Player, is_batch_agent, is_compiled
 from .._engine.compiler import jit
 from .._engine.rng import child_seed, random_below
 from .._engine.state import Array
 from .._input.errors import InputError, blame, quote
+from .batch_agents import BatchPlayer
 
 ANY_SEAT = -1
 ENTRY_POINT_GROUP = "mexitrain_env.opponents"
@@ -63,9 +64,11 @@ class Opponents:
             return agent
         if agent is not opponent:
             self._made.append(agent)
-        elif id(agent) in _SEATED:
+        if is_batch_agent(agent):
+            return BatchPlayer(agent, *self._batch.rule_sets)
+        if agent is opponent and id(agent) in _SEATED:
             agent = self._another(place)
-        else:
+        elif agent is opponent:
             _SEATED[id(agent)] = self
         agents = [agent, *(self._another(place) for _ in range(self._batch.count - 1))]
         return _Viewers(opponent, place, agents, self._batch)
@@ -146,8 +149,9 @@ def resolve_opponent(opponent: Any) -> Agent:
         for loader in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP, name="load"):
             return loader.load()(opponent)
         raise InputError(f"cannot look up {quote(opponent)}: mexitrain is not installed with pip")
-    if isinstance(opponent, type) or not isinstance(opponent, Agent):
+    if isinstance(opponent, type) or not (isinstance(opponent, Agent) or is_batch_agent(opponent)):
         raise InputError(
-            f"an opponent is a name, a path or an object with act(view), not {quote(opponent)}"
+            "an opponent is a name, a path or an object with act(view) or act_batch(observation), "
+            f"not {quote(opponent)}"
         )
     return opponent

@@ -1,7 +1,7 @@
 """The options that every environment takes."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 from .._batch.batch import Batch
@@ -10,14 +10,13 @@ from .._engine.rewards import REWARDS
 from .._input.errors import InputError, quote, unknown
 from .._input.values import check_bool, check_choice
 from .._rules import Rules, read_rules
-from .observations.parts import OBSERVATIONS
+from .observations.parts import read_kinds
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 
 _CHOICES: dict[str, Collection[str]] = {
     "episode": ("round", "match"),
     "reward": REWARDS,
-    "observation": OBSERVATIONS,
     "features": FEATURES,
     "illegal_action": ("raise", "terminate"),
 }
@@ -30,7 +29,7 @@ class Options:
     rules: Rules
     episode: str = "round"
     reward: str = "margin"
-    observation: str = "flat"
+    observation: str | Sequence[str] = "flat"
     features: str = DEFAULT_FEATURES
     skip_forced: bool = False
     illegal_action: str = "raise"
@@ -39,6 +38,7 @@ class Options:
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             check_choice(name, getattr(self, name), choices)
+        object.__setattr__(self, "observation", read_kinds(self.observation))
         check_bool("skip_forced", self.skip_forced)
         if self.render_mode is not None:
             check_choice("render_mode", self.render_mode, RENDER_MODES)

@@ -1,6 +1,8 @@
 """Observations and masks, for one game or many, and their spaces."""
 
 import functools
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -17,22 +19,32 @@ from ..._rules import Rules, most_moves
 from ..actions import count_actions, is_indexed
 from .flat import fill_flat, flat_parts, part_of_layout, state_layout, write_states
 from .moves import fill_moves, moves_parts
-from .parts import Observation, Part
+from .parts import Observation, Part, read_kinds
+from .tiles import fill_tiles, tiles_parts
+from .tokens import fill_history, history_parts
 
 # Each kind's arrays, and the function that fills them. The rows for the moves of `rows[i]` begin
 # at `starts[i]`, so the same function writes padded rows and packed ones.
-KINDS = {"flat": (flat_parts, fill_flat), "moves": (moves_parts, fill_moves)}
+KINDS = {
+    "flat": (flat_parts, fill_flat),
+    "moves": (moves_parts, fill_moves),
+    "tiles": (tiles_parts, fill_tiles),
+    "history": (history_parts, fill_history),
+}
 
 
 class Observer:
-    """Makes the observations of one kind under one set of rules. Every array is a new one."""
+    """Makes observations of given kinds under one set of rules. Every array is a new one."""
 
-    def __init__(self, rules: Rules, kind: str, features: str = DEFAULT_FEATURES) -> None:
-        self.indexed = is_indexed(kind)
+    def __init__(self, rules: Rules, observation: Any, features: str = DEFAULT_FEATURES) -> None:
+        self.indexed = is_indexed(observation)
         self.actions = count_actions(rules, self.indexed)
-        self._features, self._most_moves = FEATURES[features], most_moves(rules)
-        parts, self._fill = KINDS[kind]
-        self.parts = parts(rules, self._features)
+        self._features = FEATURES[check_choice("features", features, FEATURES)]
+        self._most_moves = most_moves(rules)
+        self._kinds = [KINDS[kind] for kind in read_kinds(observation)]
+        self.parts: dict[str, Part] = {}
+        for parts, _ in self._kinds:
+            self.parts |= parts(rules, self._features)
         self._state = part_of_layout(state_layout(rules))
 
     def space(self) -> spaces.Dict:
@@ -51,38 +63,37 @@ class Observer:
         write_states(games, states)
         return states
 
-    def allocate(self, count: int) -> Observation:
-        """Room for `count` observations."""
-        return {
-            name: np.zeros((count, self.actions, *shape), dtype)
-            if per_move
-            else np.empty((count, *shape), dtype)
-            for name, (shape, dtype, _, _, per_move) in self.parts.items()
-        }
+    def allocate(self, count: int, width: int) -> Observation:
+        """Room for `count` observations of up to `width` legal moves."""
+        out = {}
+        for name, (shape, dtype, _, _, per_move) in self.parts.items():
+            size = (count, width, *shape) if per_move else (count, *shape)
+            out[name] = np.zeros(size, dtype) if per_move else np.empty(size, dtype)
+        return out
 
     def fill(
         self, games: Array, turns: Array, rows: Array, starts: Array, out: Observation
     ) -> None:
         """Observe `rows` into `out`, whose per-move arrays have no axis for the game."""
-        self._fill(games, turns, rows, starts, out, self._features)
+        for _, fill in self._kinds:
+            fill(games, turns, rows, starts, out, self._features)
 
-    def observe(self, games: Array, turns: Array, rows: Array, threads: int = 1) -> Observation:
-        """What the seat in each row's turn sees."""
-        out = self.allocate(len(rows))
-        if not self.indexed and threads == 1:  # the path of every step in the PettingZoo loop
-            self.fill(games, turns, rows, rows, out)
-            return out
+    def observe(
+        self, games: Array, turns: Array, rows: Array, threads: int = 1, trim: bool = False
+    ) -> Observation:
+        """What the seat in each row's turn sees. `trim` drops the moves' rows that none uses."""
+        counts = turns[:, COUNT].take(rows)
+        width = int(counts.max()) if trim else self.actions
+        out = self.allocate(len(rows), width)
 
         def observe_share(share: slice) -> None:
             room = {
                 name: out[name][share].reshape(-1, *part.shape) for name, part in self.parts.items()
             }
-            self.fill(games, turns, rows[share], np.arange(len(rows[share])) * self.actions, room)
+            self.fill(games, turns, rows[share], np.arange(len(rows[share])) * width, room)
 
         in_shares(observe_share, len(rows), threads)
-        if self.indexed:
-            out["action_mask"] = (np.arange(self.actions) < turns[rows, COUNT, None]).view(np.int8)
-        return out
+        return out | {"action_mask": _masks(width).take(counts, 0)} if self.indexed else out
 
     def observe_one(self, games: Array, seat: int, to_move: bool) -> Observation:
         """What `seat` sees of an array of one game."""
@@ -90,19 +101,33 @@ class Observer:
         turns[0, SEAT] = seat
         if to_move:
             turns[0, COUNT] = list_moves(games, turns[0, CODES:])
-        return row_of(self.observe(games, turns, ONLY_ROW), 0)
+        if self.indexed:
+            return row_of(self.observe(games, turns, ONLY_ROW), 0)
+        out = self.allocate(1, 0)  # every step of the PettingZoo loop comes here, so be brief
+        self.fill(games, turns, ONLY_ROW, ONLY_ROW, out)
+        return row_of(out, 0)
 
 
-def observe(view: View, observation: str = "flat") -> Observation:
+def observe(
+    view: View, observation: str | Sequence[str] = "flat", features: str = DEFAULT_FEATURES
+) -> Observation:
     """What an environment with this `observation` would show the view's seat, as NumPy arrays.
 
     With `decode`, it lets a policy that was trained in an environment play from views.
     """
-    observer = _observer(view.rules, check_choice("observation", observation, KINDS))
+    observer = _observer(
+        view.rules, read_kinds(observation), check_choice("features", features, FEATURES)
+    )
     return observer.observe_one(view._known, view.seat, view.to_move == view.seat)
 
 
 _observer = functools.lru_cache(maxsize=64)(Observer)
+
+
+@functools.lru_cache(maxsize=64)
+def _masks(width: int) -> Array:
+    """The mask for each count of legal moves."""
+    return np.tri(width + 1, width, -1, np.int8)
 
 
 def row_of(batch: Observation, row: int | Array) -> Observation:

@@ -1,10 +1,13 @@
-"""The arrays that an observation is made of."""
+"""The kinds of observation by name, and the arrays that one is made of."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from ..._engine.state import Array
+from ..._input.errors import InputError
+from ..._input.values import check_choice
 
-OBSERVATIONS = ("flat", "moves")
+OBSERVATIONS = ("flat", "moves", "tiles", "history")
 
 Observation: TypeAlias = dict[str, Array]
 
@@ -17,3 +20,15 @@ class Part(NamedTuple):
     low: Any
     high: Any
     per_move: bool = False
+
+
+def read_kinds(observation: Any) -> tuple[str, ...]:
+    """An `observation=` argument, which is one name or several, in the order of OBSERVATIONS."""
+    several = isinstance(observation, Sequence) and not isinstance(observation, str) and observation
+    names = {
+        check_choice("observation", name, OBSERVATIONS)
+        for name in (observation if several else [observation])
+    }
+    if "flat" in names and len(names) > 1:
+        raise InputError("observation 'flat' has its own actions, so it cannot go with another")
+    return tuple(name for name in OBSERVATIONS if name in names)
