@@ -13,6 +13,11 @@ from ._input.values import check_bool, check_choice, check_int, tidy_fields, tid
 MAX_SEATS = 12
 MAX_DOUBLE = 18
 
+LIMITS = {
+    "num_players": (2, MAX_SEATS),
+    "highest_double": (3, MAX_DOUBLE),
+    "double_blank": (0, 100),
+}
 CHOICES = {
     "engine": ("set_aside", "drawn", "highest"),
     "first_turn": ("free", "own_train", "whole_train", "until_started"),
@@ -85,19 +90,16 @@ class Rules:
             checked = check_int(name, usual if value is None else value, low, high)
             object.__setattr__(self, name, checked)
 
-        settle("num_players", 2, MAX_SEATS)
-        settle("highest_double", 3, MAX_DOUBLE)
+        for name, (low, high) in LIMITS.items():
+            settle(name, low, high)
         settle("rounds", 1, self.highest_double + 1, usual=self.highest_double + 1)
-        settle("double_blank", 0, 100)
         size = f"{self.num_players} players on double-{self.highest_double}"
-        largest_hand = (self.num_tiles - 1) // self.num_players
+        usual, largest_hand = hand_sizes(self.num_players, self.highest_double)
         if largest_hand < 2:
             raise InputError(
                 f"{size} cannot be dealt 2 tiles each from {self.num_tiles}; "
                 "lower num_players or raise highest_double"
             )
-        sizes = _HAND_SIZES.get(self.highest_double, {})
-        usual = next((size for most, size in sizes.items() if self.num_players <= most), None)
         if self.hand_size is None and usual is None:
             raise InputError(f"{size} has no usual hand; give hand_size, from 2 to {largest_hand}")
         with blame(size):
@@ -147,6 +149,13 @@ class Rules:
 
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Rules)}
+
+
+def hand_sizes(num_players: int, highest_double: int) -> tuple[int | None, int]:
+    """The usual hand at this table, if it has one, and the largest that can be dealt."""
+    sizes = _HAND_SIZES.get(highest_double, {})
+    usual = next((size for most, size in sizes.items() if num_players <= most), None)
+    return usual, ((highest_double + 1) * (highest_double + 2) // 2 - 1) // num_players
 
 
 def write_rules(rules: Rules) -> dict[str, Any]:

@@ -46,7 +46,9 @@ def _choose_moves(kind: int, games: Array, rows: Array, streams: Array, moves: A
         table = games[row].table
         seat = table.seat
         count = game_moves(games[row], codes)
-        plays = codes[: count - (codes[count - 1] >= DRAW)]
+        plays = codes[:count]
+        while len(plays) and plays[-1] >= DRAW:
+            plays = plays[:-1]
         if count == 1:
             choice = 0
         elif kind == _RANDOM:

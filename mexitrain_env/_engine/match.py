@@ -128,7 +128,11 @@ def _take_tile(game: Record, seat: int) -> None:
 
 @inlined
 def game_moves(game: Record, moves: Array) -> int:
-    """`legal_moves` for the seat to move."""
+    """`legal_moves` for the seat to move, or in their order those that a position gave."""
+    if game.table.given_moves:
+        for index in range(game.table.given_moves):
+            moves[index] = game.history.entries[index]
+        return game.table.given_moves
     return legal_moves(game.table, game.hands[game.table.seat], moves)
 
 

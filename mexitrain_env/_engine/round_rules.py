@@ -204,6 +204,7 @@ def advance(table: Record, move: int) -> None:
     else:
         _lay_tile(table, move)
     table.just_drew = move == DRAW
+    table.given_moves = 0
     end_if_blocked(table)
 
 

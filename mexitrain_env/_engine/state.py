@@ -30,6 +30,7 @@ DRAW = 1 << 14
 PASS = DRAW + 1
 PENALTY = DRAW + 2  # appears in a history, but is never a legal move
 NO_MOVE = -1
+UNSTATED = -1  # a field that a view or a position leaves to be worked out
 
 
 class Engine(IntEnum):
@@ -109,6 +110,7 @@ TABLE = record(
     ("had_turn", "i2"),  # a bit for each seat
     ("markers", "i2"),  # a bit for each seat
     ("boneyard_size", "i2"),
+    ("given_moves", "i2"),  # how many moves a position's app allows in place of ours; or 0
     ("hand_sizes", "i2", MAX_SEATS),
     ("played", "i4", NUMBERS),  # the set of tiles on the table, the engine included
     ("ends", "i4", TRAINS),  # a bit for each number that is an open end
@@ -128,11 +130,14 @@ TABLE = record(
 )
 
 # The moves of the round in play. Passes have no bound, so they are left as gaps in the numbering.
+# A position has no history, so its given moves lie in the entries.
 HISTORY = record(
     ("moves", "i2"),  # made so far
     ("count", "i2"),  # of entries
     ("entries", "u4", 2 * MAX_TILES + MAX_SEATS),  # see `pack_entry`
 )
+
+MAX_GIVEN_MOVES = HISTORY["entries"].shape[0]
 
 GAME = record(
     ("table", TABLE),
