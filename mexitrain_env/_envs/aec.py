@@ -14,9 +14,10 @@ from .._engine.rewards import REWARDS, add_rewards, forfeit
 from .._engine.state import MAX_MOVES, NO_MOVE, Array
 from .._game.game import Game
 from .._input.errors import InputError, unknown
-from .._input.values import check_seed
+from .._input.values import check_bool, check_seed
 from .actions import decode, movers_move, read_action
 from .base import METADATA, EnvBase, Frame
+from .observations.flat import slices_of
 from .observations.parts import Observation
 from .options import Options, given_deals
 
@@ -26,15 +27,27 @@ class MexicanTrainAEC(EnvBase, AECEnv):
 
     It takes `rules=` or the rules as keywords, and `episode`, `reward`, `observation`, `features`,
     `skip_forced`, `illegal_action` and `render_mode`: see `docs/environments.md`.
+
+    Two more suit other people's trainers. `one_array` joins any observation's arrays under the key
+    "observation". `own_rewards` pays a seat only on its own steps, the last of them a closing pass.
     """
 
     metadata = METADATA | {"name": "mexican_train_v0", "is_parallelizable": False}
 
-    def __init__(self, **options: Any) -> None:
-        self._configure(Options.read(options))
+    def __init__(
+        self, *, one_array: bool = False, own_rewards: bool = False, **options: Any
+    ) -> None:
+        self._configure(Options.read(options, "one_array", "own_rewards"))
+        self.one_array = check_bool("one_array", one_array)
+        self.own_rewards = check_bool("own_rewards", own_rewards)
+        self._joined = list(self._observer.parts) if one_array and self._observer.indexed else []
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {agent: self._observer.space() for agent in self._seats}
+        self.observation_spaces = {agent: self._space() for agent in self._seats}
+        if self._joined:
+            parts = self._observer.space()
+            sizes = {name: (spaces.flatdim(parts[name]), 0.0) for name in self._joined}
+            self.observation_slices = slices_of(sizes)
         self.action_spaces = {
             agent: spaces.Discrete(self._observer.actions) for agent in self._seats
         }
@@ -62,6 +75,8 @@ class MexicanTrainAEC(EnvBase, AECEnv):
         game = self._game = new_game(self.rules, self._options.episode, seed, given_deals(options))
         self._next_seed = int(following_seed(np.uint64(seed)))
         self._ended = False
+        self._closing: list[str] = []  # the agents that still have their closing step to take
+        self._owed = dict.fromkeys(self.possible_agents, 0.0)
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
@@ -75,6 +90,13 @@ class MexicanTrainAEC(EnvBase, AECEnv):
 
     def step(self, action: Any) -> None:
         game = self.game
+        if self._closing:
+            read_action(action)
+            self._cumulative_rewards[self._closing.pop(0)] = 0.0
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+            self._pay_the_mover()
+            self._select(game)
+            return
         if self._ended:
             if not self.agents:
                 raise ResetNeeded("the episode is over: call reset()")
@@ -96,6 +118,8 @@ class MexicanTrainAEC(EnvBase, AECEnv):
             self._play(game, move)
             if options.skip_forced:
                 self._skip_forced(game)
+        if self.own_rewards:
+            self._pay_the_mover()
         self._select(game)
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Any]:
@@ -108,7 +132,14 @@ class MexicanTrainAEC(EnvBase, AECEnv):
         if agent not in self._seats:
             raise unknown("agent", agent, self._seats)
         game, seat = self.game, self._seats[agent]
-        return self._observer.observe_one(game._games, seat, seat == game.seat and not self._ended)
+        seen = self._observer.observe_one(game._games, seat, seat == game.seat and not self._ended)
+        mask = seen["action_mask"]
+        if self._closing and agent == self._closing[0]:
+            mask[0 if self._observer.indexed else -1] = 1  # a pass
+        if self._joined:
+            arrays = [seen[name].ravel() for name in self._joined]
+            return {"observation": np.concatenate(arrays, dtype=np.float32), "action_mask": mask}
+        return seen
 
     def state(self) -> Array:
         """Every hand and the table, arranged from the seat to move, for a central critic."""
@@ -120,6 +151,17 @@ class MexicanTrainAEC(EnvBase, AECEnv):
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _space(self) -> spaces.Dict:
+        space = self._observer.space()
+        if not self._joined:
+            return space
+        low, high = (
+            np.concatenate([getattr(space[name], bound).ravel() for name in self._joined])
+            for bound in ("low", "high")
+        )
+        joined = spaces.Box(low.astype(np.float32), high.astype(np.float32))
+        return spaces.Dict(observation=joined, action_mask=space["action_mask"])
 
     def _play(self, game: Game, move: int) -> None:
         outcome = stepping.try_move(game._games, move)
@@ -149,7 +191,16 @@ class MexicanTrainAEC(EnvBase, AECEnv):
 
     def _end(self) -> None:
         self._ended = True
-        self.terminations = dict.fromkeys(self.agents, True)
+        if self.own_rewards:
+            mover = self._seats[self.agent_selection]
+            self._closing = self.agents[mover + 1 :] + self.agents[:mover]
+
+    def _pay_the_mover(self) -> None:
+        """Hold back the other seats' rewards, each until that seat's next step."""
+        mover = self.agent_selection
+        self._owed = {agent: owed + self.rewards[agent] for agent, owed in self._owed.items()}
+        self.rewards = dict.fromkeys(self.agents, 0.0) | {mover: self._owed[mover]}
+        self._owed[mover] = 0.0
 
     def _update_infos(self, offender: str | None = None) -> None:
         self.infos = {
@@ -160,6 +211,9 @@ class MexicanTrainAEC(EnvBase, AECEnv):
     def _select(self, game: Game) -> None:
         if any(self.rewards.values()):
             self._accumulate_rewards()
-        self.agent_selection = self.possible_agents[game.seat]
+        if self._ended and not self._closing:
+            self.terminations = dict.fromkeys(self.agents, True)
+        closing = self._closing
+        self.agent_selection = closing[0] if closing else self.possible_agents[game.seat]
         if self.render_mode == "human":
             self.render()

@@ -1,5 +1,6 @@
 """What every environment has: its options, the names in its observations, and rendering."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -9,7 +10,10 @@ from .._engine.features import FEATURES
 from .._engine.features.layout import feature_names
 from .._engine.state import Array
 from .._game.view import View
+from .._input.errors import InputError
+from .._input.values import check_choice
 from .._render.text import render_text
+from .._rules import Rules
 from .observations.flat import observation_layout, slices_of, state_layout
 from .observations.observer import Observer
 from .options import RENDER_MODES, Options
@@ -18,12 +22,33 @@ Frame: TypeAlias = str | Array | None
 
 METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 
+# These shape the arrays and games that an environment makes once, at the start.
+FIXED = {
+    *(field.name for kind in (Options, Rules) for field in dataclasses.fields(kind)),
+    *("seat", "num_envs", "num_threads", "autoreset_mode", "max_episode_steps"),
+    *("one_array", "own_rewards"),
+} - {"render_mode"}
+
 
 class EnvBase:
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in FIXED and name in vars(self):
+            # A subclass may have its own use for a name such as `reward`, which we never read.
+            is_ours = type(self).__module__.startswith("mexitrain_env.")
+            if (is_ours or name == "rules") and value != vars(self)[name]:
+                raise InputError(f"{name} cannot be changed: make a new environment with it")
+        elif name == "render_mode" and value is not None:
+            check_choice(name, value, RENDER_MODES)
+        object.__setattr__(self, name, value)
+
     def _configure(self, options: Options) -> None:
         self._options = options
         self._observer = Observer(options.rules, options.observation, options.features)
         self.rules = options.rules
+        # A wrapper hands an assignment down, to be refused, only if the attribute exists.
+        for name, value in (vars(options) | options.rules.to_dict()).items():
+            if not hasattr(self, name):
+                setattr(self, name, value)
         self.render_mode = options.render_mode
         self.observation_slices = slices_of(observation_layout(options.rules))
         self.state_slices = slices_of(state_layout(options.rules))

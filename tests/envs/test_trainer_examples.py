@@ -1,23 +1,14 @@
 """The examples for other people's trainers, and the adapter for Stable-Baselines3."""
 
-import importlib
-
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from helpers import ROOT
 from stable_baselines3.common.env_util import make_vec_env
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
 from mexitrain_env.sb3 import MexicanTrainVecEnv
-
-
-@pytest.fixture
-def example(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "examples")
-    return importlib.import_module
 
 
 def test_the_aec_loop(example):
