@@ -11,6 +11,7 @@ from ._engine.intrinsics import clear, overwrite, scratch
 from ._engine.match import game_moves, margin, play, play_forced, round_over
 from ._engine.rng import child_seed, random_below
 from ._engine.round_rules import CHICKENFOOT_TOES, tile_score
+from ._engine.sampler import sample_game
 from ._engine.state import (
     DRAW,
     GAME,

@@ -171,7 +171,7 @@ def read_rules(rules: Any, **changes: Any) -> Rules:
     """A `rules=` argument: None, a `Rules`, a mapping of options, a preset or a file."""
     if rules is None:
         return Rules(**changes)
-    if isinstance(rules, dict):
+    if isinstance(rules, Mapping):
         return Rules.from_dict(rules, **changes)
     if isinstance(rules, str) or hasattr(rules, "__fspath__"):
         return Rules.load(rules, **changes)

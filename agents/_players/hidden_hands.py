@@ -1,8 +1,8 @@
 """Samples the hands that a seat cannot see, given how the others have played.
 
-A guess puts each unseen tile in a place: in an opponent's hand, or in the boneyard. Guesses follow
-one another by swaps (Metropolis sampling), so each is as frequent as the policy would have been to
-make the opponents' recent moves with those hands.
+A guess puts each unseen tile in a place: in an opponent's hand, or in the boneyard. The first is
+a sampled game's. The rest follow by swaps (Metropolis sampling), so each is as frequent as the
+policy would have been to make the opponents' recent moves with those hands.
 """
 
 import math
@@ -27,10 +27,10 @@ from mexitrain_env._internal import (
     game_moves,
     jit,
     overwrite,
-    pack_play,
     random_below,
     record,
     replay_round,
+    sample_game,
     scratch,
     state_of,
     unpack_play,
@@ -43,7 +43,6 @@ _PLAYS_WEIGHED = 5  # of each opponent, the latest
 # Opponents need not play as the policy does, so it is softened and mixed with random play.
 _TEMPERATURE = 3.0
 _RANDOM_SHARE = 0.04
-_MIXING_SWAPS = 100  # for each tile in a hidden hand
 _FINE = 1 << 20
 
 GUESS = record(
@@ -68,8 +67,9 @@ class Past(NamedTuple):
 
 
 def past_of(view: View) -> Past:
-    seats = np.array([seat for seat, _ in view.history], np.int64)
-    codes = np.array([code_of(move) for _, move in view.history], np.int64)
+    history = () if state_of(view)["history"]["partial"][0] else view.history
+    seats = np.array([seat for seat, _ in history], np.int64)
+    codes = np.array([code_of(move) for _, move in history], np.int64)
     past = Past(seats, codes, np.empty(len(codes) + 1, GAME))
     replay_round(state_of(view), past.seats, past.codes, past.games)
     return past
@@ -77,35 +77,31 @@ def past_of(view: View) -> Past:
 
 @jit
 def first_guess(weights: Weights, space: Workspace, past: Past, stream: Any, guess: Record) -> bool:
-    """Begin with any hands that the draws and passes allow. False if none is found."""
-    now = past.games[-1]
-    table = now.table
+    """Begin with the hands of a sampled game. False if there is none, or no tile is hidden."""
+    table, game = past.games[-1].table, scratch(GAME)
     clear(guess)
     guess.stream = stream
-    for high in range(table.rules.highest_double + 1):
-        for low in range(high + 1):
-            if not (table.played[high] | now.hands[table.seat, high]) >> low & 1:
-                guess.tiles[guess.count] = pack_play(0, high, low)
-                guess.owners[guess.count] = _BONEYARD
-                guess.count += 1
+    if not sample_game(past.games[-1], int(table.seat), stream, game, guess.owners):
+        return False
     for seat in range(table.rules.num_players):
-        guess.first[seat] = guess.held
-        for _ in range(table.hand_sizes[seat] if seat != table.seat else 0):
-            guess.owners[guess.held] = seat
-            guess.held += 1
-    for _ in range(_MIXING_SWAPS * guess.held):
-        a, b = _roll(guess, guess.held), _roll(guess, guess.count)
-        misfits = _misfits(table, guess, a, b)
-        _swap(guess, a, b)
-        if _misfits(table, guess, a, b) > misfits:
-            _swap(guess, a, b)
-    for place in range(guess.held):
-        if not _fits(table, guess, place):
-            return False
+        guess.first[seat] = guess.count
+        for place in range(game.next_draw - 1 if seat != table.seat else -1, -1, -1):
+            _, high, low = unpack_play(game.deck[place])
+            if game.hands[seat, high] >> low & 1:
+                _add_place(guess, seat, int(game.deck[place]))
+    guess.held = guess.count
+    for place in range(game.next_draw, game.next_draw + table.boneyard_size):
+        _add_place(guess, np.int64(_BONEYARD), int(game.deck[place]))
     for seat in range(table.rules.num_players):
         if seat != table.seat:
             guess.log_likelihood[seat] = _weigh(weights, space, past, guess, seat)
     return guess.held > 0
+
+
+@jit
+def _add_place(guess: Record, owner: int, tile: int) -> None:
+    guess.tiles[guess.count], guess.owners[guess.count] = tile, owner
+    guess.count += 1
 
 
 @jit
@@ -121,7 +117,7 @@ def revise_guess(weights: Weights, space: Workspace, past: Past, guess: Record) 
     a, b = guess.first[seat] + _roll(guess, table.hand_sizes[seat]), _roll(guess, guess.count)
     other = int(guess.owners[b])
     _swap(guess, a, b)
-    if not _misfits(table, guess, a, b):
+    if _fits(table, guess, a) and _fits(table, guess, b):
         ours = _weigh(weights, space, past, guess, seat)
         change = ours - guess.log_likelihood[seat]
         theirs = ours if other == seat else 0.0
@@ -201,11 +197,6 @@ def _fits(table: Record, guess: Record, place: int) -> bool:
         return True
     _, high, low = unpack_play(guess.tiles[place])
     return place - guess.first[owner] < min(table.may_hold[owner, high], table.may_hold[owner, low])
-
-
-@jit
-def _misfits(table: Record, guess: Record, a: int, b: int) -> int:
-    return 2 - _fits(table, guess, a) - _fits(table, guess, b)
 
 
 @jit

@@ -79,25 +79,39 @@ def shuffle(game: Record, round_index: int) -> None:
 @jit
 def deal(game: Record, round_index: int, starter: int, rounds_left: int) -> None:
     """Begin a round from the deck as it lies."""
-    table = game.table
-    rules = scratch(RULES)
-    overwrite(rules, table.rules)
-    clear(table)
-    overwrite(table.rules, rules)
-    table.round, table.starter, table.rounds_left = round_index, starter, rounds_left
-
-    game.next_draw = game.history.moves = game.history.count = 0
+    table, rules = game.table, game.table.rules
+    _clear_table(game, round_index, starter, rounds_left)
+    game.next_draw = 0
     for seat in range(rules.num_players):
         for number in range(NUMBERS):
             game.hands[seat, number] = 0
         for _ in range(rules.hand_size):
-            _take_tile(game, seat)
+            take_tile(game, seat)
     engine, first_seat, draws = rules.highest_double - round_index, starter, 0
     if rules.engine == Engine.DRAWN:
         engine, first_seat, draws = _find_engine(game, engine, engine)
     elif rules.engine == Engine.HIGHEST:
         engine, first_seat, draws = _find_engine(game, rules.highest_double, 0)
     set_table(table, engine, first_seat, draws)
+
+
+@jit
+def rewind(game: Record) -> None:
+    """Put the table and the history back to how they were before the round's first move."""
+    table = game.table
+    opening = int(table.engine), int(table.first_seat), int(table.engine_draws)
+    _clear_table(game, int(table.round), int(table.starter), int(table.rounds_left))
+    set_table(table, *opening)
+
+
+@inlined
+def _clear_table(game: Record, round_index: int, starter: int, rounds_left: int) -> None:
+    table, rules = game.table, scratch(RULES)
+    overwrite(rules, table.rules)
+    clear(table)
+    overwrite(table.rules, rules)
+    table.round, table.starter, table.rounds_left = round_index, starter, rounds_left
+    game.history.moves = game.history.count = game.history.partial = 0
 
 
 @jit
@@ -114,12 +128,12 @@ def _find_engine(game: Record, highest: int, lowest: int) -> tuple[int, int, int
                 if game.hands[seat, engine] >> engine & 1:
                     game.hands[seat, engine] &= ~(1 << engine)
                     return engine, seat, draws
-        _take_tile(game, (game.table.starter + draws) % seats)
+        take_tile(game, (game.table.starter + draws) % seats)
         draws += 1
 
 
 @jit
-def _take_tile(game: Record, seat: int) -> None:
+def take_tile(game: Record, seat: int) -> None:
     _, high, low = unpack_play(game.deck[game.next_draw])
     game.next_draw += 1
     game.hands[seat, high] |= 1 << low
@@ -141,7 +155,7 @@ def play(game: Record, move: int) -> None:
     """Make a legal move. If it ends the round, score it; the caller deals the next."""
     seat = game.table.seat
     if move == DRAW:
-        _take_tile(game, seat)
+        take_tile(game, seat)
     elif move != PASS:
         _, inner, outer = unpack_play(move)
         game.hands[seat, inner] &= ~(1 << outer)
@@ -187,7 +201,7 @@ def penalty_seat(game: Record) -> int:
 def draw_penalty(game: Record, seat: int) -> None:
     """Draw for a last tile that was not called."""
     for _ in range(min(PENALTY_TILES, game.table.boneyard_size)):
-        _take_tile(game, seat)
+        take_tile(game, seat)
     show_penalty(game, seat)
     if round_over(game):
         _score_round(game)

@@ -134,6 +134,7 @@ TABLE = record(
 HISTORY = record(
     ("moves", "i2"),  # made so far
     ("count", "i2"),  # of entries
+    ("partial", "i1"),  # whether earlier moves are unknown: the round was taken up from a position
     ("entries", "u4", 2 * MAX_TILES + MAX_SEATS),  # see `pack_entry`
 )
 

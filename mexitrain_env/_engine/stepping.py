@@ -5,10 +5,9 @@ Python passes an array to compiled code several times faster than it passes a re
 
 from typing import Any
 
-from . import match
+from . import match, sampler
 from .compiler import jit
 from .intrinsics import clear, overwrite, scratch
-from .round_rules import set_table
 from .state import MOVE_LIST, NUMBERS, PENALTY, Array
 from .train_search import RACK, TRAIN, best_train, fill_rack
 
@@ -50,9 +49,20 @@ def copy_known(games: Array, seat: int, known: Array) -> None:
     for number in range(NUMBERS):
         known[0].hands[seat, number] = games[0].hands[seat, number]
     history, copy = games[0].history, known[0].history
-    copy.moves, copy.count = history.moves, history.count
+    copy.moves, copy.count, copy.partial = history.moves, history.count, history.partial
     for index in range(history.count):
         copy.entries[index] = history.entries[index]
+
+
+@jit
+def sample_game(
+    known: Array, seat: int, drawn: Array, seed: Any, games: Array, owners: Array
+) -> int:
+    """See `sampler.sample_game`. Return how many tiles have been taken, or ILLEGAL."""
+    if not sampler.sample_game(known[0], seat, seed, games[0], owners):
+        return ILLEGAL
+    sampler.restore_draws(games[0], seat, owners, drawn)
+    return games[0].next_draw
 
 
 @jit
@@ -71,13 +81,9 @@ def plan_train(games: Array, seat: int, ends: int, numbers: Array) -> int:
 @jit
 def replay_round(known: Array, seats: Array, codes: Array, games: Array) -> None:
     """Write to `games[i]` the table before move `i` of a round, and after the last the present."""
-    now, table = known[0].table, games[0].table
     overwrite(games[0], known[0])
-    clear(table)
-    clear(games[0].history)
-    overwrite(table.rules, now.rules)
-    table.round, table.starter, table.rounds_left = now.round, now.starter, now.rounds_left
-    set_table(table, now.engine, now.first_seat, now.engine_draws)
+    if len(codes):
+        match.rewind(games[0])
     for index in range(len(codes)):
         overwrite(games[index + 1], games[index])
         if codes[index] == PENALTY:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._engine import match, stepping
-from .._engine.state import DRAW, GAME, MEXICAN, PASS, PENALTY, new_games, pack_play
+from .._engine.state import DRAW, GAME, MAX_TILES, MEXICAN, PASS, PENALTY, new_games, pack_play
 from .._input.errors import IllegalMoveError, InputError, quote
 from .._input.values import check_int, check_seed
 from .._rules import MAX_DOUBLE, Rules
@@ -35,7 +35,10 @@ class Game:
 
     _seat: int
     _history: list[Event]
+    _first_draw: int  # where the boneyard began in the deck
     _drawers: list[int]  # who took each tile that has left the boneyard
+    _decks: tuple[list[int], ...]  # of the rounds begun; empty where a sampled game has none
+    _lone_round: dict[str, int] | None  # the keywords that choose the rounds; None if none can
 
     def __init__(
         self,
@@ -64,7 +67,7 @@ class Game:
         self._seed = np.uint64(check_seed(seed))
         self._given_decks = None if deals is None else read_decks(rules, deals, self._rounds)
         self._games = new_games(rules, 1)
-        self._decks: tuple[list[int], ...] = ()
+        self._decks = ()
         self._round_scores: tuple[tuple[int, ...], ...] = ()
         self._past_rounds: tuple[tuple[Event, ...], ...] = ()
         self._over = False
@@ -107,8 +110,11 @@ class Game:
 
     @property
     def deals(self) -> list[dict[str, Any]]:
-        """The deals of the rounds begun so far, in the form that `Game(deals=...)` takes."""
-        return [write_deal(self._rules, deck) for deck in self._decks]
+        """The deals of the rounds begun so far, in the form that `Game(deals=...)` takes.
+
+        A sampled game has `{}` for each round whose deal it did not sample.
+        """
+        return [write_deal(self._rules, deck) if deck else {} for deck in self._decks]
 
     @property
     def histories(self) -> tuple[tuple[Event, ...], ...]:
@@ -159,8 +165,41 @@ class Game:
 
     __copy__ = copy
 
+    @classmethod
+    def _sample(cls, view: View, seed: int) -> Self:
+        """See `View.sample_game`."""
+        game, rules = object.__new__(cls), view.rules
+        game._games, owners = np.empty(1, GAME), np.empty(MAX_TILES, np.int8)
+        drawn = np.array([pack_play(0, *tile) for tile in view.drawn], np.int16)
+        taken = stepping.sample_game(
+            view._known, view.seat, drawn, np.uint64(seed), game._games, owners
+        )
+        if taken == stepping.ILLEGAL:
+            raise InputError("no deal could give this view: the hidden tiles do not fit the play")
+        state, now = game._games[0], view.round
+        game._rules, game._seat, game._over = rules, view.to_move, view.over
+        game._rounds = range(now - len(view.past_rounds), now + view.rounds_left + 1)
+        game._seed, game._given_decks, game._starter = state["seed"], None, None
+        game._history = list(view.history)
+        game._past_rounds, game._round_scores = view.past_rounds, view.round_scores
+        deck = [] if state["history"]["partial"] else state["deck"].tolist()
+        game._decks = (*[[]] * len(view.past_rounds), deck)
+        game._first_draw = rules.num_players * rules.hand_size if deck else taken
+        game._drawers = owners[game._first_draw : taken].tolist()
+        game._lone_round = None
+        if deck and not (view.past_rounds or view.round_scores):
+            if len(game._rounds) == rules.rounds and view.starter == 0:
+                game._lone_round = {}
+            elif len(game._rounds) == 1:
+                game._lone_round = {"only_round": now, "starter": view.starter}
+        return game
+
     def _setup(self) -> dict[str, Any]:
         """The keywords that start this game afresh, with the deals of the rounds to come too."""
+        if self._lone_round is None:
+            raise InputError(
+                "this sampled game has no record: its view did not know how all of it was dealt"
+            )
         decks = list(self._given_decks or self._decks)
         for round_index in self._rounds[len(decks) :]:
             spare = self._games.copy()
@@ -213,9 +252,10 @@ class Game:
         self._decks += (self._games["deck"][0].tolist(),)
         self._seat = int(table["seat"])
         self._history = []
+        self._first_draw = seats * self._rules.hand_size
         self._drawers = [(starter + draw) % seats for draw in range(table["engine_draws"])]
 
     def _drawn(self, seat: int) -> tuple[Tile, ...]:
-        boneyard = self._decks[-1][self._rules.num_players * self._rules.hand_size :]
-        draws = zip(self._drawers, boneyard, strict=False)
+        boneyard = self._games["deck"][0, self._first_draw :][: len(self._drawers)].tolist()
+        draws = zip(self._drawers, boneyard, strict=True)
         return tuple(tile_from_code(code) for drawer, code in draws if drawer == seat)

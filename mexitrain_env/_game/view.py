@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,12 +11,15 @@ from .._engine import stepping
 from .._engine.state import MAX_MOVES, MEXICAN, Array, Phase, Record
 from .._engine.train_search import RACK_SIZE
 from .._input.errors import IllegalMoveError, InputError, quote
-from .._input.values import check_int
+from .._input.values import check_int, check_seed
 from .._rules import Rules
 from .move_lookup import find_move
 from .moves import Event, Move, Tile, Train, move_from_code, tiles_in, train_from_index
 from .view_json import check_derived, read_view_fields, write_view
 from .view_replay import replay_view
+
+if TYPE_CHECKING:
+    from .game import Game
 
 
 def legal_moves_of(games: Array) -> tuple[Move, ...]:
@@ -196,6 +199,16 @@ class View:
         if self.to_move != self.seat:
             raise IllegalMoveError(f"seat {self.to_move} is to move, not seat {self.seat}")
         return find_move(self._table, self.hand, self.legal_moves, move)
+
+    def sample_game(self, seed: int | None = None) -> "Game":
+        """A game that this seat cannot tell from the real one: its view there equals this one.
+
+        Every deal of this round that would have allowed the same moves is as likely. `seed`
+        fixes the deal, and those of the rounds to come. See `docs/search.md`.
+        """
+        from .game import Game  # it imports this module
+
+        return Game._sample(self, check_seed(seed))
 
     def to_json(self) -> str:
         """This view as one line of JSON, in the format of `docs/bots.md`."""
