@@ -24,7 +24,6 @@ from ._engine.state import (
     Array,
     Doubles,
     Record,
-    pack_play,
     record,
     unpack_play,
 )
@@ -44,6 +43,7 @@ from ._input.values import (
     check_int,
     check_seed,
     check_version,
+    is_list,
     tidy_fields,
     tidy_name,
 )
