@@ -13,8 +13,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mexitrain_env import InputError
+
 from .._arena.summaries import Cells
+from .._formats.text import warn
+from .._outside.process import BotError
 from .._terminal.progress import progress_bar
+from . import FAILED, INTERRUPTED, describe_failure
 
 AGENT_HELP = "A name, a policy file, FILE.py:CLASS, MODULE:CLASS or 'cmd:PROGRAM ARGS'."
 
@@ -28,15 +33,21 @@ Record = Annotated[str | None, typer.Option(metavar="FILE", help="Write every ma
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, not a table.")]
 
 
+_ENDINGS = "SIGTERM", "SIGHUP"
+
 _Result = TypeVar("_Result")
 
 
 class Watch(Generic[_Result]):
-    """Shows progress on standard error, and keeps the result so far for Ctrl-C."""
+    """Shows progress on standard error, and keeps the result so far in case the run is cut off."""
 
     def __init__(self) -> None:
-        self.interrupted = False
+        self.status = 0  # for the command to exit with
         self._so_far: Callable[[], _Result] | None = None
+
+    @property
+    def interrupted(self) -> bool:
+        return self.status != 0
 
     def update(self, so_far: Callable[[], _Result], done: int, planned: int) -> None:
         self._so_far = so_far
@@ -44,23 +55,34 @@ class Watch(Generic[_Result]):
 
     def run(self, play: Callable[[], _Result]) -> _Result:
         try:
-            with _terminate_as_interrupt(), progress_bar(brief=True) as self._show:
+            with (
+                _endings_as_interrupts(),
+                contextlib.redirect_stdout(sys.stderr),  # what an agent prints is not the report
+                progress_bar(brief=True) as self._show,
+            ):
                 return play()
         except KeyboardInterrupt:
-            what = "these are the results so far" if self._so_far else "no deal was finished"
-            print(f"mexitrain: interrupted; {what}", file=sys.stderr)
             if not self._so_far:
+                warn("interrupted; no deal was finished")
                 raise
-            self.interrupted = True
-            return self._so_far()
+            cause, self.status = "interrupted", INTERRUPTED
+        except (OSError, InputError) as error:
+            if isinstance(error, BotError) or not self._so_far:
+                raise
+            cause, self.status = describe_failure(error), FAILED
+        warn(f"{cause}; these are the results so far")
+        return self._so_far()
 
 
 @contextlib.contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
+def _endings_as_interrupts() -> Iterator[None]:
+    """Treat `kill` and a closed terminal as Ctrl-C, unless they are ignored, as under `nohup`."""
     with contextlib.ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
-            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            restore.callback(signal.signal, signal.SIGTERM, before)
+            for number in signal.Signals:
+                if number.name in _ENDINGS and signal.getsignal(number) is not signal.SIG_IGN:
+                    before = signal.signal(number, signal.default_int_handler)
+                    restore.callback(signal.signal, number, before)
         yield
 
 

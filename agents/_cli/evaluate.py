@@ -9,7 +9,6 @@ from .._arena import evaluation
 from .._arena.summaries import describe_run, evaluation_rows
 from .._formats.text import printable
 from .._outside.protocol import TIME_LIMIT
-from . import INTERRUPTED
 from . import _arena_options as shared
 from ._rule_flags import load_rules
 
@@ -61,4 +60,4 @@ def evaluate(
         for fault in result.faults:
             print("First fault:", fault)
         print(printable(result.agent), f"against {printable(result.against)}:", result.verdict)
-    return INTERRUPTED if watch.interrupted else 0
+    return watch.status

@@ -1,5 +1,6 @@
 """`mexitrain tournament`."""
 
+import contextlib
 import json
 from typing import Annotated
 
@@ -10,7 +11,6 @@ from .._arena import tournament as arena
 from .._arena.evaluation import DEFAULT_MATCHES
 from .._formats.writing import check_outputs, write_output
 from .._outside.protocol import TIME_LIMIT
-from . import INTERRUPTED
 from . import _arena_options as shared
 from ._rule_flags import load_rules
 
@@ -48,20 +48,25 @@ def tournament(
             progress=watch.update,
         )
     )
-    # A closed pipe must not lose the files, nor a full disk the printed result.
-    try:
+    # No output's failure may lose another. These run from last to first.
+    with contextlib.ExitStack() as outputs:
+        if as_json:
+            outputs.callback(
+                print, json.dumps(result.to_dict() | {"interrupted": watch.interrupted})
+            )
+        else:
+            outputs.callback(_print_tables, result)
+        if html:
+            outputs.callback(_write_report, html, result, watch.interrupted)
         if csv:
             write_output(csv, summaries.tournament_csv(result))
-        if html:
-            from .._arena.report import tournament_html  # matplotlib is slow to import
+    return watch.status
 
-            write_output(html, tournament_html(result, watch.interrupted))
-    finally:
-        if as_json:
-            print(json.dumps(result.to_dict() | {"interrupted": watch.interrupted}))
-        else:
-            _print_tables(result)
-    return INTERRUPTED if watch.interrupted else 0
+
+def _write_report(path: str, result: arena.Tournament, interrupted: bool) -> None:
+    from .._arena.report import tournament_html  # matplotlib is slow to import
+
+    write_output(path, tournament_html(result, interrupted))
 
 
 def _print_tables(result: arena.Tournament) -> None:

@@ -1,7 +1,10 @@
 """Other people's words, made safe to show."""
 
-import contextlib
 import sys
+
+from .streams import Forgiving
+
+LONGEST_MESSAGE = 4000
 
 
 def printable(text: object, longest: int = 500) -> str:
@@ -11,6 +14,6 @@ def printable(text: object, longest: int = 500) -> str:
 
 def warn(message: object) -> None:
     """One line on standard error. That nobody can read it is no reason to stop."""
-    with contextlib.suppress(OSError, ValueError, AttributeError):
-        sys.stderr.write(f"mexitrain: {printable(message, 4000)}\n")
-        sys.stderr.flush()
+    stream = Forgiving(sys.stderr)
+    stream.write(f"mexitrain: {printable(message, LONGEST_MESSAGE)}\n")
+    stream.flush()

@@ -1,11 +1,15 @@
 """A progress bar on standard error."""
 
 import contextlib
+import sys
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from rich import progress
 from rich.console import Console
+
+from .._formats.streams import Forgiving
 
 _SECONDS_BETWEEN_LINES = 15
 
@@ -14,19 +18,25 @@ _SECONDS_BETWEEN_LINES = 15
 def progress_bar(brief: bool = False) -> Iterator[Callable[[float, str], None]]:
     """Yields `show(fraction, status)`. Off a terminal it prints occasional lines.
 
-    If `brief`, the bar is cleared at the end, and work that ends soon prints no line.
+    If `brief`, the bar is cleared at the end, and work that ends soon prints no line. Neither a
+    closed stream nor a character that it lacks raises an error.
     """
-    console = Console(stderr=True)
-    columns = progress.BarColumn(20), progress.TextColumn("{task.description}")
+    stream: Any = Forgiving(sys.stderr)
+    console = Console(file=stream)
     bar = progress.Progress(
-        *columns, console=console, transient=brief, disable=not console.is_terminal
+        progress.BarColumn(20),
+        progress.TextColumn("{task.description}", markup=False),
+        console=console,
+        transient=brief,
+        redirect_stdout=Console().is_terminal,
+        disable=not console.is_terminal,
     )
     task, began = bar.add_task("starting", total=1), time.monotonic()
     next_line, first = began + brief * _SECONDS_BETWEEN_LINES, None
 
     def show(fraction: float, status: str) -> None:
         nonlocal next_line, first
-        now = time.monotonic()
+        now, fraction = time.monotonic(), min(1.0, fraction)
         then, done = first = first or (now, fraction)
         left = round((now - then) * (1 - fraction) / (fraction - done)) if fraction > done else None
         clock = "-:--" if left is None else f"{left // 60}:{left % 60:02d}"

@@ -33,10 +33,9 @@ class Screen:
     """On a terminal each page replaces the last. In a pipe the pages follow one another."""
 
     def __init__(self) -> None:
-        for stream in (sys.stdin, sys.stdout):
-            if isinstance(stream, io.TextIOWrapper):
-                with contextlib.suppress(io.UnsupportedOperation):
-                    stream.reconfigure(errors="replace")
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            with contextlib.suppress(io.UnsupportedOperation):
+                sys.stdin.reconfigure(errors="replace")
         self._console = Console(markup=False, emoji=False, highlight=False)
         self._typed = bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
         if self._typed:

@@ -1,0 +1,135 @@
+"""What every command survives: streams that fail, other people's text, and Ctrl-C."""
+
+import errno
+import io
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest.mock import Mock
+
+import pytest
+
+import mexitrain_env as mt
+from mexitrain_agents._arena import evaluation, runner
+from mexitrain_agents._cli import main
+from mexitrain_agents._terminal.progress import progress_bar
+
+MEXITRAIN = [sys.executable, "-m", "mexitrain_agents"]
+TOURNAMENT = ["tournament", "greedy", "planner", "--matches=2", "--csv=t.csv"]
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+class Failing(io.StringIO):
+    def __init__(self, number):
+        super().__init__()
+        self.number = number
+
+    def write(self, text):
+        raise OSError(self.number, os.strerror(self.number))
+
+
+def run_unread(*words):
+    """The status of a command whose output goes to a pipe that nobody reads."""
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        return subprocess.run([*MEXITRAIN, *words], stdout=pipe, stderr=pipe).returncode
+
+
+def test_version(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"mexitrain {mt.__version__}\n"
+
+
+@pytest.mark.parametrize(("number", "status"), [(errno.EPIPE, 0), (errno.ENOSPC, 1)])
+def test_files_are_written_when_the_output_fails(number, status, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdout", Failing(number))
+    assert main(TOURNAMENT) == status
+    assert "planner" in Path("t.csv").read_text()
+    assert ("No space left" in capsys.readouterr().err) == bool(status)
+
+
+@pytest.mark.slow
+def test_a_run_is_trained_and_a_talkative_bot_measured_though_nobody_reads():
+    assert run_unread("train", "--steps=2000", "--set=batch_rounds=16", "--out=run") == 0
+    assert Path("run/policy.safetensors").exists()
+    Path("bot.py").write_text("class Bot:\n def act(s, v): print(v); return v.legal_moves[0]")
+    assert run_unread("evaluate", "bot.py:Bot", "--matches=1", "--players=2") == 0
+
+
+def test_a_terminal_that_lacks_a_character_gets_the_rest(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii"))
+    assert main(TOURNAMENT) == 0
+    assert b" +/- " in shown.getvalue()
+
+
+@pytest.mark.parametrize("terminal", ["", "1"])
+@pytest.mark.parametrize("broken", [True, False])
+def test_the_progress_bar_never_raises(terminal, broken, monkeypatch):
+    stream = Failing(errno.EPIPE) if broken else io.TextIOWrapper(io.BytesIO(), "ascii")
+    monkeypatch.setenv("FORCE_COLOR", terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stderr", stream)
+    with progress_bar() as show:
+        show(1, "[/bold] 1 ± 2")
+    assert broken or b"[/bold] 1 +/- 2" in stream.buffer.getvalue()
+
+
+def test_an_escape_code_in_a_name_does_not_reach_the_terminal(capsys):
+    for words in (["replay", "\x1b[2J.jsonl"], ["evaluate", "\x1b[2J.py:Bot"], ["play", "--\x1b"]):
+        assert main(words) == 2
+    assert capsys.readouterr().err.replace("\n", "").isprintable()
+
+
+def test_an_error_is_not_taken_for_ctrl_c(monkeypatch):
+    monkeypatch.setattr(evaluation, "evaluate", Mock(side_effect=EOFError))
+    with pytest.raises(EOFError):
+        main(["evaluate", "greedy"])
+
+
+def test_a_record_that_fills_the_disk_leaves_the_results_so_far(monkeypatch, capsys):
+    full = OSError(errno.ENOSPC, "No space left", "r")
+    monkeypatch.setattr(runner.Arena, "_write", Mock(side_effect=[None, None, None, full]))
+    assert main(["evaluate", "greedy", "--record=r"]) == 1
+    shown = capsys.readouterr()
+    assert shown.out.startswith("3 deals") and "r: No space left" in shown.err
+
+
+STUCK = """
+import ctypes, signal, sys
+from mexitrain_agents._arena import evaluation
+from mexitrain_agents._cli import main
+
+def stuck(*_, **__):
+    signal.signal(signal.SIGINT, lambda *_: None)  # as the trainer does
+    libc, mutex = ctypes.CDLL(None), ctypes.create_string_buffer(128)
+    libc.pthread_mutex_init(mutex, None)
+    libc.pthread_mutex_lock(mutex)
+    open("stuck", "w").close()
+    libc.pthread_mutex_lock(mutex)  # never returns to Python
+
+evaluation.evaluate = stuck
+sys.exit(main(["evaluate", "greedy"]))
+"""
+
+
+@pytest.mark.slow
+def test_the_second_ctrl_c_ends_a_command_that_is_in_compiled_code():
+    run = subprocess.Popen([sys.executable, "-c", STUCK], stderr=subprocess.PIPE)
+    try:
+        while not Path("stuck").exists() and run.poll() is None:
+            time.sleep(0.05)
+        run.send_signal(signal.SIGINT)
+        time.sleep(0.5)
+        assert run.poll() is None
+        run.send_signal(signal.SIGINT)
+        assert (run.communicate(timeout=20)[1], run.returncode) == (b"", 130)
+    finally:
+        run.kill()
