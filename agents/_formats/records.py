@@ -2,8 +2,10 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from mexitrain_env import Game, InputError, Move, Rules
 from mexitrain_env._internal import (
@@ -11,6 +13,8 @@ from mexitrain_env._internal import (
     blame,
     check_int,
     check_version,
+    is_list,
+    parse_json,
     quote,
     setup_of,
     tidy_fields,
@@ -18,7 +22,7 @@ from mexitrain_env._internal import (
     write_rules,
 )
 
-from .json_stream import object_texts, parse_object
+from .json_stream import MAX_OBJECT_CHARS, object_texts, parse_object
 
 FORMAT = "mexitrain-record"
 VERSION = 1
@@ -49,14 +53,17 @@ class MatchRecord:
 
     def __post_init__(self) -> None:
         seats, names = self.game.rules.num_players, self.players
-        listed = isinstance(names, list | tuple) and len(names) == seats
+        listed = is_list(names) and len(names) == seats
         if not (listed and all(isinstance(name, str) for name in names)):
             raise InputError(f"players must be a list of {seats} names, not {quote(names)}")
         object.__setattr__(self, "players", tuple(names))
 
 
 def record_line(record: MatchRecord) -> str:
-    """The record as one line of JSON, with its line end."""
+    """The record as one line of JSON, with its line end.
+
+    Notes or names that `read_records` would refuse raise `InputError` here instead.
+    """
     game = record.game
     setup = setup_of(game)
     rounds = [deal | {"moves": []} for deal in setup.pop("deals")]
@@ -73,9 +80,34 @@ def record_line(record: MatchRecord) -> str:
         "rounds": rounds,
         "totals": game.totals,
         "winners": game.winners,
-        "notes": record.notes,
+        "notes": _readable(record.notes),
     }
-    return json.dumps(fields, separators=(",", ":")) + "\n"
+    line = json.dumps(fields, separators=(",", ":")) + "\n"
+    if len(line) > MAX_OBJECT_CHARS:
+        raise InputError(
+            f"a record is limited to {MAX_OBJECT_CHARS:,} characters; shorten its notes"
+        )
+    return line
+
+
+def _readable(notes: Any) -> Any:
+    """The notes as a reader will find them."""
+    if not isinstance(notes, Mapping | None):
+        raise InputError(f"notes must be a mapping, not {quote(notes)}")
+    try:
+        return parse_json(json.dumps({"notes": notes}, default=_plain))["notes"]
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"the notes cannot be stored: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if not is_list(value):
+        raise TypeError(f"JSON cannot hold {quote(value)}")
+    return list(value)
 
 
 def read_records(path: PathLike) -> Iterator[MatchRecord]:

@@ -1,6 +1,7 @@
 """Match records: round trips, files as people save them, and faults reported by place."""
 
 import codecs
+import collections
 import contextlib
 import gc
 import json
@@ -8,6 +9,7 @@ import re
 import tracemalloc
 import warnings
 
+import numpy as np
 import pytest
 from helpers import DATA, ROOT, random_rules, rngs, seeded
 from hypothesis import given
@@ -73,6 +75,28 @@ def test_a_game_stopped_anywhere_reads_back_and_continues_identically(read, rng)
         game.play(move)
         record.game.play(move)
     assert (record.game.view(0), record.game.deals) == (game.view(0), game.deals)
+
+
+@pytest.mark.parametrize(
+    ("notes", "cause"),
+    [
+        (["a list"], "must be a mapping"),
+        ({1: "a", "1": "b"}, "given twice"),
+        ({"x": json.loads("[" * 31 + "]" * 31)}, "nested more than"),
+        ({"x": "x" * MAX_OBJECT_CHARS}, "limited to"),
+        ({"x": {1, 2}}, "JSON cannot hold"),
+    ],
+)
+def test_what_could_not_be_read_back_is_not_written(notes, cause):
+    with pytest.raises(mt.InputError, match=cause):
+        record_line(MatchRecord(mt.Game(seed=0), tuple("abcd"), notes))
+
+
+def test_notes_may_hold_any_mapping_sequence_or_numpy_number(read):
+    deepest = json.loads("[" * 30 + "]" * 30)
+    notes = collections.UserDict(a=range(2), b=np.float32(0.5), c=np.arange(1), d=deepest)
+    [record] = read(record_line(MatchRecord(mt.Game(seed=0), collections.UserList("abcd"), notes)))
+    assert record.notes == {"a": [0, 1], "b": 0.5, "c": [0], "d": deepest}
 
 
 def as_typed(text):
