@@ -2,6 +2,7 @@
 
 from ._arena.evaluation import Evaluation, evaluate
 from ._arena.play_out import play_out
+from ._arena.tournament import Standing, Tournament, tournament
 from ._formats.records import MatchRecord, read_records, record_line
 from ._loading import load_agent
 from ._outside.process import BotError
@@ -12,9 +13,12 @@ __all__ = [
     "Evaluation",
     "MatchRecord",
     "Policy",
+    "Standing",
+    "Tournament",
     "evaluate",
     "load_agent",
     "play_out",
     "read_records",
     "record_line",
+    "tournament",
 ]

@@ -1,124 +1,74 @@
-"""The agents of a run, and the processes that keep outside bots from seeing a deal twice."""
+"""The agents of a run: which play in this process, and which in processes of their own."""
 
-import contextlib
 import hashlib
 import os
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Sequence
 from typing import Any
 
 import cloudpickle
 
 from mexitrain_env import Agent, InputError, Rules
-from mexitrain_env._internal import Player, is_compiled, quote
+from mexitrain_env._internal import Player, blame, is_batch_agent, is_compiled, quote
 
-from .._formats.text import printable
 from .._loading import command_of, load_agent
-from .._outside.host import Host
-from .._outside.protocol import Program
-from .._outside.python_bots import names_class, source_file
-from .._players.policy import Policy
-from .._players.search import Search
+from .._outside.host import Host, Recipe
+from .._outside.protocol import Program, describe_error, reset
+from .._outside.python_bots import BatchBot, make_bot, names_class, source_file
+from .pool import OutsideBot, Pool
+from .schedule import derive
 
-# Enough for the opponents of a four-player table, which sit twelve times at each deal.
-_PROCESSES_A_DEAL = 12
-
-Outsider = Host | Program
-
-
-class Pool:
-    """The processes of one outside bot.
-
-    No process ever meets a deal from two seats. Up to `_PROCESSES_A_DEAL`, none meets a deal
-    twice at all, since one replay would show it tiles that are hidden in the next.
-    """
-
-    def __init__(self, name: str, start: Callable[[], Outsider]) -> None:
-        self._name, self._start = name, start
-        self._has_warned = False
-        self._lock = threading.Lock()
-        self._seats: dict[Outsider, dict[int, int]] = {}  # where each has sat, by deal
-        self._idle: list[Outsider] = []
-        self._stopped = False
-
-    @contextlib.contextmanager
-    def lend(self, deal: int, seat: int) -> Iterator[Outsider]:
-        with self._lock:
-            bot = self._take(deal, seat)
-            self._seats.setdefault(bot, {})[deal] = seat
-        try:
-            yield bot
-        finally:
-            with self._lock:
-                if bot.broken:
-                    del self._seats[bot]
-                else:
-                    self._idle.append(bot)
-
-    def _take(self, deal: int, seat: int) -> Outsider:
-        if self._stopped:
-            raise CancelledError
-        fit = [bot for bot in self._idle if deal not in self._seats[bot]]
-        if not fit and sum(deal in sat for sat in self._seats.values()) >= _PROCESSES_A_DEAL:
-            fit = [bot for bot in self._idle if self._seats[bot][deal] == seat]
-            if fit and not self._has_warned:
-                self._has_warned = True
-                print(
-                    f"mexitrain: {printable(self._name)} fills so many seats that its processes "
-                    "replay a deal from the same seat; it must keep nothing between matches",
-                    file=sys.stderr,
-                )
-        if not fit:
-            return self._start()
-        self._idle.remove(fit[0])
-        return fit[0]
-
-    def forget(self, deal: int) -> None:
-        """This deal will not be played again."""
-        with self._lock:
-            for seats in self._seats.values():
-                seats.pop(deal, None)
-
-    def stop(self) -> None:
-        """Kill the processes in use, which frees the workers that wait for them."""
-        with self._lock:
-            self._stopped = True
-            for bot in self._seats:
-                if bot in self._idle:
-                    bot.process.hang_up()
-                else:
-                    bot.process.kill()
-
-    def close(self) -> None:
-        for bot in self._seats:
-            bot.process.close()
+_NO_DEAL = -1
 
 
 class Entrant:
-    """An agent as the arena seats it: `player` is a built-in agent, or an outside bot's pool."""
+    """An agent as the arena seats it. `player` plays here, unless it is an `OutsideBot`."""
 
-    def __init__(self, agent: Any, rules: Rules, time_limit: float) -> None:
+    player: Player | OutsideBot
+
+    def __init__(self, agent: Any, rules: Rules, time_limit: float, pool: Pool) -> None:
         self.name = _name_of(agent)
-        self.player: Player | Pool
         self.sha256: str | None = None
         if command := agent.command if isinstance(agent, Program) else command_of(agent):
-            self.player = Pool(self.name, lambda: Program(command, time_limit))
-        elif names_class(agent):
-            self.player = Pool(self.name, lambda: Host(agent, rules))
-            source = source_file(agent)
-            if source and os.access(source, os.R_OK) and source.is_file():
-                self.sha256 = hashlib.sha256(source.read_bytes()).hexdigest()
+            self.player = OutsideBot(self.name, lambda: Program(command, time_limit))
+            return
+        if names_class(agent):
+            self.sha256 = _file_hash(agent)
+            self.player = self._hosted(Recipe(agent), rules)
+            # Asked in a process of its own, since only a bot with `act_batch` may run in this one.
+            with pool.lend(self.player, _NO_DEAL, 0) as host:
+                assert isinstance(host, Host)
+                if not host.load():
+                    return
+                host.close()
+        if isinstance(agent, type) and is_batch_agent(agent):
+            agent = make_bot(agent)
+        elif not (isinstance(agent, Agent) or is_batch_agent(agent)):
+            agent = load_agent(agent)
+        if isinstance(digest := getattr(agent, "sha256", None), str):
+            self.sha256 = digest
+        if is_compiled(agent):
+            self.player = agent
+        elif is_batch_agent(agent):
+            with blame(self.name):
+                self.player = BatchBot(agent, rules)
         else:
-            loaded = agent if isinstance(agent, Agent) else load_agent(agent)
-            if isinstance(loaded, Policy | Search):
-                self.sha256 = loaded.sha256
-            if is_compiled(loaded):
-                self.player = loaded
-            else:
-                recipe = _pickle(loaded)
-                self.player = Pool(self.name, lambda: Host(recipe, rules))
+            self.player = self._hosted(Recipe(_pickle(agent)), rules)
+
+    def _hosted(self, recipe: Recipe, rules: Rules) -> OutsideBot:
+        return OutsideBot(self.name, lambda: Host(recipe, rules))
+
+
+def prepare_batch_bots(entrants: Sequence[Entrant], seed: int) -> None:
+    """Reset each once. An object that is entered twice gets one player, and so one lock."""
+    players: dict[int, BatchBot] = {}
+    for index, entrant in enumerate(entrants):
+        if isinstance(entrant.player, BatchBot):
+            agent: Any = entrant.player.agent
+            entrant.player = players.setdefault(id(agent), entrant.player)
+            try:
+                reset(agent, int.from_bytes(derive("reset", seed, index, 4)))
+            except Exception as error:
+                raise InputError(f"cannot reset {entrant.name}: {describe_error(error)}") from error
 
 
 def _name_of(agent: Any) -> str:
@@ -127,7 +77,16 @@ def _name_of(agent: Any) -> str:
         return str(agent).encode(errors="replace").decode()
     if isinstance(agent, type):
         return agent.__name__
-    return type(agent).__name__ if type(agent).__repr__ is object.__repr__ else repr(agent)
+    shown = repr(agent)
+    # A network's `repr` lists its layers.
+    plain = type(agent).__repr__ is object.__repr__ or "\n" in shown
+    return type(agent).__name__ if plain else shown
+
+
+def _file_hash(spec: str) -> str | None:
+    source = source_file(spec)
+    readable = source and os.access(source, os.R_OK) and source.is_file()
+    return hashlib.sha256(source.read_bytes()).hexdigest() if source and readable else None
 
 
 def _pickle(bot: Any) -> bytes:

@@ -18,17 +18,19 @@ from .statistics import Mean, Rate, for_json
 DEFAULT_MATCHES = 500
 
 _PILOT_MATCHES = 32
-_SMALLEST_MARGIN_OF_INTEREST = 0.1
 
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
-    """How the candidate fared. Each `_ci` is the half-width of a 95% interval."""
+    """How the candidate fared. Each `_ci` is the half-width of a 95% interval.
+
+    `margin` is the opponents' mean score minus the candidate's, in pips a round, and `margins`
+    has it for each deal. Runs with one seed share their deals, so their `margins` pair up.
+    """
 
     agent: str
     against: str
     margin: float
-    """The opponents' mean score minus the candidate's, in pips a round."""
     margin_ci: float
     mean_score: float
     mean_score_ci: float
@@ -53,18 +55,21 @@ class Evaluation:
     agent_sha256: str | None
     against_sha256: str | None
 
+    # Not a field, so that `asdict`, `repr` and `==` deal only in the summary.
+    margins = np.zeros(0)
+    """Each deal's margin, in order, as a read-only array whose mean is `margin`."""
+
     @property
     def verdict(self) -> str:
+        """`better` or `worse` if the margin's interval excludes 0; otherwise, what is known."""
         if abs(self.margin) > self.margin_ci:
             return "better" if self.margin > 0 else "worse"
         if self.margin_ci == 0 and self.matches >= _PILOT_MATCHES:
             return "even: the same score on every deal"
-        needed = _PILOT_MATCHES
-        if 0 < self.margin_ci < math.inf:
-            margin = max(abs(self.margin), min(_SMALLEST_MARGIN_OF_INTEREST, self.margin_ci / 2))
-            needed = _matches_for(margin, self.margin_ci, self.matches)
-        more = float(f"{max(1, needed - self.matches):.2g}")
-        return f"can't tell yet: about {more:,.0f} more match{'' if more == 1 else 'es'}"
+        if not 0 < self.margin_ci < math.inf:
+            return "can't tell yet: too few deals"
+        widest = math.ceil(100 * (abs(self.margin) + self.margin_ci)) / 100
+        return f"can't tell yet: within {widest:.2f} pips a round of each other"
 
     def to_dict(self) -> dict[str, Any]:
         """What `mexitrain evaluate --json` prints."""
@@ -93,9 +98,9 @@ def evaluate(
 ) -> Evaluation:
     """Deal `matches` matches, and play each with `agent` in every seat and `against` in the rest.
 
-    An agent is whatever `load_agent` takes or returns, or a bot's class. `precision` instead
-    deals until `margin_ci` is that small. `progress` gets the result so far and the matches
-    planned. docs/benchmarking.md explains the rest.
+    An agent is whatever `load_agent` takes, or an object or class with `act(view)` or
+    `act_batch(observation)`. `precision` instead deals until `margin_ci` is that small. `progress`
+    gets the result so far and the matches planned. docs/benchmarking.md explains the rest.
     """
     if precision is None:
         matches = DEFAULT_MATCHES if matches is None else matches
@@ -134,10 +139,15 @@ class _Tally:
         self._out, self._their_out = Rate(rounds), Rate(rounds * self._others)
         self._wins = Rate(arena.rules.num_players * WHOLE_WIN)
         self._forfeits = self._their_forfeits = 0
+        self._margins = np.zeros(0)  # with room to spare, so that each result can share it
 
     def add(self, outcomes: Array) -> None:
         ours, theirs = outcomes[:, 0], outcomes[:, 1:]
-        self.margin.add(theirs["score"].sum(axis=1) - self._others * ours["score"])
+        leads, done = theirs["score"].sum(axis=1) - self._others * ours["score"], self.margin.count
+        self.margin.add(leads)
+        if self.margin.count > len(self._margins):
+            self._margins = np.resize(self._margins, 2 * self.margin.count)
+        self._margins[done : self.margin.count] = leads / self.margin.unit
         self._score.add(ours["score"])
         self._their_score.add(theirs["score"].sum(axis=1))
         self._out.add(ours["gone_out"])
@@ -149,7 +159,7 @@ class _Tally:
     def result(self) -> Evaluation:
         arena = self._arena
         candidate, opponent = arena.entrants
-        return Evaluation(
+        result = Evaluation(
             agent=candidate.name,
             against=opponent.name,
             margin=self.margin.value,
@@ -175,3 +185,7 @@ class _Tally:
             agent_sha256=candidate.sha256,
             against_sha256=opponent.sha256,
         )
+        margins = self._margins[: result.matches]
+        margins.flags.writeable = False
+        object.__setattr__(result, "margins", margins)
+        return result

@@ -18,7 +18,9 @@ from mexitrain_env._internal import (
 
 from .._outside.process import BotError
 from .._outside.protocol import illegal_move
-from .entrants import Entrant, Outsider, Pool
+from .._outside.python_bots import BatchBot
+from .entrants import Entrant
+from .pool import OutsideBot, Outsider, Pool
 from .schedule import OUTCOME, WHOLE_WIN
 
 
@@ -35,14 +37,21 @@ class Played(NamedTuple):
 
 
 def play_match(
-    game: Game, deal: int, seated: Sequence[Entrant], seeds: Array, stop: threading.Event
+    game: Game,
+    deal: int,
+    seated: Sequence[Entrant],
+    seeds: Array,
+    pool: Pool,
+    stop: threading.Event,
 ) -> Played:
     outcomes = np.zeros(len(seated), OUTCOME)
     streams = np.array([seeds], np.uint64)
     hand_sizes = state_of(game)["table"]["hand_sizes"][0]
     with contextlib.ExitStack() as loans:
         players: list[Any] = [
-            loans.enter_context(player.lend(deal, seat)) if isinstance(player, Pool) else player
+            loans.enter_context(pool.lend(player, deal, seat))
+            if isinstance(player, OutsideBot)
+            else player
             for seat, player in enumerate(entrant.player for entrant in seated)
         ]
         try:
@@ -56,6 +65,8 @@ def play_match(
                 player, tiles = players[seat], hand_sizes[seat]
                 if isinstance(player, Outsider):
                     move = player.act(game.view(seat))
+                elif isinstance(player, BatchBot) and len(legal := game.legal_moves()) == 1:
+                    move = legal[0]  # as in a batch, it is asked only for decisions
                 else:
                     move = choose_move(player, state_of(game), streams)
                 try:

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from .._formats.text import LONGEST_MESSAGE, printable
 from .runner import versions
 from .summaries import Cells, describe_run, head_to_head_rows, ranked_names, standings_rows
 from .tournament import Tournament
@@ -33,7 +34,7 @@ thead th {{ border-bottom: 2px solid {_INK} }} tbody th {{ font-weight: 500 }}
 
 
 def tournament_html(result: Tournament, interrupted: bool = False) -> bytes:
-    faults = "".join(f"<li>{html.escape(fault)}</li>" for fault in result.faults)
+    faults = "".join(f"<li>{_text(fault)}</li>" for fault in result.faults)
     settings = result.rules.to_dict() | versions()
     settings |= {f"SHA-256 of {s.name}": s.sha256 for s in result.standings if s.sha256}
     return f"""<!doctype html>
@@ -45,7 +46,7 @@ def tournament_html(result: Tournament, interrupted: bool = False) -> bytes:
 <title>Mexican Train tournament</title>
 <style>{_STYLE}</style>
 <h1>Mexican Train tournament</h1>
-<p>{"Interrupted after " * interrupted}{html.escape(describe_run(result))}.</p>
+<p>{"Interrupted after " * interrupted}{_text(describe_run(result))}.</p>
 <h2>Standings</h2>
 <p>A rating is how many pips a round an agent scores below the average entrant. Each ± is a 95%
 interval, bootstrapped over deals. An even share of the matches is {result.even_share:.1%}.</p>
@@ -57,18 +58,22 @@ src="data:image/svg+xml;base64,{_plots(result)}"></div>
 {_table(head_to_head_rows(result), _shades(result))}
 {f"<h2>First fault of each agent</h2><ul>{faults}</ul>" if faults else ""}
 <h2>Settings</h2>
-<p>{html.escape(" · ".join(f"{name}: {value}" for name, value in settings.items()))}</p>
+<p>{" · ".join(_text(f"{name}: {value}") for name, value in settings.items())}</p>
 </html>
 """.encode()
 
 
+def _text(words: str) -> str:
+    return html.escape(printable(words, LONGEST_MESSAGE))
+
+
 def _table(rows: Cells, shades: dict[tuple[int, int], str] | None = None) -> str:
-    heading = "".join(f'<th scope="col">{html.escape(cell)}</th>' for cell in rows[0])
+    heading = "".join(f'<th scope="col">{_text(cell)}</th>' for cell in rows[0])
     body = ""
     for row, (name, *cells) in enumerate(rows[1:]):
-        body += f'<tr><th scope="row">{html.escape(name)}</th>'
+        body += f'<tr><th scope="row">{_text(name)}</th>'
         for column, cell in enumerate(cells):
-            body += f"<td{(shades or {}).get((row, column), '')}>{html.escape(cell)}</td>"
+            body += f"<td{(shades or {}).get((row, column), '')}>{_text(cell)}</td>"
         body += "</tr>\n"
     return f'<div class="wide"><table><thead><tr>{heading}</tr></thead>\n{body}</table></div>'
 
@@ -94,9 +99,10 @@ def _plots(result: Tournament) -> str:
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure = Figure(figsize=(9, 1 + 0.36 * len(labels)), layout="constrained")
         ratings, wins = figure.subplots(1, 2, sharey=True)
-        _bars(ratings, [(s.rating, s.rating_ci) for s in result.standings], 0)
+        _bars(ratings, [(s.rating, s.rating_ci) for s in result.standings], 0, (-np.inf, np.inf))
         rates = [(s.match_win_rate, s.match_win_ci) for s in result.standings]
-        _bars(wins, rates, result.even_share)
+        _bars(wins, rates, result.even_share, (0, 1))
+        wins.set_xlim(0, min(wins.get_xlim()[1], 1))
         ratings.set_title("Rating, pips a round", loc="left", fontsize=11)
         wins.set_title("Matches won, against the even share", loc="left", fontsize=11)
         wins.xaxis.set_major_formatter(PercentFormatter(1))
@@ -107,10 +113,15 @@ def _plots(result: Tournament) -> str:
     return base64.b64encode(picture.getvalue()).decode()
 
 
-def _bars(axes: Axes, estimates: list[tuple[float, float]], even: float) -> None:
-    values, widths = np.nan_to_num(np.array(estimates).T, nan=even, posinf=0)
+def _bars(
+    axes: Axes, estimates: list[tuple[float, float]], even: float, possible: tuple[float, float]
+) -> None:
+    """A bar from `even` to each value. An interval stops at what is `possible`, if it is known."""
+    values, widths = np.nan_to_num(np.array(estimates).T, nan=np.nan, posinf=np.nan)
+    reach = abs(np.clip([values - widths, values + widths], *possible) - values)
+    values = np.nan_to_num(values, nan=even)
     colours = [_AHEAD if value > even else _BEHIND for value in values]
-    axes.barh(range(len(values)), values - even, 0.6, even, xerr=widths, color=colours, capsize=3)
+    axes.barh(range(len(values)), values - even, 0.6, even, xerr=reach, color=colours, capsize=3)
     axes.use_sticky_edges = False
     axes.axvline(even, color=_MUTED, linewidth=1)
     axes.spines[["top", "right", "left"]].set_visible(False)

@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import importlib.metadata
-import itertools
 import os
 import platform
 import threading
@@ -29,12 +28,15 @@ from mexitrain_env._internal import (
 )
 
 from .._formats.records import MatchRecord, record_line
-from .._formats.text import printable
+from .._formats.text import LONGEST_MESSAGE, printable, warn
+from .._formats.writing import check_outputs, numbered, write_new
 from .._outside.process import BotError
-from .entrants import Entrant, Pool
+from .._outside.python_bots import BatchFault
+from .entrants import Entrant, prepare_batch_bots
 from .many_matches import play_matches
 from .one_match import Played, play_match
-from .schedule import Matches, by_member, replays
+from .pool import OutsideBot, Pool
+from .schedule import by_member, replays
 
 MAX_MATCHES = 10**9
 MAX_WORKERS = 256
@@ -46,13 +48,14 @@ _BATCH_SECONDS = 1.0  # so that slow agents too show progress and keep every wor
 class _FaultReport(NamedTuple):
     agent: int
     message: str
-    position: str  # a record's line
+    position: str | None  # a record's line
 
 
 class _Block(NamedTuple):
     outcomes: Array  # [match, seat]
     records: Sequence[str] = ()
     faults: Sequence[_FaultReport] = ()
+    repeats: bool = False  # whether two replays went alike
 
 
 class Arena:
@@ -75,25 +78,32 @@ class Arena:
         self._workers = check_int("workers", workers, 1, MAX_WORKERS)
         self._on_error = check_choice("on_error", tidy_name(str(on_error)), ("stop", "forfeit"))
         time_limit = check_float("time_limit", time_limit, 0.001, 86_400)
-        self.entrants = [Entrant(agent, self.rules, time_limit) for agent in agents]
-        self._pools = [e.player for e in self.entrants if isinstance(e.player, Pool)]
+        check_outputs([record])
+        self._pool = Pool(self.rules.num_players, self._workers)
+        try:
+            self.entrants = [Entrant(a, self.rules, time_limit, self._pool) for a in agents]
+            prepare_batch_bots(self.entrants, self.seed)
+        except BaseException:
+            self._pool.close()
+            raise
+        outside = any(isinstance(entrant.player, OutsideBot) for entrant in self.entrants)
+        self._in_batches = record is None and not outside
         self._record_path, self._fault_folder = record, fault_folder
         self._record: TextIO | None = None
         self.first_faults: dict[int, str] = {}
         self._deals_a_block = 1
+        self._has_repeated = False
         self._stop = threading.Event()
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
+            # These run from last to first.
+            cleanup.callback(self._pool.close)
             if self._record_path is not None:
                 self._record = cleanup.enter_context(_new_file(self._record_path))
             self._threads = ThreadPoolExecutor(self._workers)
-            # These run from last to first.
-            for pool in self._pools:
-                cleanup.callback(pool.close)
             cleanup.callback(self._threads.shutdown, cancel_futures=True)
-            for pool in self._pools:
-                cleanup.callback(pool.stop)
+            cleanup.callback(self._pool.stop)
             cleanup.callback(self._stop.set)
             self._cleanup = cleanup.pop_all()
         return self
@@ -110,40 +120,51 @@ class Arena:
                 block, deals = deals[:size], deals[size:]
                 pending.append(self._threads.submit(self._play_block, block, lineups(block)))
             done = pending.popleft().result()
-            self._write(done.records)
+            self._write(done)
             for fault in done.faults:
                 self._note(fault)
             yield by_member(done.outcomes)
 
     def _play_block(self, deals: range, lineups: Array) -> _Block:
-        matches = replays(self.seed, deals, lineups)
-        if self._pools or self._record:
-            return self._play_deal(deals[0], matches)
+        if not self._in_batches:
+            return self._play_singly(deals, lineups)
         began = time.monotonic()
-        agents: Any = [entrant.player for entrant in self.entrants]
-        outcomes = play_matches(self.rules, agents, matches, self._stop)
+        players: Any = [entrant.player for entrant in self.entrants]
+        matches = replays(self.seed, deals, lineups)
+        try:
+            block = _Block(play_matches(self.rules, players, matches, self._stop))
+        except BatchFault as fault:
+            block = self._play_singly(deals, lineups)  # to find the matches at fault
+            agent = players.index(fault.player)
+            message = f"{self.entrants[agent].name} {fault} (in a batch, but not game by game)"
+            block = block._replace(faults=block.faults or [_FaultReport(agent, message, None)])
         in_time = len(deals) * _BATCH_SECONDS / (time.monotonic() - began + 1e-6)
         self._deals_a_block = max(1, int(min(in_time, _BATCH_MATCHES / self.rules.num_players)))
-        return _Block(outcomes)
+        return block
 
-    def _play_deal(self, deal: int, matches: Matches) -> _Block:
-        outcomes, records, faults = [], [], []
-        for replay, (seed, agents, agent_seeds) in enumerate(zip(*matches, strict=True)):
-            seated = [self.entrants[agent] for agent in agents]
-            played = play_match(Game(self.rules, int(seed)), deal, seated, agent_seeds, self._stop)
+    def _play_singly(self, deals: range, lineups: Array) -> _Block:
+        outcomes, records, faults, histories = [], [], [], set()
+        matches = zip(*replays(self.seed, deals, lineups), strict=True)
+        for index, (seed, agents, luck) in enumerate(matches):
+            nth, replay = divmod(index, self.rules.num_players)
+            deal, seated = deals[nth], [self.entrants[agent] for agent in agents]
+            game = Game(self.rules, int(seed))
+            played = play_match(game, deal, seated, luck, self._pool, self._stop)
             outcomes.append(played.outcomes)
             if self._record or played.fault:
                 records.append(self._record_of(played, seated, deal, replay))
+                histories.add(game.histories)
             if played.fault:
-                game, (seat, reason, _) = played.game, played.fault
+                seat, reason, _ = played.fault
                 place = f"seat {seat}, round {game.round}, move {len(game.histories[-1]) + 1}"
-                message = f"{printable(seated[seat].name)} {reason} (deal {deal}, {place})"
+                message = f"{seated[seat].name} {reason} (deal {deal}, {place})"
                 faults.append(_FaultReport(int(agents[seat]), message, records[-1]))
                 if self._on_error == "stop":
                     break
-        for pool in self._pools:
-            pool.forget(deal)
-        return _Block(np.array(outcomes), records, faults)
+        for deal in deals:
+            self._pool.forget(deal)
+        repeats = not faults and len(histories) < len(records)
+        return _Block(np.array(outcomes), records, faults, repeats)
 
     def _record_of(self, played: Played, seated: list[Entrant], deal: int, replay: int) -> str:
         notes: dict[str, Any] = {"seed": self.seed, "deal": deal, "replay": replay}
@@ -151,10 +172,16 @@ class Arena:
             notes["fault"] = played.fault._asdict()
         return record_line(MatchRecord(played.game, tuple(e.name for e in seated), notes))
 
-    def _write(self, lines: Sequence[str]) -> None:
+    def _write(self, block: _Block) -> None:
         if self._record:
+            if block.repeats and not self._has_repeated:
+                self._has_repeated = True
+                warn(
+                    "the agents play alike, so a deal's replays repeat each other in the record; "
+                    "for one match of each deal, keep those whose notes have replay 0"
+                )
             try:
-                self._record.write("".join(lines))
+                self._record.write("".join(block.records))
                 self._record.flush()
             except OSError as error:
                 raise OSError(error.errno, error.strerror, self._record.name) from None
@@ -163,8 +190,9 @@ class Arena:
         if fault.agent in self.first_faults:
             return
         message = fault.message
-        if self._fault_folder is not None:
+        if self._fault_folder is not None and fault.position:
             message += f"; {_save_position(self._fault_folder, fault.position)}"
+        message = printable(message, LONGEST_MESSAGE)
         if self._on_error == "stop":
             raise BotError(message)
         self.first_faults[fault.agent] = message
@@ -177,7 +205,7 @@ def usable_cores() -> int:
 @contextlib.contextmanager
 def _new_file(path: PathLike) -> Iterator[TextIO]:
     """A file that replaces none, and that is removed again if nothing is written to it."""
-    target = user_path(path)
+    target = user_path(path).resolve()
     try:
         file = target.open("x", encoding="utf-8", newline="\n")
     except FileExistsError:
@@ -194,12 +222,8 @@ def _new_file(path: PathLike) -> Iterator[TextIO]:
 
 
 def _save_position(folder: PathLike, line: str) -> str:
-    paths = (user_path(folder) / f"mexitrain-fault-{n}.jsonl" for n in itertools.count(1))
-    path = next(path for path in paths if not os.path.lexists(path))
     try:
-        with _new_file(path) as file:
-            file.write(line)
-            file.flush()
+        path = write_new(numbered(user_path(folder) / "mexitrain-fault.jsonl"), line.encode())
     except (InputError, OSError) as error:
         return f"the position is not saved: {error}"
     return f"the position is saved in {path}"

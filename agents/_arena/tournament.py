@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env._internal import Array, PathLike, check_int, quote
+from mexitrain_env._internal import Array, PathLike, check_int, is_list, quote
 
 from .._outside.protocol import TIME_LIMIT
 from .evaluation import DEFAULT_MATCHES
@@ -23,11 +23,13 @@ MAX_MATCHES = 1_000_000  # the bootstrap keeps every deal's outcome
 
 @dataclasses.dataclass(frozen=True)
 class Standing:
-    """One agent's results. Each `_ci` is the half-width of a 95% interval."""
+    """One agent's results in a tournament. Each `_ci` is the half-width of a 95% interval.
+
+    `rating` is how many pips a round it scores below the average entrant at the same table.
+    """
 
     name: str
     rating: float
-    """How many pips a round it scores below the average entrant at the same table."""
     rating_ci: float
     mean_score: float
     mean_score_ci: float
@@ -42,10 +44,15 @@ class Standing:
 
 @dataclasses.dataclass(frozen=True)
 class Tournament:
+    """The results of `tournament`. Each `_ci` is the half-width of a 95% interval.
+
+    `standings` has a `Standing` for each agent, best first. `head_to_head[row][column]` follows
+    that order: it is the column's mean score minus the row's, in pips a round, at the tables where
+    both sat. A figure that too few deals leave unknown is NaN, and its interval infinite.
+    """
+
     standings: tuple[Standing, ...]
-    """Best first."""
     head_to_head: list[list[float]]
-    """[row][column] of `standings`: the column's score minus the row's, where both sat."""
     head_to_head_ci: list[list[float]]
     even_share: float
     matches: int
@@ -73,11 +80,16 @@ def tournament(
     fault_folder: PathLike | None = None,
     progress: Callable[[Callable[[], Tournament], int, int], None] | None = None,
 ) -> Tournament:
-    """Rate `agents` over `matches` deals, rounded up so that all sit equally often.
+    """Rate from 2 to 64 `agents` at mixed tables, with each deal played from every seat.
 
-    `progress` gets a function that gives the result so far, and the matches done and planned.
+    An agent is whatever `evaluate` takes, and the options are as there. `matches` is the number
+    of deals, rounded up so that all sit equally often. `progress` gets a function that gives the
+    result so far, and the deals done and planned.
+
+        for standing in tournament(["champion", "planner", MyBot], matches=60).standings:
+            print(standing.name, standing.rating, standing.rating_ci)
     """
-    if not isinstance(agents, list | tuple) or not 2 <= len(agents) <= MAX_AGENTS:
+    if not is_list(agents) or not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament needs from 2 to {MAX_AGENTS} agents, not {quote(agents)}")
     planned = -(-check_int("matches", matches, 1, MAX_MATCHES) // len(agents)) * len(agents)
     arena = Arena(agents, rules, seed, workers, on_error, time_limit, record, fault_folder)

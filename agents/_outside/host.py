@@ -3,49 +3,76 @@
 Requests are pickles, as they come from the arena and must be quick. Replies are the protocol's.
 """
 
+import dataclasses
+import functools
 import math
 import os
 import pickle
 import random
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mexitrain_env import Agent, Event, InputError, Move, Rules, View
+from mexitrain_env import Event, InputError, Move, Rules, View
 from mexitrain_env._internal import (
     GAME,
     MAX_MOVE_CHARS,
     code_of,
     event_from_code,
+    is_batch_agent,
     move_from_code,
     quote,
     state_of,
 )
 
+from .._formats.streams import forgiving_streams
+from .._formats.text import LONGEST_MESSAGE, printable
+from .neighbours import CLAIMS, Claim
 from .process import BotProcess
 from .protocol import Remote, claim_standard_streams, describe_error, reset, send
-from .python_bots import find_class, make_bot
+from .python_bots import code_version, find_class, make_bot
 
-_COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
+# With our `sys.path`, so that it runs this very mexitrain, however we found it.
+_START = (
+    f"import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; import {__name__} as m; m.main()"
+)
 # Workers supply the parallelism, and sets of moves must not be ordered by chance.
 _DEFAULTS = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
 
 
-class Host(Remote):
-    """The arena's end. `recipe` is a class's name as users type it, or a pickled class or bot."""
+@dataclasses.dataclass
+class Recipe:
+    source: str | bytes
+    """A class's name as users type it, or a pickled class or bot."""
+    version: str | None = None
+    """That of the code which its first process loaded."""
 
-    def __init__(self, recipe: str | bytes, rules: Rules) -> None:
-        super().__init__(BotProcess(_COMMAND, _DEFAULTS | dict(os.environ)))
-        self._setup: tuple[Any, ...] | None = recipe, rules, sys.path
+
+class Host(Remote):
+    """The arena's end."""
+
+    def __init__(self, recipe: Recipe, rules: Rules) -> None:
+        command = [sys.executable, "-P", "-c", _START, *map(str, sys.path)]
+        super().__init__(BotProcess(command, _DEFAULTS | dict(os.environ)))
+        self._recipe, self._rules, self._loaded = recipe, rules, False
         self._sent = self._round = 0
 
+    def load(self) -> bool:
+        """Make the bot, and return whether it has `act_batch`."""
+        recipe = self._recipe
+        claims = {} if isinstance(recipe.source, str) else dict(CLAIMS)
+        problem, version, in_batches = self._call("bot", "load", recipe.source, self._rules, claims)
+        if recipe.version not in (None, version):
+            problem = "a bot's code was edited during the run"
+        if problem:
+            raise InputError(problem)
+        recipe.version, self._loaded = version, True
+        return in_batches
+
     def reset(self, seed: int) -> None:
-        if self._setup:
-            if problem := self._call("problem", "load", *self._setup):
-                raise InputError(problem)
-            self._setup = None
+        if not self._loaded:
+            self.load()
         self._sent = self._round = 0
         self._call("ok", "reset", seed)
 
@@ -67,16 +94,20 @@ class Host(Remote):
 class _Guest:
     """The bot's end."""
 
-    def load(self, recipe: str | bytes, rules: Rules, path: list[str]) -> dict[str, Any]:
-        sys.path[:] = path
+    def load(self, source: str | bytes, rules: Rules, claims: dict[str, Claim]) -> dict[str, Any]:
         self._rules = rules
+        CLAIMS.update({name: Claim(claim.home, claim.inner) for name, claim in claims.items()})
         _seed_everything(0)
         try:
-            self._make = _maker(recipe)
-            self._bot = self._make()
+            found = find_class(source) if isinstance(source, str) else _unpickle(source)
+            if isinstance(source, str) or isinstance(found, type):
+                self._make = functools.partial(make_bot, found)
+            else:
+                self._make = functools.partial(_unpickle, source)
+            self._bot = found if is_batch_agent(found) else self._make()
         except InputError as error:
-            return {"problem": str(error)}
-        return {"problem": None}
+            return {"bot": [printable(error, LONGEST_MESSAGE), code_version(), False]}
+        return {"bot": [None, code_version(), is_batch_agent(self._bot)]}
 
     def reset(self, seed: int) -> dict[str, Any]:
         _seed_everything(seed)
@@ -100,11 +131,13 @@ class _Guest:
         return {"move": code_of(move) if isinstance(move, Move) else move[: MAX_MOVE_CHARS + 1]}
 
 
-def _maker(recipe: str | bytes) -> Callable[[], Agent]:
-    source = find_class(recipe) if isinstance(recipe, str) else pickle.loads(recipe)
-    if isinstance(recipe, str) or isinstance(source, type):
-        return lambda: make_bot(source)
-    return lambda: pickle.loads(recipe)
+def _unpickle(source: bytes) -> Any:
+    try:
+        return pickle.loads(source)
+    except Exception as error:
+        raise InputError(
+            f"a bot cannot be copied to a worker ({describe_error(error)}); give FILE.py:CLASS"
+        ) from None
 
 
 def _seed_everything(seed: int) -> None:
@@ -115,10 +148,11 @@ def _seed_everything(seed: int) -> None:
 def main() -> None:
     requests, replies = claim_standard_streams()
     guest = _Guest()
-    while requests.peek(1):  # type: ignore[attr-defined]
-        method, *arguments = pickle.load(requests)
-        try:
-            reply = getattr(guest, method)(*arguments)
-        except Exception as error:
-            reply = {"error": describe_error(error)}
-        send(replies, reply)
+    with forgiving_streams():  # it is not the bot's fault if nobody reads what it prints
+        while requests.peek(1):  # type: ignore[attr-defined]
+            method, *arguments = pickle.load(requests)
+            try:
+                reply = getattr(guest, method)(*arguments)
+            except Exception as error:
+                reply = {"error": describe_error(error)}
+            send(replies, reply)

@@ -1,6 +1,8 @@
 """A bot's child process: bounded in time and output, and never left behind."""
 
 import contextlib
+import errno
+import functools
 import math
 import os
 import select
@@ -16,8 +18,8 @@ from mexitrain_env._internal import quote
 MAX_LINE_BYTES = 2**20
 
 _SECONDS_TO_LEAVE = 1.0
-# The bot joins this shell's process group. If we are killed, our end of its pipe closes, and the
-# shell kills that group: the bot and whatever the bot has started.
+# The bot joins this shell's process group. If we are killed, our end of the lifeline closes, and
+# the shell kills that group: the bot and whatever the bot has started.
 _WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0")
 
 
@@ -34,7 +36,7 @@ class BotProcess:
         pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
         self._lock = threading.Lock()
         self._warden = subprocess.Popen(
-            _WARDEN, stdin=pipe, stdout=nowhere, stderr=nowhere, process_group=0
+            _WARDEN, stdin=_lifeline(os.getpid()), stdout=nowhere, stderr=nowhere, process_group=0
         )
         try:
             self._child = subprocess.Popen(
@@ -42,6 +44,8 @@ class BotProcess:
             )
         except (OSError, ValueError) as error:
             self.kill()
+            if getattr(error, "errno", None) in (errno.EMFILE, errno.EAGAIN, errno.ENOMEM):
+                raise  # the machine's limit, and no fault of the command
             cause = getattr(error, "strerror", error)
             raise InputError(f"cannot run {quote(command[0])}: {cause}") from None
         assert self._child.stdin and self._child.stdout
@@ -54,6 +58,7 @@ class BotProcess:
         try:
             while request := request[self._requests.write(request) or 0 :]:
                 _wait(self._requests.fileno(), select.POLLOUT, deadline)
+                deadline = time.monotonic() + seconds
             return self._read_line(deadline)
         except TimeoutError:
             raise BotError(f"gave no answer within {seconds:g} s") from None
@@ -61,6 +66,7 @@ class BotProcess:
             raise BotError(self._how_it_ended()) from None
 
     def _read_line(self, deadline: float) -> bytes:
+        late = False
         while True:
             line, ended, rest = self._unread.lstrip().partition(b"\n")
             if len(line) > MAX_LINE_BYTES:
@@ -68,6 +74,10 @@ class BotProcess:
             if ended:
                 self._unread = rest
                 return line
+            if late:
+                raise TimeoutError
+            # One more look after the deadline, since it may be we who were held up.
+            late = time.monotonic() > deadline
             _wait(self._replies.fileno(), select.POLLIN, deadline)
             more = self._replies.read(2**16)
             if not more:
@@ -90,7 +100,7 @@ class BotProcess:
             if self._warden.returncode is None:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(self._warden.pid, signal.SIGKILL)
-                self._warden.communicate()
+                self._warden.wait()
             if hasattr(self, "_child"):
                 self._child.kill()  # in case it has left the group
                 self._child.wait()
@@ -106,9 +116,16 @@ class BotProcess:
             self._replies.close()
 
 
+@functools.cache
+def _lifeline(process: int) -> int:
+    """A pipe that ends when this `process` does. All its wardens share it, to spare descriptors."""
+    return os.pipe()[0]
+
+
 def _wait(descriptor: int, event: int, deadline: float) -> None:
     poll = select.poll()
     poll.register(descriptor, event)
     left = deadline - time.monotonic()
-    if left <= 0 or not poll.poll(None if left == math.inf else 1000 * left):
+    # Again, because a wait that was interrupted, as by Ctrl-Z, may end without looking.
+    if not (poll.poll(None if left == math.inf else 1000 * max(left, 0)) or poll.poll(0)):
         raise TimeoutError

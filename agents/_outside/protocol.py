@@ -135,7 +135,7 @@ def describe_error(error: BaseException) -> str:
     libraries = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib"))
     theirs = [frame for frame in theirs if not frame.filename.startswith(libraries)] or theirs
     place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
-    return f"{type(error).__name__}: {error}{place}"
+    return f"{type(error).__name__}: {printable(error, 300)}{place}"
 
 
 def serve(agent: Agent, requests: BinaryIO, replies: BinaryIO) -> None:

@@ -5,14 +5,32 @@ import importlib
 import importlib.util
 import os
 import sys
+import urllib.parse
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mexitrain_env import Agent, InputError
-from mexitrain_env._internal import blame, quote, unknown, user_path
+from mexitrain_env import Agent, IllegalMoveError, InputError
+from mexitrain_env._internal import (
+    Array,
+    BatchPlayer,
+    as_agent,
+    blame,
+    quote,
+    unknown,
+    user_path,
+)
 
-from .protocol import describe_error
+from .neighbours import Neighbours
+from .process import BotError
+from .protocol import describe_error, illegal_move
+
+# A bot's file is a submodule of this one, named by its path, so that any process can unpickle it.
+__path__: list[str] = []
+_FILE_MODULE = f"{__name__}.file:"
+
+_VERSIONS: dict[Path | str, str] = {}  # of each bot's code, as it was imported
 
 
 def names_class(spec: object) -> bool:
@@ -33,14 +51,11 @@ def find_class(spec: str) -> Any:
     path = source_file(spec)
     if path and not path.is_file():
         raise InputError(f"cannot read {place}: there is no such file")
-    # As with `python bot.py` and `python -m`, except that installed packages come first.
-    folder = str(path.parent if path else Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
     try:
-        module = _import_file(path) if path else importlib.import_module(place)
+        module = _import_file(path) if path else _import_module(place)
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot import {place}: {describe_error(error)}") from error
+        cause = error if isinstance(error, InputError) else describe_error(error)
+        raise InputError(f"cannot import {place}: {cause}") from error
     if not hasattr(module, name):
         bots = [key for key, value in vars(module).items() if _is_bot_class(value)]
         with blame(place):
@@ -48,25 +63,82 @@ def find_class(spec: str) -> Any:
     return getattr(module, name)
 
 
+def code_version() -> str:
+    """Differs between two processes if a bot's files were edited between their starts."""
+    return " ".join(_VERSIONS.values())
+
+
 def _is_bot_class(value: Any) -> bool:
-    return isinstance(value, type) and hasattr(value, "act")
+    return isinstance(value, type) and (hasattr(value, "act") or hasattr(value, "act_batch"))
+
+
+def _import_module(name: str) -> ModuleType:
+    """As `python -m` finds it: in the current folder, or else installed."""
+    neighbours = Neighbours(Path.cwd(), name)
+    with neighbours.first(_is_edited(name, neighbours)):
+        return importlib.import_module(name)
 
 
 def _import_file(path: Path) -> ModuleType:
-    name = f"_mexitrain_bot_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    name = _FILE_MODULE + urllib.parse.quote(bytes(path)).replace(".", "%2E")
+    if _is_edited(path, Neighbours(path.parent, path), note=False):
+        sys.modules.pop(name, None)
+    return importlib.import_module(name)
+
+
+def _is_edited(bot: Path | str, neighbours: Neighbours, note: bool = True) -> bool:
+    version = hashlib.sha256(b"\0".join(neighbours.sources.values())).hexdigest()
+    edited = _VERSIONS.get(bot, version) != version
+    if note:
+        _VERSIONS[bot] = version
+    return edited
+
+
+class _FileLoader(SourceFileLoader):
+    @classmethod
+    def find_spec(cls, name: str, *_: Any) -> ModuleSpec | None:
+        if not name.startswith(_FILE_MODULE):
+            return None
+        path = os.fsdecode(urllib.parse.unquote_to_bytes(name.removeprefix(_FILE_MODULE)))
+        return importlib.util.spec_from_file_location(name, path, loader=cls(name, path))
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = Path(self.path)
+        neighbours = Neighbours(path.parent, path)
+        with neighbours.first(_is_edited(path, neighbours)):
+            # From source: cached bytecode misses an edit of the same length in the same second.
+            exec(self.source_to_code(path.read_bytes(), self.path), vars(module))
+
+
+sys.meta_path.append(_FileLoader)  # type: ignore[arg-type]
 
 
 def make_bot(bot_class: Any) -> Agent:
     name = getattr(bot_class, "__name__", quote(bot_class))
     try:
-        bot = bot_class()
+        bot = as_agent(bot_class())
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot make {name}(): {describe_error(error)}") from error
     if not isinstance(bot, Agent):
-        raise InputError(f"{name} is not a bot: it has no method act(self, view)")
+        raise InputError(
+            f"{name} is not a bot: it has no method act(self, view) or act_batch(self, observation)"
+        )
     return bot
+
+
+class BatchFault(BotError):
+    def __init__(self, reason: str, player: "BatchBot") -> None:
+        super().__init__(reason)
+        self.player = player
+
+
+class BatchBot(BatchPlayer):
+    """An agent with `act_batch`, whose errors are faults like any other bot's."""
+
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        try:
+            super()._choose(games, rows, streams, moves)
+        except IllegalMoveError as error:
+            raise BatchFault(str(illegal_move(error)), self) from None
+        except (Exception, SystemExit) as error:
+            raise BatchFault(f"failed: {describe_error(error)}", self) from None

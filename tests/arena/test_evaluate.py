@@ -1,11 +1,12 @@
 """`evaluate` with built-in agents: its figures, its intervals and its command."""
 
+import dataclasses
 import hashlib
 import json
-import math
 import statistics
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,7 @@ def test_the_figures_are_those_of_the_recorded_matches(agent, rules, policy):
         margins.append(margin / (seats - 1) / seats / rules.rounds)
         wins += [(seat in g.winners) / len(g.winners) for seat, g in enumerate(games)]
         outs += [went_out(rules, h, seat) for seat, g in enumerate(games) for h in rounds_of(g)]
+    assert result.margins.tolist() == pytest.approx(margins)
     assert result.margin == pytest.approx(statistics.mean(margins))
     assert result.margin_ci == pytest.approx(2.5706 * statistics.stdev(margins) / 6**0.5, rel=1e-3)
     assert result.match_win_rate == pytest.approx(statistics.mean(wins))
@@ -113,8 +115,32 @@ def test_verdicts():
     assert evaluate("random", "planner", SMALL, 200).verdict == "worse"
     assert evaluate("planner", "planner", SMALL, 50).verdict.startswith("even")
     unsure = evaluate("random", "random", SMALL, 10)
-    more = math.ceil(10 * (unsure.margin_ci / unsure.margin) ** 2) - 10
-    assert unsure.verdict == f"can't tell yet: about {float(f'{more:.2g}'):,.0f} more matches"
+    near_tie = dataclasses.replace(unsure, margin=-0.3, margin_ci=0.492)
+    assert near_tie.verdict == "can't tell yet: within 0.80 pips a round of each other"
+    assert evaluate("random", "random", SMALL, 1).verdict == "can't tell yet: too few deals"
+
+
+def test_margins_grow_with_the_run_and_stay_out_of_the_summary():
+    seen = []
+    result = evaluate("greedy", "random", SMALL, 900, progress=lambda r, _: seen.append(r))
+    assert len(seen) > 3 and len(result.margins) == 900
+    for so_far in seen:
+        assert np.array_equal(so_far.margins, result.margins[: so_far.matches])
+        assert so_far.margins.mean() == pytest.approx(so_far.margin)
+    assert "margins" not in result.to_dict() | dataclasses.asdict(result)
+    assert not result.margins.flags.writeable
+
+
+def test_a_record_of_an_agent_against_itself_says_that_it_repeats(tmp_path, capsys):
+    evaluate("planner", "greedy", matches=2, record=tmp_path / "differ")
+    assert "repeat" not in capsys.readouterr().err
+    evaluate("planner", "planner", matches=2, record=tmp_path / "alike")
+    assert capsys.readouterr().err.count("replays repeat each other") == 1
+
+
+def test_any_mapping_will_do_for_the_rules():
+    rules = types.MappingProxyType(SMALL.to_dict())
+    assert evaluate("greedy", "random", rules, 1).rules == SMALL
 
 
 def test_a_win_never_seen_is_not_reported_as_impossible():

@@ -1,24 +1,24 @@
 """Tournaments: seating, ratings, their intervals, and the files that they write."""
 
+import base64
 import collections
-import contextlib
 import csv
 import dataclasses
 import html.parser
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mexitrain_env as mt
-from mexitrain_agents import read_records
+from mexitrain_agents import read_records, tournament
 from mexitrain_agents._arena import ratings
 from mexitrain_agents._arena.report import tournament_html
 from mexitrain_agents._arena.schedule import OUTCOME
 from mexitrain_agents._arena.summaries import tournament_csv
-from mexitrain_agents._arena.tournament import tournament
 from mexitrain_agents._cli import main
 
 SMALL = mt.Rules(num_players=3, highest_double=6, rounds=2)
@@ -115,11 +115,28 @@ def test_the_command_gives_the_same_figures_in_every_form(tmp_path, monkeypatch,
     assert main(["tournament", "planner"]) == 2
 
 
-def test_the_files_are_written_even_if_nobody_reads_the_output(tmp_path, monkeypatch):
-    def closed(*_):
-        raise BrokenPipeError
+def test_a_file_made_during_the_run_is_kept_and_one_failure_loses_no_other_output(
+    tmp_path, monkeypatch, capsys
+):
+    def meanwhile(*arguments, **options):
+        Path("t.html").write_text("theirs")
+        Path("gone").rmdir()
+        return tournament(*arguments, **options)
 
-    monkeypatch.setattr("mexitrain_agents._cli._arena_options.print_rows", closed)
-    with contextlib.suppress(SystemExit):
-        main(["tournament", "greedy", "planner", "--matches=2", f"--csv={tmp_path / 'out.csv'}"])
-    assert "planner" in (tmp_path / "out.csv").read_text()
+    monkeypatch.chdir(tmp_path)
+    Path("gone").mkdir()
+    monkeypatch.setattr("mexitrain_agents._arena.tournament.tournament", meanwhile)
+    assert main(["tournament", *BOTS, "--matches=3", "--csv=gone/t.csv", "--html=t.html"]) == 1
+    assert Path("t.html").read_text() == "theirs"
+    assert "planner" in Path("t-1.html").read_text() and "planner" in capsys.readouterr().out
+
+
+def test_the_report_has_no_escape_code_and_draws_no_impossible_rate():
+    result = tournament(collections.UserList(BOTS), matches=3)
+    assert result.standings[-1].match_win_rate == 0
+    renamed = [dataclasses.replace(s, name="\x1b[2J", sha256="0") for s in result.standings]
+    page = tournament_html(dataclasses.replace(result, standings=renamed, faults=("\x1b[2J",)))
+    assert b"\x1b" not in page
+    plots = base64.b64decode(Page(page).links[0].partition(",")[2]).decode()
+    ticks = re.findall(r">([^<>]+)%</text>", plots)
+    assert (ticks[0], ticks[-1]) == ("0", "100")

@@ -20,7 +20,7 @@ import mexitrain_env as mt
 from mexitrain_agents import BotError, evaluate, load_agent, read_records
 from mexitrain_agents._arena.schedule import replays
 from mexitrain_agents._cli import main
-from mexitrain_agents._outside.process import MAX_LINE_BYTES
+from mexitrain_agents._outside.process import MAX_LINE_BYTES, BotProcess
 from mexitrain_agents._outside.protocol import serve
 
 EXAMPLES = ROOT / "examples"
@@ -185,6 +185,31 @@ def test_no_process_meets_a_deal_from_two_seats(players, capsys):
     assert met_twice == (players > 4) == ("must keep nothing" in capsys.readouterr().err)
 
 
+def test_a_closed_agent_leaves_no_process():
+    bot = load_agent(program("print(os.getpid(), os.getpgrp(), file=open('pids', 'w'))"))
+    bot.act(mt.Game(seed=0).view(0))
+    bot.close()
+    bot.close()
+    assert not any(map(alive, Path("pids").read_text().split()))
+
+
+@pytest.mark.slow
+def test_a_tournament_of_many_bots_keeps_few_processes():
+    bot = program("if not view['history']: print(os.getpid(), file=open('pids', 'a'))")
+    words = ["tournament", *[bot] * 24, "--matches=24", "--workers=1", "--rules=short.toml"]
+    Path("short.toml").write_text("rounds = 1")
+    limited = ["sh", "-c", 'ulimit -n 100; exec "$@"', "sh", *MEXITRAIN, *words]
+    assert subprocess.run(limited).returncode == 0
+    assert len(set(Path("pids").read_text().split())) > 50
+
+
+def test_an_answer_in_time_counts_though_we_look_late():
+    process = BotProcess(["sh", "-c", "echo early; touch said; cat"])
+    eventually(Path("said").exists)
+    assert process.ask(b"late\n", seconds=0) == b"early"
+    process.close()
+
+
 def test_an_unseeded_agent_follows_the_generator_that_the_arena_seeds():
     view = mt.Game(mt.Rules(num_players=2, hand_size=45), seed=0).view(0)
 
@@ -201,6 +226,7 @@ def test_an_unseeded_agent_follows_the_generator_that_the_arena_seeds():
     [
         (python_bot, "1 / 0", r"failed: ZeroDivisionError: .*my bot.py, line 6"),
         (python_bot, "json.loads('')", r"failed: JSONDecodeError: .*my bot.py, line 6"),
+        (python_bot, "raise KeyError('x' * 2**21)", r"KeyError: 'xxx.*my bot.py, line 6"),
         (python_bot, "return None", "act returned None"),
         (python_bot, "return '6-6@M'", "illegal move: .*not in your hand"),
         (python_bot, "os._exit(3)", "exited with status 3"),

@@ -1,0 +1,155 @@
+"""Makes a bot import the modules that lie beside it, whatever else has their names.
+
+Python keeps one module of each name. A bot that imports its `helper` as it loads holds on to it,
+so the name can pass to another bot's. One that imports it later, in a function, must keep the name.
+"""
+
+import ast
+import contextlib
+import dataclasses
+import importlib
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from typing import Any
+
+from mexitrain_env import InputError
+
+_OURS = ("mexitrain_env", "mexitrain_agents")
+
+
+@dataclasses.dataclass(frozen=True)
+class Claim:
+    """Where the top-level module of some name is to come from."""
+
+    home: Path  # the bot's folder
+    inner: Path = Path()  # the module's folder within it
+    lasting: bool = False
+
+
+CLAIMS: dict[str, Claim] = {}
+
+
+class Neighbours:
+    """The modules in `folder` that a bot imports, directly or through each other."""
+
+    def __init__(self, folder: Path, start: Path | str) -> None:
+        """`start` is the bot's file, or the name of its module."""
+        self._folder = folder
+        self._claims: dict[str, Claim] = {}
+        self._followed: set[tuple[str, bool]] = set()
+        self.sources: dict[Path, bytes] = {}
+        importlib.invalidate_caches()
+        if isinstance(start, Path):
+            self._read(start, "", False)
+        else:
+            self._follow(start, False, None)
+
+    def _read(self, file: Path, package: str, late: bool) -> None:
+        with contextlib.suppress(OSError, SyntaxError, ValueError):  # importing it will say why
+            self.sources[file] = file.read_bytes()
+            for name, in_function in _imports(ast.parse(self.sources[file]), package):
+                self._follow(name, late or in_function, file)
+
+    def _follow(self, name: str, late: bool, importer: Path | None) -> None:
+        parts = name.split(".")
+        for depth in range(1, len(parts) + 1):
+            spec = _find(parts[depth - 1], self._folder.joinpath(*parts[: depth - 1]))
+            # A bot called random.py that imports `random` does not mean itself.
+            if not spec or parts[0] in _OURS or spec.origin == str(importer):
+                return
+            if spec.origin and (spec.origin, late) not in self._followed:
+                self._followed.add((spec.origin, late))
+                if late or parts[0] not in self._claims:
+                    self._claims[parts[0]] = Claim(self._folder, lasting=late)
+                package = parts[: depth - (spec.submodule_search_locations is None)]
+                self._read(Path(spec.origin), ".".join(package), late)
+
+    @contextlib.contextmanager
+    def first(self, edited: bool) -> Iterator[None]:
+        """Import the bot within this. If `edited`, its neighbours are read afresh."""
+        folder = self._folder
+        # These too, in case it imports them by `importlib`, or after a change to `sys.path`.
+        twins = {
+            name: Claim(folder, claim.inner)
+            for name, claim in CLAIMS.items()
+            if not claim.lasting and _find(name, folder / claim.inner)
+        }
+        wanted = {name: _granted(name, claim) for name, claim in (twins | self._claims).items()}
+        for name, claim in wanted.items():
+            if name in CLAIMS and (edited or CLAIMS[name].home != folder):
+                for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
+                    del sys.modules[loaded]
+            CLAIMS[name] = claim
+        known, last = set(sys.modules), [str(folder)] * (str(folder) not in sys.path)
+        sys.path.insert(0, str(folder))
+        try:
+            yield
+        finally:
+            with contextlib.suppress(ValueError):
+                sys.path.remove(str(folder))
+            sys.path += last
+            for name in sys.modules.keys() - known - CLAIMS.keys():
+                place = None if "." in name else _place_of(name)
+                if place and place.is_relative_to(folder) and "site-packages" not in place.parts:
+                    CLAIMS[name] = Claim(folder, place.relative_to(folder))
+
+
+def _granted(name: str, claim: Claim) -> Claim:
+    """The claim as it will stand, unless something else must keep the name."""
+    held = CLAIMS.get(name)
+    if held and not held.lasting:
+        return claim
+    if not held and name not in sys.modules:
+        return claim
+    place = held.home / held.inner if held else _place_of(name)
+    if place != claim.home / claim.inner:
+        raise InputError(
+            f"it imports its own {name!r}, but this process needs that name for the module in "
+            f"{place or 'Python itself'}, and can hold only one; rename one of them"
+        )
+    return dataclasses.replace(claim, lasting=True)
+
+
+def _place_of(name: str) -> Path | None:
+    """The folder from which this top-level module was imported."""
+    spec = getattr(sys.modules[name], "__spec__", None)
+    if not (spec and (spec.has_location or spec.submodule_search_locations)):
+        return None
+    return Path(
+        os.path.dirname([*(spec.submodule_search_locations or ()), spec.origin][0])
+    ).resolve()
+
+
+def _find(name: str, folder: Path) -> ModuleSpec | None:
+    spec = PathFinder.find_spec(name, [str(folder)])
+    if spec and spec.origin is None:  # a bare folder, which would take in its namesakes
+        spec.submodule_search_locations = [str(folder / name)]
+    return spec
+
+
+def _imports(tree: ast.AST, package: str, late: bool = False) -> Iterable[tuple[str, bool]]:
+    """The modules that this code may import, each with whether that is inside a function."""
+    for node in ast.iter_child_nodes(tree):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, late) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            parents = package.rsplit(".", node.level - 1)[:1] if node.level else []
+            module = ".".join([*parents, *filter(None, [node.module])])
+            yield from ((f"{module}.{alias.name}", late) for alias in node.names)
+        elif isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'":
+            continue
+        elif not isinstance(node, ast.expr):
+            yield from _imports(node, package, late or isinstance(node, ast.FunctionDef))
+
+
+class _ClaimFinder:
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> ModuleSpec | None:
+        claim = CLAIMS.get(name)
+        return _find(name, claim.home / claim.inner) if claim else None
+
+
+sys.meta_path.insert(0, _ClaimFinder)  # type: ignore[arg-type]
