@@ -7,12 +7,14 @@ from ._formats.records import MatchRecord, read_records, record_line
 from ._loading import load_agent
 from ._outside.process import BotError
 from ._players.policy import Policy
+from ._training.launch import Run, train
 
 __all__ = [
     "BotError",
     "Evaluation",
     "MatchRecord",
     "Policy",
+    "Run",
     "Standing",
     "Tournament",
     "evaluate",
@@ -21,4 +23,5 @@ __all__ = [
     "read_records",
     "record_line",
     "tournament",
+    "train",
 ]

@@ -20,6 +20,7 @@ from mexitrain_env._internal import (
 
 from ._outside.protocol import Program, reset, split_command
 from ._outside.python_bots import find_class, make_bot, names_class
+from ._players.network_agent import load_policy
 from ._players.policy import Policy
 from ._players.search import DEFAULT_BUDGET, Search
 from ._players.yardsticks import BOTS, Bot
@@ -94,5 +95,6 @@ def _built_in(agent: PathLike, seed: int) -> Agent:
         others = ["a policy file", "FILE.py:CLASS", "MODULE:CLASS", "cmd:PROGRAM"]
         raise unknown("agent", agent, [*BOTS, *policies, "search", "search:BUDGET", *others])
     if os.path.isdir(path):
-        raise InputError(f"{agent} is a folder; a run's policy is {path / 'policy.safetensors'}")
-    return Policy(path)
+        policy = next(path.glob("policy.onnx"), path / "policy.safetensors")
+        raise InputError(f"{agent} is a folder; a run's policy is {policy}")
+    return load_policy(path)

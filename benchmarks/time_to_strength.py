@@ -16,6 +16,7 @@ from sb3_contrib import MaskablePPO
 
 from mexitrain_agents import evaluate
 from mexitrain_agents._training.ppo import Trainer
+from mexitrain_agents._training.saving import agent_of
 from mexitrain_agents._training.settings import Settings
 from mexitrain_env.sb3 import MexicanTrainVecEnv
 
@@ -46,14 +47,14 @@ def margin_of(choose: Callable[[dict[str, np.ndarray]], np.ndarray]) -> float:
 def ours(seed: int) -> Learner:
     """The settings of `mexitrain train --minutes 2`."""
     Trainer(Settings(batch_rounds=64)).step()  # loads the compiled code
-    trainer = Trainer(Settings(seed=seed))
+    trainer = Trainer(Settings(seed=seed, threads=1))
 
     def learn(seconds: float) -> None:
         trainer.counters.seconds = seconds
         trainer.step()
 
     def margin() -> float:
-        return evaluate(trainer.policy(), "greedy", matches=MATCHES, seed=MEASURING_SEED).margin
+        return evaluate(agent_of(trainer), "greedy", matches=MATCHES, seed=MEASURING_SEED).margin
 
     return Learner(learn, margin)
 

@@ -3,12 +3,14 @@
 from ._batch.batch import Batch, check_games
 from ._batch.loop import CODES, COUNT, SEAT
 from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent, is_compiled
+from ._batch.threads import in_shares
 from ._engine.compiler import jit
 from ._engine.features import DEFAULT_FEATURES, FEATURES, Features, describe
 from ._engine.features.layout import FEATURE_BOUND, feature_names
 from ._engine.features.secrets import SECRETS, describe_secrets
 from ._engine.intrinsics import clear, overwrite, scratch
 from ._engine.match import game_moves, margin, play, play_forced, round_over
+from ._engine.rewards import REWARDS
 from ._engine.rng import child_seed, random_below
 from ._engine.round_rules import CHICKENFOOT_TOES, tile_score
 from ._engine.sampler import sample_game
@@ -29,8 +31,9 @@ from ._engine.state import (
 )
 from ._engine.stepping import replay_round
 from ._engine.train_search import PLANS, plan_plays
-from ._envs.batch_agents import BatchPlayer, as_agent
+from ._envs.batch_agents import BatchPlayer, as_agent, observe_alone
 from ._envs.observations.observer import Observer
+from ._envs.observations.parts import read_kinds
 from ._game.game import Game
 from ._game.moves import MAX_MOVE_CHARS, Move, Train, event_from_code, move_from_code
 from ._game.view import View, require_turn

@@ -19,7 +19,8 @@ from .._arena.summaries import Cells
 from .._formats.text import warn
 from .._outside.process import BotError
 from .._terminal.progress import progress_bar
-from . import FAILED, INTERRUPTED, describe_failure
+from . import FAILED, describe_failure
+from ._ctrl_c import INTERRUPTED
 
 AGENT_HELP = "A name, a policy file, FILE.py:CLASS, MODULE:CLASS or 'cmd:PROGRAM ARGS'."
 

@@ -1,21 +1,20 @@
 """`mexitrain train`."""
 
-import os
 import shlex
-import sys
 from typing import Annotated, Any
 
 import typer
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import quote
+from mexitrain_env._internal import check_choice, quote, tidy_name
 
-from .._training.folder import RunFolder, TrainingError
-from .._training.launch import launch
-from .._training.settings import Settings, read_config
-from ._rule_flags import load_rules
+from .._formats.text import printable, warn
+from .._training import launch
+from .._training.folder import TrainingError
+from .._training.settings import Settings, is_code
 
 _SIGNAL_STATUS = 128
+_LENGTHS = {"minutes", "steps"}  # giving either replaces both
 
 
 def train(
@@ -32,43 +31,49 @@ def train(
         list[str] | None, typer.Option(help="A fixed opponent in place of self-play; repeatable.")
     ] = None,
     start_from: Annotated[str | None, typer.Option(help="A policy to start from.")] = None,
+    network: Annotated[
+        str | None, typer.Option(metavar="FILE.py:CLASS", help="Your own network.")
+    ] = None,
+    critic: Annotated[
+        str | None, typer.Option(metavar="FILE.py:CLASS", help="Your own critic.")
+    ] = None,
     device: Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N.")] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", help="Any setting, as NAME=VALUE; repeatable.")
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
 ) -> int:
-    """Train a policy by PPO self-play, and leave it in OUT/policy.safetensors."""
-    named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "device": device}
-    named |= {"opponents": against, "start_from": start_from}
+    """Train a policy by PPO self-play, and leave it in OUT."""
+    named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules}
+    named |= {"opponents": against, "start_from": start_from, "device": device}
+    named |= {"network": network, "critic": critic}
     flags = {name: value for name, value in named.items() if value is not None}
+    settings: dict[str, Any] = {}
+    for later in [*map(_read_assignment, assignments or []), flags]:
+        if later.keys() & _LENGTHS:
+            settings = {name: value for name, value in settings.items() if name not in _LENGTHS}
+        settings |= later
 
-    def apply_flags(settings: Settings) -> Settings:
-        if config is not None:
-            settings = read_config(config, settings)
-        for assignment in assignments or []:
-            name, equals, value = assignment.partition("=")
-            if not equals:
-                raise InputError(f"--set takes NAME=VALUE, not {quote(assignment)}")
-            settings = settings.updated({name: value})
-        settings = settings.updated(flags)
-        if rules is not None:
-            return settings.updated({"rules": load_rules(rules, players)})
-        return settings if players is None else settings.with_players(players)
-
-    folder = RunFolder(out)
     resuming = f"mexitrain train --out {shlex.quote(out)} --resume"
+    code = [(name, settings[name]) for name in ("network", "critic") if name in settings]
+    code += [("against", name) for name in against or [] if any(map(is_code, against or []))]
+    resuming += "".join(f" --{flag} {shlex.quote(name)}" for flag, name in code)
     try:
-        stopped_by = launch(folder, apply_flags, resume, bool(config or minutes or steps))
+        run = launch.train(out=out, config=config, resume=resume, players=players, **settings)
+    except launch.Stopped as stop:
+        warn(f"stopped and saved. To go on: {resuming}")
+        return _SIGNAL_STATUS + stop.signal
     except (TrainingError, OSError) as error:
         cause = error.strerror or error if isinstance(error, OSError) else error
-        print(
-            f"mexitrain: stopped: {cause}. To go on from the last snapshot: {resuming}",
-            file=sys.stderr,
-        )
+        warn(f"stopped: {cause}. To go on from the last snapshot: {resuming}")
         return 1
-    if stopped_by:
-        print(f"mexitrain: stopped and saved. To go on: {resuming}", file=sys.stderr)
-    elif os.environ.get("RANK", "0") == "0":
-        print(folder.policy)
-    return _SIGNAL_STATUS + stopped_by if stopped_by else 0
+    if run.policy:
+        print(printable(run.policy))
+    return 0
+
+
+def _read_assignment(text: str) -> dict[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set takes NAME=VALUE, not {quote(text)}")
+    return {check_choice("setting", tidy_name(name), Settings.__annotations__): value}

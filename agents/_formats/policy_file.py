@@ -21,6 +21,7 @@ from .writing import write_atomically
 
 POLICY_FORMAT = "mexitrain-policy"
 POLICY_VERSION = 1
+POLICY_HEADING = {"format": POLICY_FORMAT, "version": POLICY_VERSION, "features": DEFAULT_FEATURES}
 MAX_WIDTH = 1024
 MAX_POLICY_BYTES = 64 * 2**20
 
@@ -71,19 +72,20 @@ def widths_of(weights: dict[str, Array]) -> list[int]:
     return [np.size(weights.get(f"{layer}.bias", ())) for layer in layers]
 
 
-def write_policy(
-    path: PathLike,
-    weights: dict[str, Array],
-    about: dict[str, Any],
-    chickenfoot: PolicyFile | None = None,
-) -> None:
-    if chickenfoot:
-        special = networks_of(chickenfoot.weights)[-1]
-        weights = weights | {f"{_SPECIALIST}.{name}": special[name] for name in special}
-        about = about | {_SPECIALIST: chickenfoot.about.get(_SPECIALIST, chickenfoot.about)}
-    _check_weights(weights, about)
-    header = {"format": POLICY_FORMAT, "version": POLICY_VERSION, "features": DEFAULT_FEATURES}
-    write_atomically(path, pack_tensors(weights, header | about))
+def with_chickenfoot(file: PolicyFile, other: PolicyFile) -> PolicyFile:
+    """`file`, with the network that `other` plays chickenfoot with as its second."""
+    special = {f"{_SPECIALIST}.{name}": w for name, w in networks_of(other.weights)[-1].items()}
+    about = file.about | {_SPECIALIST: other.about.get(_SPECIALIST, other.about)}
+    return PolicyFile(file.weights | special, about, sha256="")
+
+
+def pack_policy(file: PolicyFile) -> bytes:
+    _check_weights(file.weights, file.about)
+    return pack_tensors(file.weights, POLICY_HEADING | file.about)
+
+
+def write_policy(path: PathLike, weights: dict[str, Array], about: dict[str, Any]) -> None:
+    write_atomically(path, pack_policy(PolicyFile(weights, about, sha256="")))
 
 
 def read_policy(path: PathLike) -> PolicyFile:

@@ -1,7 +1,9 @@
 """Safetensors files that describe themselves and can tell if they are damaged. No pickle."""
 
+import contextlib
 import hashlib
 import json
+import os
 from typing import Any
 
 import numpy as np
@@ -39,15 +41,37 @@ def read_tensors(
     path: PathLike, kind: str, newest: int, max_bytes: int
 ) -> tuple[dict[str, Array], dict[str, Any], str]:
     """The tensors, description and SHA-256 of a file that `pack_tensors` made."""
+    data = read_bytes(path, kind, max_bytes)
+    with blame(path):
+        return *unpack_tensors(data, kind, newest), hashlib.sha256(data).hexdigest()
+
+
+def format_of(path: PathLike) -> object:
+    """What a file says that it is, unchecked; None if it does not say."""
+    with contextlib.suppress(Exception), safetensors.safe_open(user_path(path), "np") as file:
+        return json.loads(file.metadata()["mexitrain"])["format"]
+    return None
+
+
+def read_bytes(path: PathLike, kind: str, max_bytes: int) -> bytes:
     try:
         with user_path(path).open("rb") as file:
-            data = file.read(max_bytes + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = file.read((size or max_bytes) + 1) if size <= max_bytes else None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    with blame(path):
-        if len(data) > max_bytes:
-            raise InputError(f"larger than the limit of {max_bytes >> 20} MiB for a {kind} file")
-        return *unpack_tensors(data, kind, newest), hashlib.sha256(data).hexdigest()
+    if data is None or len(data) > max_bytes:
+        limit = f"the limit of {max_bytes >> 20} MiB for a {kind} file"
+        raise InputError(f"{path}: larger than {limit}")
+    return data
+
+
+def check_heading(about: dict[str, Any], kind: str, newest: int) -> None:
+    """Refuse what only a later release could read."""
+    check_version(kind, about.get("version"), newest)
+    if (features := about.get("features")) not in list(FEATURES):
+        known = ", ".join(FEATURES)
+        raise NewerFileError(f"it needs features {quote(features)}; this mexitrain has {known}")
 
 
 def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -63,10 +87,7 @@ def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array
         raise InputError(f"{what}, not a {kind} file")
     is_whole = about.pop("checksum", None) == _checksum(tensors, about)
     try:
-        check_version(kind, about.get("version"), newest)
-        if (features := about.get("features")) not in list(FEATURES):
-            known = ", ".join(FEATURES)
-            raise NewerFileError(f"it needs features {quote(features)}; this mexitrain has {known}")
+        check_heading(about, kind, newest)
     except NewerFileError as error:
         raise error if is_whole else InputError(f"{error}, or the file is damaged") from None
     if not is_whole:

@@ -26,7 +26,7 @@ def short_name(player: str) -> str:
     name = printable(player).strip()
     if name.startswith("cmd:"):
         name = name.split()[-1].removeprefix("cmd:")
-    return re.split(r"[/\\:]", name.removesuffix(".safetensors"))[-1] or name
+    return re.split(r"[/\\:]", name.removesuffix(".safetensors").removesuffix(".onnx"))[-1] or name
 
 
 def seat_names(players: Sequence[str]) -> list[str]:

@@ -24,7 +24,7 @@ from .._formats.records import MatchRecord, repeat_move
 from .._loading import is_built_in, load_agent
 from .._outside.process import BotError
 from .._outside.protocol import describe_error, legal_move
-from .._players.policy import Policy
+from .._players.network_agent import load_policy
 
 _MAX_AGENT_SEED = 2**31 - 1  # with a seat added, it still suits any random number generator
 
@@ -152,14 +152,14 @@ def _is_program(name: str) -> bool:
 
 
 def _is_policy_file(name: str) -> bool:
-    return name.endswith(".safetensors") and os.path.isfile(user_path(name))
+    return name.endswith((".safetensors", ".onnx")) and os.path.isfile(user_path(name))
 
 
 def _load(name: str, seed: int, named: Collection[str]) -> Agent:
     if name in named or is_built_in(name):
         return load_agent(name, seed)
     if _is_policy_file(name):
-        return Policy(name)  # not `load_agent`, for which a file called "cmd:..." is a command
+        return load_policy(name)  # to `load_agent`, a file called "cmd:..." is a command
     raise InputError(
         f"the player {quote(name)} is neither built in nor a policy file here, and a saved match "
         "starts no program by itself; if you trust it, name it again with --against"

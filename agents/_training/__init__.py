@@ -1,1 +1,1 @@
-"""PPO self-play. Only this package imports torch."""
+"""PPO self-play. Only this package imports torch, and only once a run begins."""

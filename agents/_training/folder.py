@@ -3,25 +3,34 @@
 import contextlib
 import dataclasses
 import os
-import sys
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import filelock
-import tomli_w
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import DEFAULT_FEATURES, Array, NewerFileError, PathLike, user_path
+from mexitrain_env._internal import (
+    DEFAULT_FEATURES,
+    Array,
+    NewerFileError,
+    PathLike,
+    quote,
+    user_path,
+)
 
-from .._formats.policy_file import PolicyFile, write_policy
+from .._formats.onnx_file import pack_onnx, stock_onnx
+from .._formats.policy_file import PolicyFile, pack_policy
 from .._formats.tensor_file import pack_tensors, part_of, read_tensors, unpack_tensors
-from .._formats.writing import write_atomically
+from .._formats.text import warn
+from .._formats.writing import numbered, write_atomically, write_new
 from .settings import Settings, read_config
 
 SNAPSHOT_FORMAT = "mexitrain-snapshot"
 SNAPSHOT_VERSION = 1
 MAX_SNAPSHOT_BYTES = 2**30
+GRAPH = "onnx"  # names the traced graph of a user's network, and its description
 
 
 class TrainingError(RuntimeError):
@@ -45,7 +54,11 @@ class Snapshot:
 
     def to_bytes(self) -> bytes:
         header = {"format": SNAPSHOT_FORMAT, "version": SNAPSHOT_VERSION}
-        return pack_tensors(self.tensors, {"features": DEFAULT_FEATURES} | self.about | header)
+        data = pack_tensors(self.tensors, {"features": DEFAULT_FEATURES} | self.about | header)
+        if len(data) > MAX_SNAPSHOT_BYTES:
+            limit = f"{MAX_SNAPSHOT_BYTES >> 20} MiB"
+            raise InputError(f"the networks are too large: a snapshot is limited to {limit}")
+        return data
 
     @property
     def settings(self) -> Settings:
@@ -54,42 +67,89 @@ class Snapshot:
     def part(self, name: str) -> dict[str, Array]:
         return part_of(self.tensors, name)
 
-    def export(self, path: PathLike, chickenfoot: PolicyFile | None = None) -> None:
+    def export(self, path: Path) -> None:
+        is_onnx = path.suffix == ".onnx"
+        write_atomically(path, self.onnx() if is_onnx else pack_policy(self.stock_policy()))
+
+    def stock_policy(self) -> PolicyFile:
+        if name := self.settings.network:
+            raise InputError(f"the network {quote(name)} is your own, so it exports only as ONNX")
+        return PolicyFile(self.part("policy"), self._policy_about(), sha256="")
+
+    def onnx(self) -> bytes:
+        """The policy as an ONNX file."""
+        if not self.settings.network:
+            return stock_onnx(self.stock_policy())
+        if GRAPH not in self.tensors:
+            raise InputError("this run has export set to false; resume it with export set to true")
+        about = self._policy_about() | self.about[GRAPH]
+        return pack_onnx(self.tensors[GRAPH].tobytes(), self.part("policy"), about)
+
+    def _policy_about(self) -> dict[str, Any]:
         provenance = self.about["provenance"] | {"settings": dict(self.about["settings"])}
-        rules = provenance["settings"].pop("rules")
-        about = {"rules": rules, "provenance": provenance}
-        write_policy(path, self.part("policy"), about, chickenfoot)
+        return {"rules": provenance["settings"].pop("rules"), "provenance": provenance}
 
 
 class RunFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = user_path(path)
-        self.policy = self.path / "policy.safetensors"
         self._settings = self.path / "settings.toml"
         self._snapshots = self.path / "snapshots"
 
-    def holds_run(self) -> bool:
-        return any(os.path.exists(path) for path in (self._settings, self._snapshots, self.policy))
+    def policy(self, own_network: bool) -> Path:
+        return self.path / f"policy.{'onnx' if own_network else 'safetensors'}"
+
+    def policies(self) -> list[Path]:
+        return [path for path in map(self.policy, (False, True)) if os.path.exists(path)]
+
+    def has_results(self) -> bool:
+        """Whether a new run here would destroy any work."""
+        return bool(self.policies() or self._snapshot_paths())
+
+    def claim(self) -> int:
+        """How much of a run is here: 0 for nothing, and more for a later snapshot."""
+        if paths := self._snapshot_paths():
+            return 2 + int(paths[-1].stem)
+        return int(self.has_results() or os.path.exists(self._settings))
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other runs out. The system frees the lock when this process dies."""
+        is_new, lock_file = not os.path.exists(self.path), self.path / ".lock"
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot use {self.path} as a folder: {error.strerror}") from None
         try:
-            lock = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
+            lock = filelock.FileLock(lock_file).acquire(timeout=0)
         except filelock.Timeout:
             raise InputError(f"another run is using {self.path}; choose another --out") from None
         with lock:
-            yield
+            try:
+                yield
+            finally:
+                if is_new and list(self.path.iterdir()) == [lock_file]:  # the run was refused
+                    shutil.rmtree(self.path, ignore_errors=True)
 
-    def read_settings(self) -> Settings:
-        return read_config(str(self._settings), Settings())
+    def read_settings(self, base: Settings) -> Settings:
+        return read_config(self._settings, base) if self._settings.exists() else base
 
-    def write_settings(self, settings: Settings) -> None:
-        write_atomically(self._settings, tomli_w.dumps(settings.to_dict()).encode())
+    def write_settings(self, settings: Settings, config: PathLike | None) -> None:
+        """The run's own `config` is left as it is, and a file that someone has edited is kept."""
+        if self._settings.exists():
+            if (
+                config
+                and os.path.exists(user_path(config))
+                and self._settings.samefile(user_path(config))
+            ):
+                return
+            with contextlib.suppress(InputError):
+                if self.read_settings(Settings()) == settings:
+                    return
+            if not _is_as_written(self._settings):
+                kept = write_new(numbered(self._settings), self._settings.read_bytes())
+                warn(f"the settings have changed; the earlier file is kept as {kept}")
+        write_atomically(self._settings, settings.to_toml().encode())
 
     def save(self, snapshot: Snapshot, keep: int) -> None:
         self._snapshots.mkdir(exist_ok=True)
@@ -111,8 +171,16 @@ class RunFolder:
             except InputError as error:
                 if path == paths[0]:
                     raise InputError(f"{error}; there is no earlier snapshot") from None
-                print(f"mexitrain: {error}; using the snapshot before it", file=sys.stderr)
+                warn(f"{error}; using the snapshot before it")
         return None
 
     def _snapshot_paths(self) -> list[Path]:
-        return sorted(self._snapshots.glob("[0-9]*.safetensors"))
+        paths = self._snapshots.glob("*.safetensors") if os.path.isdir(self._snapshots) else ()
+        return sorted(path for path in paths if path.stem.isdecimal())
+
+
+def _is_as_written(path: Path) -> bool:
+    try:
+        return read_config(path, Settings()).to_toml().encode() == path.read_bytes()
+    except InputError:
+        return False

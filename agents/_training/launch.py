@@ -1,69 +1,137 @@
-"""Begins a run, or resumes one. Bad settings are refused here, before torch is imported."""
+"""`train`: begins a run, or resumes one."""
 
+import dataclasses
+import functools
 import os
-import sys
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
-from mexitrain_env import InputError
+from mexitrain_env import InputError, Rules
+from mexitrain_env._internal import PathLike, check_bool, quote
 
+from .._formats.text import warn
+from .._formats.writing import numbered
+from .._players.network_agent import load_policy
 from .folder import RunFolder, Snapshot
-from .settings import Settings
+from .settings import Settings, read_config
+from .user_code import UserCode
 
 
-def launch(
-    folder: RunFolder,
-    configure: Callable[[Settings], Settings],
-    resume: bool,
-    describes_run: bool,
-) -> int:
-    """Train. Return the signal that stopped the run, or 0 at its end."""
-    if int(os.environ.get("RANK", 0)) and "WORLD_SIZE" in os.environ:
-        from .run import follow_run
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """What `train` returns. Under torchrun, only the leading rank has a policy and metrics."""
 
-        return follow_run()
-    if not (resume and folder.holds_run()):
-        # A run killed before it wrote anything resumes from its start, if the command says how.
-        if resume and not describes_run:
-            raise InputError(f"{folder.path} holds no run to resume; check --out")
-        _check_device(configure(Settings()).resolved())
-    with folder.locked():
-        if not folder.holds_run():
-            settings, snapshot = configure(Settings()).resolved(), None
-        elif resume:
-            snapshot = folder.latest()
-            settings = _resumed(folder, snapshot, configure)
-            _check_device(settings)
+    agent: Any
+    """The trained policy, ready for `evaluate`, an environment or `act(view)`."""
+    policy: Path | None
+    """The exported file: policy.safetensors, or policy.onnx for your own network."""
+    metrics: list[dict[str, float]] = dataclasses.field(repr=False)
+    """A dict for each update, with "steps" and the figures that TensorBoard shows."""
+    network: Any = dataclasses.field(repr=False)
+    """The trained torch module."""
+    folder: Path
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal has stopped a run, which is saved."""
+
+    def __init__(self, signal: int) -> None:
+        super().__init__("the run is saved; resume=True continues it")
+        self.signal = signal
+
+
+def train(
+    *,
+    out: PathLike | None = None,
+    config: PathLike | None = None,
+    resume: bool = False,
+    players: int | None = None,
+    callback: Callable[[dict[str, float]], Any] | None = None,
+    **settings: Any,
+) -> Run:
+    """Train a policy by PPO self-play, as `mexitrain train` does.
+
+    Every setting of docs/training.md is a keyword, such as `minutes`, `steps`, `seed`, `rules` or
+    `opponents`, and overrides `config`, which is a TOML file or a shipped one's name.
+
+    network: a `torch.nn.Module`, or its class, that turns a dict of observations into a logit for
+        each legal move; the stock network by default. See docs/networks.md.
+    out: the run's folder; by default the first free one of runs/run-1, runs/run-2 and so on.
+    resume: continue the run in `out`. Whatever is code, such as `network`, must be given again.
+    players: the number of seats, in place of the rules' own.
+    callback: gets each update's metrics. If it returns False, the run ends there.
+
+    Ctrl-C saves the run and then raises `KeyboardInterrupt`.
+    """
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback must be a function, not {quote(callback)}")
+    if check_bool("resume", resume) and out is None:
+        raise InputError("resume needs out, the folder of the run")
+    code = UserCode()
+    given = code.take({name: value for name, value in settings.items() if value is not None})
+    configure = functools.partial(_configure, config=config, given=given, players=players)
+    free = (path for path in numbered("runs/run") if not os.path.lexists(path))
+    folder = RunFolder(next(free) if out is None else out)
+    if not resume:  # before torch, which is slow to import
+        _fresh(folder, configure)
+
+    from .ranks import join_ranks
+    from .run import follow_run, lead_run, torch_for_training
+    from .saving import agent_of, start_trainer
+
+    with torch_for_training(), join_ranks() as ranks:
+        ranks.elect(folder.claim() if resume else 0)
+        if not ranks.leads:
+            outcome = follow_run(ranks, code)
         else:
-            raise InputError(
-                f"{folder.path} already holds a run; add --resume to continue it, "
-                "or choose another --out"
-            )
-        if resume and snapshot is None:
-            print(f"mexitrain: {folder.path} has no snapshot yet; starting", file=sys.stderr)
-        folder.write_settings(settings)
+            # A run killed before it wrote anything resumes from its start, if the call says how.
+            if resume and not (folder.claim() or config or given.keys() & {"minutes", "steps"}):
+                raise InputError(f"{folder.path} holds no run to resume; check --out")
+            with folder.locked():
+                chosen, snapshot = (_resumed if resume else _fresh)(folder, configure)
+                trainer = start_trainer(chosen, ranks, code, snapshot)
+                outcome = lead_run(folder, trainer, code, callback, config)
+    if outcome.stopped_by:
+        raise Stopped(outcome.stopped_by)
+    agent = load_policy(outcome.policy) if outcome.policy else agent_of(outcome.trainer)
+    network = outcome.trainer.learner.modules["policy"]
+    return Run(agent, outcome.policy, outcome.metrics, network, folder.path)
 
-        from .run import lead_run  # torch is slow to import
 
-        return lead_run(folder, settings, snapshot)
+def _configure(
+    base: Settings, config: PathLike | None, given: dict[str, Any], players: int | None
+) -> Settings:
+    settings = base if config is None else read_config(config, base)
+    if players is None:
+        return settings.updated(given)
+    if isinstance(rules := given.get("rules"), str | os.PathLike):
+        # Read for that many players, since a file may choose a hand that happens to be usual.
+        return settings.updated(given | {"rules": Rules.load(rules, num_players=players)})
+    return settings.updated(given).with_players(players)
+
+
+def _fresh(folder: RunFolder, configure: Callable[[Settings], Settings]) -> tuple[Settings, None]:
+    if folder.has_results():
+        raise InputError(
+            f"{folder.path} already holds a run; add --resume to continue it, "
+            "or choose another --out"
+        )
+    return configure(Settings()).resolved(), None
 
 
 def _resumed(
-    folder: RunFolder, snapshot: Snapshot | None, configure: Callable[[Settings], Settings]
-) -> Settings:
-    if snapshot is None and folder.policy.exists():
+    folder: RunFolder, configure: Callable[[Settings], Settings]
+) -> tuple[Settings, Snapshot | None]:
+    if snapshot := folder.latest():
+        earlier, made = snapshot.settings, snapshot.about["provenance"]
+        settings = configure(folder.read_settings(earlier))
+        return settings.continuing(earlier, made["steps"], made["seconds"]), snapshot
+    for policy in folder.policies():
         raise InputError(
             f"{folder.path} has no snapshot to resume from; to go on from its policy, "
-            f"give --start-from {folder.policy} and another --out"
+            f"give --start-from {policy} and another --out"
         )
-    saved = folder.read_settings()
-    if snapshot is None:
-        return configure(saved).continuing(saved, 0, 0)
-    made = snapshot.about["provenance"]
-    return configure(saved).continuing(snapshot.settings, made["steps"], made["seconds"])
-
-
-def _check_device(settings: Settings) -> None:
-    if settings.device != "cpu":
-        from .ranks import pick_device
-
-        pick_device(settings.device)
+    settings = configure(folder.read_settings(Settings())).resolved()
+    warn(f"{folder.path} has no snapshot yet; starting")
+    return settings, None

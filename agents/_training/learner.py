@@ -1,66 +1,163 @@
-"""The networks of a run, and how a loss moves them."""
+"""The networks of a run, and how their gradients move them."""
 
+import itertools
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from mexitrain_env._internal import Array
+from mexitrain_env import InputError
+from mexitrain_env._internal import Array, Observer, in_shares
 
+from .._arena.runner import usable_cores
+from .decisions import Decisions
 from .folder import TrainingError
 from .networks import Critic, PolicyNetwork
 from .ranks import Ranks, pick_device
+from .rollout import Recorder, Rollout
 from .settings import Settings
 from .soap import Soap
+from .user_code import UserCode
+from .user_networks import UserNetwork
+
+_DECISIONS_A_THREAD = 256  # in a minibatch; with fewer, the threads mostly wait for the GIL
+_EPISODES_A_THREAD = 32
+_CACHED_ROWS = 1024  # few enough that the critic's layers stay in the processor's cache
+
+_Result = TypeVar("_Result")
 
 
 class Learner:
-    """The two networks and their optimisers."""
+    """A policy, a critic unless the policy has a value head, and their optimisers."""
 
-    def __init__(self, settings: Settings, ranks: Ranks) -> None:
+    def __init__(self, settings: Settings, ranks: Ranks, code: UserCode) -> None:
         self._settings, self._ranks = settings, ranks
         self._device = pick_device(settings.device)
-        with torch.random.fork_rng(devices=[]):
+        cores = settings.threads or usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        most = settings.minibatch // _DECISIONS_A_THREAD, settings.episodes // _EPISODES_A_THREAD
+        self.threads = max(1, min(cores, *most))
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.manual_seed(settings.seed)
-            widths = settings.context_width, settings.first_width, settings.second_width
-            self.policy = PolicyNetwork(*widths).to(self._device)
-            self.critic = Critic(settings.critic_width).to(self._device)
-        self._parameters: list[Tensor] = [*self.policy.parameters(), *self.critic.parameters()]
-        self._policy_optimiser = Soap(self.policy, settings.step_limit)
-        self._critic_optimiser = Soap(self.critic, settings.step_limit)
+            self.policy: Any = self._make_policy(code)
+            self.critic: Any = self._make_critic(code)
+        parts = {"policy": self.policy, "critic": self.critic}
+        self.modules: dict[str, nn.Module] = {
+            name: (part.module if isinstance(part, UserNetwork) else part).to(self._device)
+            for name, part in parts.items()
+            if part is not None
+        }
+        self._optimisers = {
+            name: Soap(module, settings.step_limit, rotate=settings.optimiser == "soap")
+            for name, module in self.modules.items()
+        }
+        self._parameters: list[Tensor] = [
+            parameter
+            for each in self._optimisers.values()
+            for parameter in each.parameters.values()
+        ]
+
+    def _make_policy(self, code: UserCode) -> PolicyNetwork | UserNetwork:
+        settings = self._settings
+        if settings.network:
+            return UserNetwork(code.network, settings.rule_sets)
+        return PolicyNetwork(settings.context_width, settings.first_width, settings.second_width)
+
+    def _make_critic(self, code: UserCode) -> Critic | UserNetwork | None:
+        settings = self._settings
+        if not getattr(self.policy, "has_value", False):
+            if settings.critic:
+                return UserNetwork(code.critic, settings.rule_sets, is_critic=True)
+            return Critic(settings.critic_width)
+        if settings.critic or settings.critic_warmup:
+            raise InputError(
+                f"{self.policy.name} returns values too, so it takes no critic or critic_warmup"
+            )
+        return None
+
+    def new_recorder(self) -> Recorder:
+        """A recorder of all that the networks read."""
+        parts = [part for part in (self.policy, self.critic) if part is not None]
+        kinds = [kind for part in parts for kind in getattr(part, "kinds", ["moves"])]
+        hidden = {Critic: "secrets", UserNetwork: "state"}.get(type(self.critic))
+        return Recorder(Observer(self._settings.rule_sets[0], kinds), hidden)
 
     def tensors(self) -> dict[str, Tensor]:
         """All that changes as it learns. Writing to these tensors changes the learner."""
-        parts = {
-            "policy": self.policy.state_dict(),
-            "critic": self.critic.state_dict(),
-            "policy_optimiser": self._policy_optimiser.state,
-            "critic_optimiser": self._critic_optimiser.state,
-        }
+        parts = {name: module.state_dict() for name, module in self.modules.items()}
+        parts |= {f"{name}_optimiser": each.state for name, each in self._optimisers.items()}
         return {f"{part}.{name}": t for part in parts for name, t in parts[part].items()}
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
-    @torch.no_grad()
-    def score(self, positions: Array, moves: Array, counts: Array) -> Array:
-        owners = torch.repeat_interleave(self.tensor(counts))
-        return self.policy(self.tensor(positions), self.tensor(moves), owners).cpu().numpy()
+    def decisions(self, rollout: Rollout) -> Decisions:
+        each = {name: self.tensor(array) for name, array in rollout.each.items()}
+        per_move = {name: self.tensor(array) for name, array in rollout.per_move.items()}
+        return Decisions.of(each, per_move, self.tensor(rollout.counts))
 
-    def step(self, loss: Tensor, progress: float) -> None:
+    @torch.no_grad()
+    def score(self, rollout: Rollout) -> Array:
+        """A logit for each legal move."""
+        return self.policy(self.decisions(rollout))[0].cpu().numpy()
+
+    @torch.no_grad()
+    def values(self, decisions: Decisions) -> Array:
+        values = [
+            self.policy(part)[1] if self.critic is None else self.critic(part)
+            for part in decisions.split(_CACHED_ROWS)
+        ]
+        return torch.cat(values).cpu().numpy() if values else np.zeros(0, np.float32)
+
+    def forward(self, decisions: Decisions) -> tuple[Tensor, Tensor]:
+        """The logits and the values."""
+        logits, values = self.policy(decisions)
+        return logits, values if self.critic is None else self.critic(decisions)
+
+    def gradients(self, loss: Tensor) -> list[Tensor]:
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        return [gradient.to_dense() for gradient in gradients]
+
+    def step(self, shares: Sequence[list[Tensor]], progress: float) -> None:
+        """Add up the threads' gradients, average them over the ranks, and follow them."""
         settings = self._settings
-        gradients = list(torch.autograd.grad(loss, self._parameters))
+        shares = shares or [[torch.zeros_like(parameter) for parameter in self._parameters]]
+        gradients = [sum(others, first) for first, *others in zip(*shares, strict=True)]
         self._ranks.average(gradients)
         _require_finite(gradients)
         for parameter, gradient in zip(self._parameters, gradients, strict=True):
             parameter.grad = gradient
-        decay, remaining = settings.weight_decay, 1 - progress
-        self._critic_optimiser.step(settings.critic_learning_rate * remaining, decay)
+        rates = {"critic": settings.critic_learning_rate} if self.critic is not None else {}
         if progress >= settings.critic_warmup:
-            self._policy_optimiser.step(settings.learning_rate * remaining, decay)
+            rates["policy"] = settings.learning_rate
+
+        def follow(name: str) -> None:
+            self._optimisers[name].step(rates[name] * (1 - progress), settings.weight_decay)
+
+        self.in_threads(follow, list(rates))
 
     def agree(self) -> None:
         """Machines may round differently; this keeps the ranks from drifting apart."""
-        self._ranks.copy_from_first(self._parameters)
+        self._ranks.copy_from_leader(self._parameters)
         _require_finite(self._parameters)
+
+    def in_threads(self, work: Callable[..., _Result], *arguments: Sequence[Any]) -> list[_Result]:
+        """Like `map`, with the calls shared between the threads."""
+
+        def call(share: slice) -> list[_Result]:
+            # Both settings are a thread's own. Without the flush, the tiny gradients of unlikely
+            # moves slow every matrix product.
+            if torch.get_num_threads() > 1:
+                torch.set_num_threads(1)
+            torch.set_flush_denormal(True)
+            try:
+                return list(map(work, *(each[share] for each in arguments)))
+            finally:
+                torch.set_flush_denormal(False)
+
+        return list(itertools.chain(*in_shares(call, len(arguments[0]), self.threads)))
 
 
 @torch.no_grad()

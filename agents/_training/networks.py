@@ -1,10 +1,11 @@
-"""The policy, which scores each legal move, and the critic, which also sees the hidden hands."""
+"""The stock policy, which scores each legal move, and the critic, which sees hidden hands too."""
 
 import torch
 from torch import Tensor, nn
 
 from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, feature_names
 
+from .decisions import Decisions
 from .rollout import SECRETS_SIZE
 
 _FEATURES = FEATURES[DEFAULT_FEATURES]
@@ -32,11 +33,12 @@ class PolicyNetwork(nn.Module):
             self.score.weight *= 0.1
             self.position.weight[:, _DORMANT] = 0
 
-    def forward(self, positions: Tensor, moves: Tensor, owners: Tensor) -> Tensor:
-        """A logit for each move; move `i` belongs to position `owners[i]`."""
-        context = self.context(self.position(positions).relu_()).index_select(0, owners)
-        first = context.addmm_(moves, self.move.weight.T).relu_()
-        return self.hidden(first).relu_() @ self.score.weight[0]
+    def forward(self, decisions: Decisions) -> tuple[Tensor, None]:
+        """A logit for each move, and no value."""
+        context = self.context(self.position(decisions.each["position"]).relu_())
+        first = context.index_select(0, decisions.owners)
+        first = first.addmm_(decisions.per_move["moves"], self.move.weight.T).relu_()
+        return self.hidden(first).relu_() @ self.score.weight[0], None
 
 
 class Critic(nn.Module):
@@ -46,15 +48,6 @@ class Critic(nn.Module):
         self.second = nn.Linear(width, width // 2)
         self.value = nn.Linear(width // 2, 1)
 
-    def forward(self, positions: Tensor, secrets: Tensor) -> Tensor:
-        first = self.first(torch.cat((positions, secrets), 1)).relu_()
-        return self.value(self.second(first).relu_())[:, 0]
-
-
-def log_softmax(logits: Tensor, owners: Tensor, decisions: int) -> Tensor:
-    """Log-probabilities within each decision, with no padding."""
-    highest = logits.new_empty(decisions)
-    highest.scatter_reduce_(0, owners, logits.detach(), "amax", include_self=False)
-    shifted = logits - highest[owners]
-    totals = logits.new_zeros(decisions).index_add(0, owners, shifted.exp())
-    return shifted - totals.log().index_select(0, owners)
+    def forward(self, decisions: Decisions) -> Tensor:
+        inputs = torch.cat((decisions.each["position"], decisions.each["secrets"]), 1)
+        return self.value(self.second(self.first(inputs).relu_()).relu_())[:, 0]

@@ -1,29 +1,26 @@
-"""PPO self-play: play a batch of rounds, learn from it in one pass, and repeat."""
+"""PPO self-play: play a batch of episodes, learn from it in one pass, and repeat.
 
-import contextlib
+Each thread plays its own share of the games, and later finds the gradients of its own decisions.
+"""
+
 import dataclasses
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-import mexitrain_env
-from mexitrain_env import InputError
-from mexitrain_env._internal import CODES, COUNT, Array, Batch, Observer
+from mexitrain_env._internal import CODES, COUNT, Array, Batch, Player
 
-from .._formats.policy_file import PolicyFile
-from .._players.policy import Policy, file_of
-from .folder import Snapshot
+from .decisions import Decisions, log_softmax
 from .learner import Learner
-from .networks import log_softmax
 from .ranks import Ranks
 from .rollout import Recorder, Rollout, advantages, sample
-from .settings import Settings, load_opponent, load_start
+from .settings import Settings
+from .user_code import UserCode
 
-_CACHED_ROWS = 1024  # few enough that the critic's layers stay in the processor's cache
+_LOSSES = "policy_loss", "value_loss", "entropy", "approx_kl", "clipfrac"
 
 
 @dataclasses.dataclass
@@ -34,27 +31,37 @@ class Counters:
     seconds: float = 0.0  # the caller keeps the time
 
 
+class _Lesson(NamedTuple):
+    """One thread's decisions, and what is to be learned from each."""
+
+    decisions: Decisions
+    choices: Tensor
+    log_probs: Tensor
+    returns: Tensor
+    advantages: Tensor
+    errors: Array  # [2, decision]: the reward that was to come, and the same less its value
+
+
 class Trainer:
-    """Starts afresh, or continues from `snapshot`."""
+    """A run in memory. `saving.py` saves and restores it."""
 
     def __init__(
-        self, settings: Settings, ranks: Ranks | None = None, snapshot: Snapshot | None = None
+        self,
+        settings: Settings,
+        ranks: Ranks | None = None,
+        code: UserCode | None = None,
+        opponents: Sequence[Player] | None = None,
     ) -> None:
-        self.settings = settings
-        self.ranks = ranks = ranks or Ranks()
-        self.counters = Counters()
-        self._learner = Learner(settings, ranks)
-        self._batch = Batch([rules for rules, _ in settings.rules], settings.batch_rounds)
-        self._recorder = Recorder(Observer(settings.rules[0][0], "moves"))
-        if snapshot is None:
-            self._batch.players = [load_opponent(name) for name in settings.opponents]
-            if settings.start_from:
-                weights = load_start(settings.start_from)
-                self._learner.policy.load_state_dict(
-                    {k: torch.tensor(w) for k, w in weights.items()}
-                )
-        else:
-            self._restore(snapshot)
+        self.settings, self.ranks, self.counters = settings, ranks or Ranks(), Counters()
+        code, rule_sets = code or UserCode(), settings.rule_sets
+        if opponents is None:
+            opponents = [code.player(name, rule_sets) for name in settings.opponents]
+        self.opponents, self.learner = opponents, Learner(settings, self.ranks, code)
+        threads = self.learner.threads
+        sizes = [len(range(thread, settings.episodes, threads)) for thread in range(threads)]
+        options: Any = {"episode": settings.episode, "reward": settings.reward}
+        self.batches = [Batch(rule_sets, size, opponents, **options) for size in sizes]
+        self.recorders = [self.learner.new_recorder() for _ in sizes]
 
     @property
     def progress(self) -> float:
@@ -64,24 +71,24 @@ class Trainer:
         return min(1.0, self.counters.seconds / (60 * self.settings.minutes))
 
     def step(self) -> dict[str, float]:
-        """Play one batch of rounds and learn from it. Return the metrics."""
-        counters = self.counters
+        """Play one batch of episodes and learn from it. Return the metrics."""
+        counters, learner = self.counters, self.learner
         # All chance comes from these three numbers, so the counters are the random state.
         rng = np.random.default_rng([self.settings.seed, self.ranks.rank, counters.updates])
-        rollout = self.play(rng)
-        with _flushing_denormals():
-            decisions, metrics = self.learn(rollout, rng)
+        rngs = [rng, *rng.spawn(learner.threads - 1)]
+        rollouts = learner.in_threads(self.play, self.batches, self.recorders, rngs)
+        decisions, metrics = self.learn(learner.in_threads(self.appraise, rollouts), rngs)
+        rounds = sum(batch.rounds_played() for batch in self.batches)
         counters.updates += 1
         counters.steps += decisions
-        counters.rounds += self.settings.batch_rounds * self.ranks.count
+        counters.rounds += int(self.ranks.total(rounds)[0])
         return metrics
 
-    def play(self, rng: np.random.Generator) -> Rollout:
-        """Deal a round in every row, and play them all out."""
-        batch, recorder = self._batch, self._recorder
+    def play(self, batch: Batch, recorder: Recorder, rng: np.random.Generator) -> Rollout:
+        """Deal an episode in every row, and play them all out."""
         shares = np.array([share for _, share in self.settings.rules])
         batch.choose_rules(rng.choice(len(shares), batch.count, p=shares / shares.sum()))
-        if batch.players:  # the learner keeps seat 0, and the starter is random
+        if batch.players:  # the learner keeps seat 0; a lone round's starter is random
             batch.seating[:, 1:] = rng.integers(len(batch.players), size=batch.seating[:, 1:].shape)
         batch.streams[:] = rng.integers(2**64, size=batch.streams.shape, dtype=np.uint64)
         batch.begin(batch.rows, rng.integers(2**64, size=batch.count, dtype=np.uint64))
@@ -89,118 +96,75 @@ class Trainer:
         recorder.rewind()
         while len(rows := np.flatnonzero(batch.turns[:, COUNT])):
             new = recorder.observe(batch, rows)
-            logits = self._learner.score(new["positions"], new["moves"], new["counts"])
-            sample(logits, new["counts"], rng.random(len(rows)), new["choices"], new["log_probs"])
-            batch.moves[rows] = batch.turns[rows, CODES + new["choices"]]
+            logits = self.learner.score(new)
+            sample(logits, new.counts, rng.random(len(rows)), new.choices, new.log_probs)
+            batch.moves[rows] = batch.turns[rows, CODES + new.choices]
             batch.play(rows)
         return recorder.finish(batch)
 
-    def learn(self, rollout: Rollout, rng: np.random.Generator) -> tuple[int, dict[str, float]]:
-        """Learn from `rollout`. Return the number of decisions over all ranks, and the metrics."""
-        settings, ranks, learner, progress = self.settings, self.ranks, self._learner, self.progress
-        positions, secrets = learner.tensor(rollout.positions), learner.tensor(rollout.secrets)
-        moves, counts = learner.tensor(rollout.moves), learner.tensor(rollout.counts)
-        choices, old_log_probs = learner.tensor(rollout.choices), learner.tensor(rollout.log_probs)
-        first_moves = counts.cumsum(0) - counts
+    def appraise(self, rollout: Rollout) -> _Lesson:
+        """Find each decision's advantage, and the return that the critic should have foreseen."""
+        decisions = self.learner.decisions(rollout)
+        values = self.learner.values(decisions)
+        returns = values + advantages(rollout, values, self.settings.critic_lambda)
+        gains = advantages(rollout, values, self.settings.gae_lambda)
+        to_come = rollout.rewards[rollout.players] - rollout.earned
+        columns: Any = map(
+            self.learner.tensor, (rollout.choices, rollout.log_probs, returns, gains)
+        )
+        return _Lesson._make((decisions, *columns, np.array([to_come, to_come - values])))
 
-        with torch.no_grad():
-            parts = zip(positions.split(_CACHED_ROWS), secrets.split(_CACHED_ROWS), strict=True)
-            values = torch.cat([learner.critic(*part) for part in parts]).cpu().numpy()
-        returns = learner.tensor(values + advantages(rollout, values, settings.critic_lambda))
-        raw = advantages(rollout, values, settings.gae_lambda)
+    def learn(
+        self, lessons: list[_Lesson], rngs: list[np.random.Generator]
+    ) -> tuple[int, dict[str, float]]:
+        """Return the number of decisions over all ranks, and the metrics."""
+        settings, ranks, learner, progress = self.settings, self.ranks, self.learner, self.progress
+        raw = torch.cat([lesson.advantages for lesson in lessons]).cpu().numpy()
         decisions, total, squares = ranks.total(len(raw), raw.sum(), np.square(raw).sum())
         if not decisions:
             return 0, {}
         mean = total / decisions
         spread = max(squares / decisions - mean**2, 1e-12) ** 0.5
-        advantage = learner.tensor((raw - mean) / spread)
-
         entropy_weight = settings.entropy + (settings.final_entropy - settings.entropy) * progress
         # Every rank takes the same number of steps, however many decisions it holds.
         minibatches = max(1, round(decisions / ranks.count / settings.minibatch))
         mean_size = decisions / ranks.count / minibatches
-        sums: dict[str, Tensor | float] = defaultdict(float)
-        for batch in learner.tensor(rng.permutation(len(raw))).tensor_split(minibatches):
-            sizes = counts[batch]
-            owners = torch.repeat_interleave(sizes)
-            starts = sizes.cumsum(0) - sizes
-            rows = (first_moves[batch] - starts)[owners] + torch.arange(
-                len(owners), device=owners.device
-            )
-            position = positions.index_select(0, batch)
 
-            logits = learner.policy(position, moves.index_select(0, rows), owners)
-            log_probs = log_softmax(logits, owners, len(batch))
-            log_ratio = log_probs.index_select(0, starts + choices[batch]) - old_log_probs[batch]
+        @torch.enable_grad()
+        def find_gradients(lesson: _Lesson, chosen: Tensor) -> tuple[list[Tensor], Tensor] | None:
+            if not len(chosen):
+                return None
+            batch = lesson.decisions.select(chosen)
+            logits, values = learner.forward(batch)
+            log_probs = log_softmax(logits, batch.owners, len(chosen))
+            taken = log_probs.index_select(0, batch.starts + lesson.choices[chosen])
+            log_ratio = taken - lesson.log_probs[chosen]
             ratio = log_ratio.exp()
             clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-            policy_loss = -torch.min(ratio * advantage[batch], clipped * advantage[batch]).sum()
+            advantage = (lesson.advantages[chosen] - mean) / spread
+            policy_loss = -torch.min(ratio * advantage, clipped * advantage).sum()
             entropy = -(log_probs.exp() * log_probs).sum()
-            value = learner.critic(position, secrets.index_select(0, batch))
-            value_loss = (value - returns[batch]).square().sum() / 2
-            learner.step(
-                (policy_loss - entropy_weight * entropy + value_loss) / mean_size, progress
-            )
+            value_loss = (values - lesson.returns[chosen]).square().sum() / 2
+            loss = (policy_loss - entropy_weight * entropy + value_loss) / mean_size
+            drift = (ratio - 1 - log_ratio).sum(), (clipped != ratio).sum()
+            figures = torch.stack((policy_loss, value_loss, entropy, *drift)).detach()
+            return learner.gradients(loss), figures
 
-            sums["policy_loss"] += policy_loss.detach()
-            sums["value_loss"] += value_loss.detach()
-            sums["entropy"] += entropy.detach()
-            sums["approx_kl"] += (ratio - 1 - log_ratio).detach().sum()
-            sums["clipfrac"] += (clipped != ratio).sum()
-
+        orders = [
+            learner.tensor(rng.permutation(len(lesson.choices))).tensor_split(minibatches)
+            for lesson, rng in zip(lessons, rngs, strict=True)
+        ]
+        sums = learner.tensor(np.zeros(len(_LOSSES), np.float32))
+        for chosen in zip(*orders, strict=True):
+            found = list(filter(None, learner.in_threads(find_gradients, lessons, chosen)))
+            learner.step([gradients for gradients, _ in found], progress)
+            sums += sum(figures for _, figures in found)
         learner.agree()
-        metrics = {f"losses/{name}": float(sums[name]) / max(len(raw), 1) for name in sums}
-        outcomes = rollout.rewards[rollout.players]
-        if len(outcomes) and outcomes.var():
-            explained = 1 - (outcomes - values).var() / outcomes.var()
-            metrics["losses/explained_variance"] = float(explained)
+
+        means = (sums / max(len(raw), 1)).tolist()
+        metrics = {f"losses/{name}": value for name, value in zip(_LOSSES, means, strict=True)}
+        to_come, errors = np.hstack([lesson.errors for lesson in lessons])
+        if len(to_come) and to_come.var():
+            metrics["losses/explained_variance"] = float(1 - errors.var() / to_come.var())
         metrics["charts/learning_rate"] = settings.learning_rate * (1 - progress)
         return int(decisions), metrics
-
-    def policy(self) -> Policy:
-        """The network as it stands, ready to play."""
-        weights = self._learner.policy.state_dict()
-        return _policy_of({name: tensor.cpu().numpy() for name, tensor in weights.items()})
-
-    def snapshot(self) -> Snapshot:
-        tensors = {name: t.cpu().numpy().copy() for name, t in self._learner.tensors().items()}
-        for index, opponent in enumerate(self._batch.players):
-            if isinstance(opponent, Policy):
-                tensors |= {f"opponent{index}.{k}": w for k, w in file_of(opponent).weights.items()}
-        provenance: dict[str, Any] = dataclasses.asdict(self.counters) | {
-            "ranks": self.ranks.count,
-            "mexitrain": mexitrain_env.__version__,
-            "torch": torch.__version__,
-        }
-        return Snapshot(tensors, {"settings": self.settings.to_dict(), "provenance": provenance})
-
-    def _restore(self, snapshot: Snapshot) -> None:
-        for name, tensor in self._learner.tensors().items():
-            saved = snapshot.tensors.get(name)
-            if saved is None or saved.shape != tensor.shape:
-                raise InputError(f"the snapshot's {name} does not fit the run's settings")
-            tensor.copy_(torch.tensor(saved))
-        provenance = snapshot.about["provenance"]
-        self.counters = Counters(**{name: provenance[name] for name in vars(self.counters)})
-        saved_opponents = (
-            (name, snapshot.part(f"opponent{index}"))
-            for index, name in enumerate(self.settings.opponents)
-        )
-        self._batch.players = [
-            _policy_of(weights) if weights else load_opponent(name)
-            for name, weights in saved_opponents
-        ]
-
-
-def _policy_of(weights: dict[str, Array]) -> Policy:
-    return Policy(PolicyFile(weights, about={}, sha256=""))
-
-
-@contextlib.contextmanager
-def _flushing_denormals() -> Iterator[None]:
-    """Without this, the tiny gradients of unlikely moves slow every matrix product."""
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from mexitrain_env import InputError
 
+from .._formats.text import printable
 from .folder import TrainingError
 
 _PATIENCE = datetime.timedelta(minutes=10)  # long enough for another rank's first compile
@@ -18,7 +20,17 @@ _PATIENCE = datetime.timedelta(minutes=10)  # long enough for another rank's fir
 
 class Ranks:
     def __init__(self, rank: int = 0, count: int = 1) -> None:
-        self.rank, self.count = rank, count
+        self.rank, self.count, self._leader = rank, count, 0
+
+    @property
+    def leads(self) -> bool:
+        """Whether this rank keeps the run's folder."""
+        return self.rank == self._leader
+
+    def elect(self, claim: int) -> None:
+        """Make the rank with the highest claim the leader; the first, if several."""
+        claims = self.total(*(claim * (rank == self.rank) for rank in range(self.count)))
+        self._leader = claims.index(max(claims))
 
     def total(self, *values: float) -> list[float]:
         """Each value summed over the ranks."""
@@ -30,22 +42,22 @@ class Ranks:
 
     def average(self, tensors: list[Tensor]) -> None:
         if self.count > 1:
-            with _in_touch(), _flattened(tensors) as flat:
+            with _flattened(tensors) as flat, _in_touch():
                 dist.all_reduce(flat)
                 flat /= self.count
 
-    def copy_from_first(self, tensors: Iterable[Tensor]) -> None:
+    def copy_from_leader(self, tensors: Iterable[Tensor]) -> None:
         if self.count > 1:
-            with _in_touch(), _flattened(list(tensors)) as flat:
-                dist.broadcast(flat, 0)
+            with _flattened(list(tensors)) as flat, _in_touch():
+                dist.broadcast(flat, self._leader)
 
-    def bytes_from_first(self, data: bytes) -> bytes:
-        """Rank 0's `data`, so that the machines need no shared disk."""
+    def bytes_from_leader(self, data: bytes) -> bytes:
+        """The leader's `data`, so that the machines need no shared disk."""
         if self.count == 1:
             return data
-        size = int(self.total(len(data) if self.rank == 0 else 0)[0])
-        buffer = bytearray(data if self.rank == 0 else size)
-        self.copy_from_first([torch.frombuffer(buffer, dtype=torch.uint8)])
+        size = int(self.total(len(data) if self.leads else 0)[0])
+        buffer = bytearray(data if self.leads else size)
+        self.copy_from_leader([torch.frombuffer(buffer, dtype=torch.uint8)])
         return bytes(buffer)
 
 
@@ -64,15 +76,19 @@ def _in_touch() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        raise TrainingError("lost contact with another rank") from error
+        # Gloo has no error class of its own for a peer that has gone.
+        gone = re.search(r"connection|time(d )?out|broken pipe", str(error), re.IGNORECASE)
+        what = "lost contact with another rank" if gone else "the ranks could not exchange data"
+        raise TrainingError(f"{what}: {printable(error)}") from error
 
 
 def pick_device(name: str) -> torch.device:
     if name == "cpu":
         return torch.device(name)
-    index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0"))
+    # The ranks of a machine take one GPU each, from the one named onwards.
+    index = int(name.partition(":")[2] or 0) + int(os.environ.get("LOCAL_RANK", 0))
     if index >= (found := torch.cuda.device_count()):
-        raise InputError(f"device {name!r} is not available: torch sees {found} GPUs; use cpu")
+        raise InputError(f"device cuda:{index} is not available: torch sees {found} GPUs; use cpu")
     torch.cuda.set_device(index)
     return torch.device("cuda", index)
 
@@ -81,6 +97,9 @@ def pick_device(name: str) -> torch.device:
 def join_ranks() -> Iterator[Ranks]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Ranks()
+        return
+    if dist.is_initialized():  # by the script that calls `train`
+        yield Ranks(dist.get_rank(), dist.get_world_size())
         return
     nccl = torch.cuda.is_available() and dist.is_nccl_available()
     dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=_PATIENCE)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
@@ -23,16 +24,16 @@ SECRETS_SIZE = SECRETS.itemsize // 4
 
 @dataclasses.dataclass
 class Rollout:
-    """A row for each decision, in time order; `moves` has `counts[i]` rows for decision `i`."""
+    """A row for each decision, in time order; `per_move` has `counts[i]` rows for decision `i`."""
 
-    positions: Array
-    secrets: Array
-    moves: Array
+    each: dict[str, Array]  # what the networks read
+    per_move: dict[str, Array]
     counts: Array
     choices: Array
     log_probs: Array
     players: Array  # an index into `rewards`
-    rewards: Array  # for each seat of each round
+    earned: Array  # by that player in the episode, before the decision
+    rewards: Array  # for each seat of each episode, in all
 
 
 class _Tape:
@@ -57,45 +58,55 @@ class _Tape:
 class Recorder:
     """Writes down decisions. Each rollout reuses the memory of the last."""
 
-    def __init__(self, observer: Observer) -> None:
-        self._observer, self._features = observer, FEATURES[DEFAULT_FEATURES]
-        self._tapes = {
-            "positions": _Tape(np.float32, self._features.position_size),
-            "secrets": _Tape(np.float32, SECRETS_SIZE),
-            "moves": _Tape(np.float32, self._features.move_size),
-            "counts": _Tape(np.int64),
-            "choices": _Tape(np.int64),
-            "log_probs": _Tape(np.float32),
-            "players": _Tape(np.int64),
-        }
+    def __init__(self, observer: Observer, hidden: str | None) -> None:
+        """`hidden` is what a critic is shown besides: "secrets", "state" or nothing."""
+        self._observer, self._hidden = observer, hidden
+        self._per_move = {name for name, part in observer.parts.items() if part.per_move}
+        self._inputs = {name: _Tape(p.dtype, *p.shape) for name, p in observer.parts.items()}
+        self._inputs["seat"] = _Tape(np.int64)
+        if hidden:
+            size = SECRETS_SIZE if hidden == "secrets" else observer.state_space().shape[0]
+            self._inputs[hidden] = _Tape(np.float32, size)
+        self._tapes = {name: _Tape(np.int64) for name in ("counts", "choices", "players")}
+        self._tapes |= {name: _Tape(np.float32) for name in ("log_probs", "earned")}
 
     def rewind(self) -> None:
-        for tape in self._tapes.values():
+        for tape in (self._inputs | self._tapes).values():
             tape.length = 0
 
-    def observe(self, batch: Batch, rows: Array) -> dict[str, Array]:
+    def observe(self, batch: Batch, rows: Array) -> Rollout:
         """Describe the decisions of `rows`. The caller fills in `choices` and `log_probs`."""
-        counts = batch.turns[rows, COUNT].astype(np.int64)
-        new = {
-            name: tape.extend(counts.sum() if name == "moves" else len(rows))
-            for name, tape in self._tapes.items()
+        seats, counts = batch.turns[rows, SEAT], batch.turns[rows, COUNT].astype(np.int64)
+        inputs = {
+            name: tape.extend(counts.sum() if name in self._per_move else len(rows))
+            for name, tape in self._inputs.items()
         }
-        new["counts"][:] = counts
-        new["players"][:] = rows * batch.rewards.shape[1] + batch.turns[rows, SEAT]
-        room = {"position": new["positions"], "moves": new["moves"]}
-        self._observer.fill(batch.games, batch.turns, rows, counts.cumsum() - counts, room)
-        positions = new["positions"].view(self._features.position)[:, 0]
-        describe_secrets(batch.games, rows, positions, new["secrets"].view(SECRETS)[:, 0])
-        return new
+        self._observer.fill(batch.games, batch.turns, rows, counts.cumsum() - counts, inputs)
+        inputs["seat"][:] = seats
+        if self._hidden == "secrets":
+            positions = inputs["position"].view(FEATURES[DEFAULT_FEATURES].position)[:, 0]
+            describe_secrets(batch.games, rows, positions, inputs["secrets"].view(SECRETS)[:, 0])
+        elif self._hidden == "state":
+            inputs["state"][:] = self._observer.states(batch.games, rows)
+        new = {name: tape.extend(len(rows)) for name, tape in self._tapes.items()}
+        new["counts"][:], new["earned"][:] = counts, batch.rewards[rows, seats]
+        new["players"][:] = rows * batch.rewards.shape[1] + seats
+        return self._rollout(inputs, new, batch.rewards)
 
     def finish(self, batch: Batch) -> Rollout:
+        inputs = {name: tape.written() for name, tape in self._inputs.items()}
         columns = {name: tape.written() for name, tape in self._tapes.items()}
-        return Rollout(**columns, rewards=batch.rewards.astype(np.float32).ravel())
+        return self._rollout(inputs, columns, batch.rewards.astype(np.float32))
+
+    def _rollout(self, inputs: dict[str, Array], columns: Any, rewards: Array) -> Rollout:
+        per_move = {name: inputs.pop(name) for name in self._per_move}
+        return Rollout(inputs, per_move, **columns, rewards=rewards.ravel())
 
 
 def advantages(rollout: Rollout, values: Array, gae_lambda: float) -> Array:
-    result = np.empty_like(values)
-    _write_advantages(rollout.players, values, gae_lambda, rollout.rewards.copy(), result)
+    """A value is the reward still to come; with what is earned already, it is the episode's."""
+    result, expected = np.empty_like(values), values + rollout.earned
+    _write_advantages(rollout.players, expected, gae_lambda, rollout.rewards.copy(), result)
     return result
 
 

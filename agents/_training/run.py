@@ -2,68 +2,114 @@
 
 import contextlib
 import dataclasses
-import os
+import re
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
 
-from .._arena.evaluation import evaluate
-from .._arena.runner import usable_cores
+from mexitrain_env._internal import PathLike
+
 from .._terminal.progress import progress_bar
-from .event_log import EventLog
 from .folder import RunFolder, Snapshot, TrainingError
+from .measuring import Gauge
+from .metrics import MetricsLog
 from .ppo import Trainer
-from .ranks import Ranks, join_ranks
-from .settings import Settings
+from .ranks import Ranks
+from .saving import snapshot_of, start_trainer
+from .tracing import trace
+from .user_code import UserCode
 
-_MONITOR_SEED = 2**62  # the fixed deals of the logged margin; too large to be picked by accident
-_MONITOR_ROUNDS = 2000
-_MONITOR_TIMES = 100  # at most, in a run
-_MONITOR_SECONDS = 10  # at least, between two
-_MOST_THREADS = 4  # the networks are too small to use more; add ranks instead
+Callback: TypeAlias = Callable[[dict[str, float]], Any]
+
 _MOST_IDLE_UPDATES = 1000
+_CALLED_OFF = -1  # among signals: the callback has ended the run
 
 
-def lead_run(folder: RunFolder, settings: Settings, snapshot: Snapshot | None) -> int:
-    """Train alone, or as rank 0. Return the signal that stopped the run, or 0 at its end."""
-    with join_ranks() as ranks, _catching_signals() as caught, progress_bar() as show:
-        trainer = _start(settings, ranks, snapshot)
-        ranks.bytes_from_first(trainer.snapshot().to_bytes())
-        keeper = _Keeper(folder, trainer, show)
-        stopped_by = _train(trainer, caught, keeper.after_update)
-        keeper.save()
-        if not stopped_by:
-            trainer.snapshot().export(folder.policy)
+class Outcome(NamedTuple):
+    trainer: Trainer
+    stopped_by: int  # a signal, or 0
+    metrics: list[dict[str, float]]
+    policy: Path | None
+
+
+def lead_run(
+    folder: RunFolder,
+    trainer: Trainer,
+    code: UserCode,
+    callback: Callback | None,
+    config: PathLike | None,
+) -> Outcome:
+    """Train alone, or as the rank that keeps the folder."""
+    ranks, settings, counters = trainer.ranks, trainer.settings, trainer.counters
+    gauge, graph = Gauge(trainer, code), None
+    if settings.network and settings.export:
+        graph = trace(trainer.learner.policy, settings.episode == "match")
+    first = snapshot_of(trainer, graph).to_bytes()
+    folder.write_settings(settings, config)
+    ranks.bytes_from_leader(first)
+    _warm_up(trainer, code)
+    log = MetricsLog(folder.path, counters.steps, settings.to_toml())
+    policy = folder.policy(bool(settings.network)) if graph or not settings.network else None
+    saved_at = counters.seconds
+
+    def save(is_last: bool) -> None:
+        nonlocal saved_at
+        snapshot, saved_at = snapshot_of(trainer, graph), counters.seconds
+        folder.save(snapshot, settings.keep_snapshots)
+        if is_last and policy:
+            snapshot.export(policy)
+
+    def after_update(metrics: dict[str, float]) -> None:
+        # The work is saved before anything is reported, and again if the reporting fails.
+        if trainer.progress == 1 or counters.seconds - saved_at >= settings.snapshot_seconds:
+            save(trainer.progress == 1)
+        try:
+            if gauge.is_due() and not caught:
+                metrics |= gauge.measure(lambda: bool(caught))
+            rate = counters.steps / counters.seconds
+            log.add(
+                counters.steps, metrics | {"charts/SPS": rate, "charts/seconds": counters.seconds}
+            )
+            show(trainer.progress, f"{counters.steps / 1e6:.1f}M steps{gauge.status}")
+            if callback and callback(dict(log.rows[-1])) is False:
+                caught.append(_CALLED_OFF)
+        except Exception:
+            save(False)
+            raise
+
+    with _catching_signals() as caught, progress_bar() as show:
+        is_finished = trainer.progress == 1
+        stopped_by = _train(trainer, caught, after_update)
+        if is_finished or trainer.progress < 1:
+            save(not stopped_by)
         ranks.total(0)  # torchrun ends every rank once one has left, so all wait for the save
-        return stopped_by
+    return Outcome(trainer, stopped_by, log.rows, policy)
 
 
-def follow_run() -> int:
-    """Train as a further rank, which gets its settings and state from rank 0."""
-    with join_ranks() as ranks, _catching_signals() as caught:
-        snapshot = Snapshot.from_bytes(ranks.bytes_from_first(b""))
-        trainer = _start(snapshot.settings, ranks, snapshot)
+def follow_run(ranks: Ranks, code: UserCode) -> Outcome:
+    """Train as a further rank, which gets its settings and state from the leader."""
+    snapshot = Snapshot.from_bytes(ranks.bytes_from_leader(b""))
+    trainer = start_trainer(snapshot.settings, ranks, code, snapshot)
+    _warm_up(trainer, code)
+    with _catching_signals() as caught:
         stopped_by = _train(trainer, caught, lambda metrics: None)
         ranks.total(0)
-        return stopped_by
+    return Outcome(trainer, stopped_by, [], None)
 
 
-def _start(settings: Settings, ranks: Ranks, snapshot: Snapshot | None) -> Trainer:
-    neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    own_cores = max(1, min(_MOST_THREADS, usable_cores() // neighbours))
-    torch.set_num_threads(settings.threads or own_cores)
-    trainer = Trainer(settings, ranks, snapshot)
-    # A throwaway update, so that compiling is not counted as training time.
-    trial = dataclasses.replace(settings, batch_rounds=8, opponents=(), start_from="")
-    Trainer(trial).step()
-    return trainer
+def _warm_up(trainer: Trainer, code: UserCode) -> None:
+    """A throwaway update, so that compiling is not counted as training time."""
+    trial = dataclasses.replace(trainer.settings, batch_rounds=2, episode="round")
+    Trainer(trial, None, code, []).step()
 
 
-def _train(
-    trainer: Trainer, caught: list[int], after_update: Callable[[dict[str, float]], None]
-) -> int:
+def _train(trainer: Trainer, caught: list[int], after_update: Callback) -> int:
+    """Return the signal that stopped the run, or 0."""
     ranks, counters = trainer.ranks, trainer.counters
     clock_zero = time.monotonic() - counters.seconds
     idle_updates = 0
@@ -72,12 +118,13 @@ def _train(
         idle_updates = 0 if metrics else idle_updates + 1
         if idle_updates > _MOST_IDLE_UPDATES:
             raise TrainingError("these rules never give the learner a choice")
-        # The ranks must agree on the time and on signals, to stop after the same update.
-        seconds = time.monotonic() - clock_zero if ranks.rank == 0 else 0
-        counters.seconds, signalled, signals = ranks.total(seconds, len(caught), sum(caught))
+        # The ranks must agree on the time and on stopping, to end after the same update.
+        (counters.seconds,) = ranks.total((time.monotonic() - clock_zero) * ranks.leads)
         after_update(metrics)
-        if signalled and trainer.progress < 1:
-            return caught[0] if caught else round(signals / signalled)
+        signals = [number for number in caught[:1] if number != _CALLED_OFF]
+        stopping, signalled, numbers = ranks.total(len(caught), len(signals), sum(signals))
+        if stopping and trainer.progress < 1:
+            return signals[0] if signals else round(numbers / max(signalled, 1))
     return 0
 
 
@@ -85,50 +132,34 @@ def _train(
 def _catching_signals() -> Iterator[list[int]]:
     """Note Ctrl-C and SIGTERM, so that the update in hand can finish and be saved."""
     caught: list[int] = []
-    numbers = signal.SIGINT, signal.SIGTERM
-    before = [signal.signal(number, lambda got, _: caught.append(got)) for number in numbers]
-    try:
+
+    def note(number: int, _: Any) -> None:
+        if number == signal.SIGINT and number in caught:
+            raise KeyboardInterrupt
+        caught.append(number)
+
+    with contextlib.ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                restore.callback(signal.signal, number, signal.signal(number, note))
         yield caught
+
+
+@contextlib.contextmanager
+def torch_for_training() -> Iterator[None]:
+    """Set torch up for a run, and leave it as the caller had it."""
+    threads, fast_path = torch.get_num_threads(), torch.backends.mha.get_fastpath_enabled()
+    torch.set_num_threads(1)  # the trainer has threads of its own
+    # That path runs only without gradients, so a transformer would play otherwise than it learns.
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError) or re.search("allocate|out of memory", str(error)):
+            raise TrainingError(
+                "out of memory (a lower batch_rounds or minibatch may help)"
+            ) from None
+        raise
     finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)
-
-
-class _Keeper:
-    """Rank 0's duties between updates."""
-
-    def __init__(
-        self, folder: RunFolder, trainer: Trainer, show: Callable[[float, str], None]
-    ) -> None:
-        self._folder, self._trainer, self._show = folder, trainer, show
-        self._log = EventLog(folder.path, trainer.counters.steps)
-        self._saved_at = self._measured_at = trainer.counters.seconds
-        self._next_measure = 0.0
-        self._margin = ""
-
-    def after_update(self, metrics: dict[str, float]) -> None:
-        trainer, counters = self._trainer, self._trainer.counters
-        progress = trainer.progress
-        if counters.seconds - self._saved_at >= trainer.settings.snapshot_seconds:
-            self.save()
-        rested = counters.seconds - self._measured_at >= _MONITOR_SECONDS
-        if progress == 1 or (rested and progress >= self._next_measure):
-            self._measured_at, self._next_measure = counters.seconds, progress + 1 / _MONITOR_TIMES
-            metrics |= self._measure()
-        rate = counters.steps / counters.seconds
-        self._log.add(
-            counters.steps, metrics | {"charts/SPS": rate, "charts/seconds": counters.seconds}
-        )
-        self._show(progress, f"{counters.steps / 1e6:.1f}M steps{self._margin}")
-
-    def save(self) -> None:
-        self._folder.save(self._trainer.snapshot(), self._trainer.settings.keep_snapshots)
-        self._saved_at = self._trainer.counters.seconds
-
-    def _measure(self) -> dict[str, float]:
-        rules = self._trainer.settings.rules[0][0]
-        matches = max(2, _MONITOR_ROUNDS // (rules.rounds * rules.num_players))
-        policy, threads = self._trainer.policy(), torch.get_num_threads()
-        result = evaluate(policy, "planner", rules, matches, _MONITOR_SEED, threads)
-        self._margin = f"  {result.margin:+.1f} ± {result.margin_ci:.1f} against planner"
-        return {"eval/margin": result.margin, "eval/margin_ci": result.margin_ci}
+        torch.set_num_threads(threads)
+        torch.backends.mha.set_fastpath_enabled(fast_path)

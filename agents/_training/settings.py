@@ -9,13 +9,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
+import tomli_w
+
 from mexitrain_env import InputError, Rules
 from mexitrain_env._internal import (
+    REWARDS,
     Array,
-    CompiledAgent,
+    PathLike,
     blame,
+    check_bool,
+    check_choice,
     check_float,
     check_int,
+    is_list,
     quote,
     read_fields,
     tidy_fields,
@@ -26,15 +32,19 @@ from mexitrain_env._internal import (
 )
 
 from .._formats.policy_file import MAX_WIDTH, networks_of, widths_of
-from .._loading import load_agent
+from .._loading import command_of, load_agent
+from .._outside.python_bots import names_class
 from .._players.policy import Policy, file_of
 
 # The settings that may change when a run resumes.
 _CHANGEABLE = (
-    *("minutes", "steps", "learning_rate", "critic_learning_rate"),
-    *("device", "threads", "snapshot_seconds", "keep_snapshots"),
+    *("minutes", "steps", "learning_rate", "critic_learning_rate", "batch_rounds", "minibatch"),
+    *("device", "threads", "snapshot_seconds", "keep_snapshots", "export"),
+    *("measure_against", "measure_rounds", "measure_seconds"),
 )
 _WIDTHS = "context_width", "first_width", "second_width"
+
+_CHOICES = {"episode": ("round", "match"), "reward": tuple(REWARDS), "optimiser": ("soap", "adam")}
 
 _MAX_TOML_INT = 2**63 - 1
 
@@ -55,9 +65,13 @@ class Settings:
     rules: tuple[tuple[Rules, float], ...] = ((Rules(), 1.0),)  # each with its share of the rounds
     opponents: tuple[str, ...] = ()  # fixed agents for all seats but one; none means self-play
     start_from: str = ""  # a policy, whose widths then replace those below
+    episode: str = "round"
+    reward: str = "margin"
     seed: int = _within(0, 0, _MAX_TOML_INT)
 
-    # The networks.
+    # The networks. A user's own is only named here, since reading a file must run no code.
+    network: str = ""
+    critic: str = ""
     context_width: int = _within(64, 1, MAX_WIDTH)
     first_width: int = _within(64, 1, MAX_WIDTH)
     second_width: int = _within(64, 1, MAX_WIDTH)
@@ -66,6 +80,7 @@ class Settings:
     # PPO. Batch sizes are for each rank.
     batch_rounds: int = _within(1024, 1, 65_536)
     minibatch: int = _within(2048, 16, 2**20)
+    optimiser: str = "soap"
     learning_rate: float = _within(3e-3, 0, 1e30)  # falls linearly to 0
     critic_learning_rate: float = _within(3e-3, 0, 1e30)
     weight_decay: float = _within(0.0, 0, 10)
@@ -79,9 +94,13 @@ class Settings:
 
     # Housekeeping.
     device: str = "cpu"
-    threads: int = _within(0, 0, 1024)  # 0: the machine's cores, shared between its ranks, up to 4
+    threads: int = _within(0, 0, 1024)  # 0: the machine's cores, shared between its ranks
     snapshot_seconds: float = _within(30.0, 0, 1e9)
     keep_snapshots: int = _within(3, 2, 10**6)
+    export: bool = True  # whether a user's network must end as an ONNX file
+    measure_against: str = "planner"
+    measure_rounds: int = _within(2000, 0, 10**7)
+    measure_seconds: float = _within(10.0, 0, 1e9)  # at least, between two measurements
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -94,10 +113,24 @@ class Settings:
                 f"exactly one of minutes and steps must be above 0, not minutes = "
                 f"{self.minutes:g} and steps = {self.steps}"
             )
-        if not isinstance(self.start_from, str):
-            raise InputError(f"start_from must be a name or a path, not {quote(self.start_from)}")
+        for name in ("start_from", "measure_against", "network", "critic"):
+            if not isinstance(value := getattr(self, name), str):
+                raise InputError(f"{name} must be a name or a path, not {quote(value)}")
+        for name, choices in _CHOICES.items():
+            check_choice(name, getattr(self, name), choices)
+        object.__setattr__(self, "export", check_bool("export", self.export))
         if not (isinstance(self.device, str) and re.fullmatch(r"cpu|cuda(:\d+)?", self.device)):
             raise unknown("device", self.device, ("cpu", "cuda", "cuda:N"))
+
+    @property
+    def rule_sets(self) -> list[Rules]:
+        return [rules for rules, _ in self.rules]
+
+    @property
+    def episodes(self) -> int:
+        """How many each rank plays for an update."""
+        rounds = max(rules.rounds for rules in self.rule_sets) if self.episode == "match" else 1
+        return -(-self.batch_rounds // rounds)
 
     def updated(self, fields: Mapping[str, Any]) -> Self:
         """These settings with `fields`, as people type it, on top."""
@@ -108,8 +141,10 @@ class Settings:
             given["rules"] = _read_rule_sets(given["rules"])
         if "opponents" in given:
             given["opponents"] = _read_names(given["opponents"])
-        if isinstance(given.get("device"), str):
-            given["device"] = tidy_name(given["device"])
+        for name in given.keys() & {"device", *_CHOICES}:
+            given[name] = tidy_name(given[name]) if isinstance(given[name], str) else given[name]
+        if isinstance(given.get("start_from"), os.PathLike):
+            given["start_from"] = os.fspath(given["start_from"])
         return dataclasses.replace(self, **given)
 
     def with_players(self, num_players: int) -> Self:
@@ -136,17 +171,22 @@ class Settings:
         return settings
 
     def resolved(self) -> Self:
-        """Check that the agents named here load, and take the widths of `start_from`."""
-        for name in self.opponents:
-            load_opponent(name)
+        """These settings with the widths of `start_from`."""
         if not self.start_from:
             return self
+        if self.network:
+            raise InputError(
+                "start_from is for the stock network; load weights in yours as it is made"
+            )
         return self.updated(dict(zip(_WIDTHS, widths_of(load_start(self.start_from)), strict=True)))
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in _TYPES}
         rule_sets = [write_rules(rules) | {"share": share} for rules, share in self.rules]
         return fields | {"rules": rule_sets, "opponents": list(self.opponents)}
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_dict())
 
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Settings)}
@@ -164,8 +204,8 @@ def _resized(rules: Rules, num_players: int) -> Rules:
 def _read_rule_sets(value: Any) -> tuple[tuple[Rules, float], ...]:
     """A preset or rule file, a table of options with an optional `share`, or a list of those."""
     rule_sets = []
-    for entry in value if isinstance(value, list) and value else [value]:
-        if isinstance(entry, Rules | str):
+    for entry in value if is_list(value) and value else [value]:
+        if isinstance(entry, Rules | str | os.PathLike):
             rule_sets.append((entry if isinstance(entry, Rules) else Rules.load(entry), 1.0))
         elif isinstance(entry, Mapping):
             options = {key: entry[key] for key in entry if tidy_name(key) != "share"}
@@ -178,17 +218,19 @@ def _read_rule_sets(value: Any) -> tuple[tuple[Rules, float], ...]:
 
 
 def _read_names(value: Any) -> tuple[str, ...]:
-    names = value if isinstance(value, list) else [value]
+    names = value if is_list(value) else [value]
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"opponents must be a list of names or paths, not {quote(value)}")
     return tuple(names)
 
 
-def read_config(config: str, base: Settings) -> Settings:
+def read_config(config: PathLike, base: Settings) -> Settings:
     """`base` under the settings of a shipped configuration's name, or of a file."""
     folder = Path(str(importlib.resources.files("mexitrain_agents.configs")))
     shipped = {tidy_name(path.stem): path for path in sorted(folder.glob("*.toml"))}
-    path = shipped.get(tidy_name(config)) or user_path(config)
+    path = (shipped.get(tidy_name(config)) if isinstance(config, str) else None) or user_path(
+        config
+    )
     if path.name == config and not path.suffix and not os.path.exists(path):
         raise unknown("configuration", config, [path.stem for path in shipped.values()])
     fields = read_fields(path)
@@ -196,16 +238,14 @@ def read_config(config: str, base: Settings) -> Settings:
         return base.updated(fields)
 
 
-def load_opponent(name: str) -> CompiledAgent:
-    agent = load_agent(name, seed=0)
-    if not isinstance(agent, CompiledAgent):
-        raise InputError(f"opponent {quote(name)} must be random, greedy, planner or a policy")
-    return agent
-
-
 def load_start(name: str) -> dict[str, Array]:
     """The weights that `start_from` names."""
-    agent = load_agent(name, seed=0)
+    agent = None if is_code(name) else load_agent(name, seed=0)
     if not isinstance(agent, Policy):
         raise InputError(f"start_from must be a policy, such as champion, not {quote(name)}")
     return networks_of(file_of(agent).weights)[0]
+
+
+def is_code(name: str) -> bool:
+    """Whether loading the agent of this name would run a user's program."""
+    return bool(command_of(name)) or names_class(name)

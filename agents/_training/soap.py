@@ -7,45 +7,63 @@ moves. At these sizes the rotations cost far less than the forward pass.
 import torch
 from torch import Tensor, nn
 
+_SIDES = "left", "right"
 _MOMENTUM = 0.9
 _MEMORY = 0.99
 _STEPS_BETWEEN_BASES = 20
+_WIDEST_BASIS = 1024  # a basis costs the cube of its side, so a wider side goes without
 
 
 class Soap:
-    """All its state is in `state`, as named tensors that a snapshot can hold."""
+    """All its state is in `state`, as named tensors that a snapshot can hold.
 
-    def __init__(self, module: nn.Module, step_limit: float) -> None:
+    A side of a weight with no basis gets plain Adam: so does everything unless `rotate`.
+    """
+
+    def __init__(self, module: nn.Module, step_limit: float, rotate: bool = True) -> None:
         self._step_limit = step_limit
-        self._parameters = dict(module.named_parameters())
+        self.parameters = {name: p for name, p in module.named_parameters() if p.requires_grad}
         self.state = {"steps": torch.zeros((), dtype=torch.int64)}
-        for name, parameter in self._parameters.items():
-            self.state[f"{name}.mean"] = torch.zeros_like(parameter)
-            self.state[f"{name}.square"] = torch.zeros_like(parameter)
-            if _is_matrix(parameter):
-                for side, size in zip(("left", "right"), parameter.shape, strict=True):
-                    self.state[f"{name}.{side}"] = parameter.new_zeros(size, size)
-                    self.state[f"{name}.{side}_basis"] = torch.eye(size, device=parameter.device)
+        self._sides: dict[str, list[int]] = {}
+        # An embedding's rows are looked up one by one, so one's step must not move the others.
+        embeddings = [
+            m.weight for m in module.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag)
+        ]
+        for name, parameter in self.parameters.items():
+            weight = _as_matrix(parameter)
+            self.state[f"{name}.mean"] = torch.zeros_like(weight)
+            self.state[f"{name}.square"] = torch.zeros_like(weight)
+            first = int(any(parameter is each for each in embeddings))
+            axes = range(first, 2) if rotate and _is_matrix(weight) else ()
+            self._sides[name] = [axis for axis in axes if weight.shape[axis] <= _WIDEST_BASIS]
+            for axis in self._sides[name]:
+                side, size = f"{name}.{_SIDES[axis]}", weight.shape[axis]
+                self.state[side] = weight.new_zeros(size, size)
+                self.state[f"{side}_basis"] = torch.eye(size, device=weight.device)
 
     @torch.no_grad()
     def step(self, learning_rate: float, weight_decay: float) -> None:
         steps = int(self.state["steps"].add_(1))
-        for name, parameter in self._parameters.items():
-            gradient = parameter.grad
-            assert gradient is not None
+        for name, parameter in self.parameters.items():
+            assert parameter.grad is not None
+            gradient, sides = _as_matrix(parameter.grad), self._sides[name]
             mean = self.state[f"{name}.mean"].lerp_(gradient, 1 - _MOMENTUM)
-            if not _is_matrix(parameter):
-                change = self._normalise(name, gradient, mean, steps)
-            else:
-                self._track_bases(name, gradient, steps)
-                left, right = self.state[f"{name}.left_basis"], self.state[f"{name}.right_basis"]
-                rotated = self._normalise(
-                    name, left.T @ gradient @ right, left.T @ mean @ right, steps
-                )
-                change = (left @ rotated @ right.T).add_(parameter, alpha=weight_decay)
+            bases = {axis: self._track_basis(name, axis, gradient, steps) for axis in sides}
+            if 0 in bases:
+                gradient, mean = bases[0].T @ gradient, bases[0].T @ mean
+            if 1 in bases:
+                gradient, mean = gradient @ bases[1], mean @ bases[1]
+            change = self._normalise(name, gradient, mean, steps)
+            if 0 in bases:
+                change = bases[0] @ change
+            if 1 in bases:
+                change = change @ bases[1].T
+            if weight_decay and _is_matrix(change):
+                change.add_(_as_matrix(parameter), alpha=weight_decay)
+            if 1 in bases:
                 # Rounding in the rotations must not move the weights of inputs that stay at 0.
                 change *= self.state[f"{name}.right"].diagonal() > 0
-            parameter.sub_(change, alpha=learning_rate)
+            parameter.sub_(change.view_as(parameter), alpha=learning_rate)
 
     def _normalise(self, name: str, gradient: Tensor, mean: Tensor, steps: int) -> Tensor:
         """Adam's step."""
@@ -56,17 +74,21 @@ class Soap:
         # a direction, and the step can be thousands.
         return step.clamp_(-self._step_limit, self._step_limit)
 
-    def _track_bases(self, name: str, gradient: Tensor, steps: int) -> None:
-        for axis, (side, rows) in enumerate((("left", gradient), ("right", gradient.T))):
-            moments = self.state[f"{name}.{side}"]
-            moments.addmm_(rows, rows.T, beta=_MEMORY, alpha=1 - _MEMORY)
-            basis, square = self.state[f"{name}.{side}_basis"], self.state[f"{name}.square"]
-            if steps < _STEPS_BETWEEN_BASES // 2 or steps % _STEPS_BETWEEN_BASES == 0:
-                # One power iteration, with the strongest directions first.
-                stretched = moments @ basis
-                order = (basis * stretched).sum(0).argsort(descending=True, stable=True)
-                square.copy_(square.index_select(axis, order))
-                basis.copy_(torch.linalg.qr(stretched[:, order]).Q)
+    def _track_basis(self, name: str, axis: int, gradient: Tensor, steps: int) -> Tensor:
+        side, rows = f"{name}.{_SIDES[axis]}", gradient.T if axis else gradient
+        moments = self.state[side].addmm_(rows, rows.T, beta=_MEMORY, alpha=1 - _MEMORY)
+        basis, square = self.state[f"{side}_basis"], self.state[f"{name}.square"]
+        if steps < _STEPS_BETWEEN_BASES // 2 or steps % _STEPS_BETWEEN_BASES == 0:
+            # One power iteration, with the strongest directions first.
+            stretched = moments @ basis
+            order = (basis * stretched).sum(0).argsort(descending=True, stable=True)
+            square.copy_(square.index_select(axis, order))
+            basis.copy_(torch.linalg.qr(stretched[:, order]).Q)
+        return basis
+
+
+def _as_matrix(weight: Tensor) -> Tensor:
+    return weight.flatten(1) if weight.dim() > 2 else weight
 
 
 def _is_matrix(parameter: Tensor) -> bool:

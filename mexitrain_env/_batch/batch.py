@@ -124,6 +124,10 @@ class Batch:
                 if len(own):
                     player._choose(self.games, own, self.streams, self.moves)
 
+    def rounds_played(self) -> int:
+        """How many rounds the rows' episodes have had, once all have ended."""
+        return int(self.games["table"]["round"].sum()) * (self._episode == "match") + self.count
+
     def game(self, row: int) -> Game:
         """The row's episode so far, replayed from its history. It catches up on each call."""
         state, number = self.games[row], int(self.episodes["number"][row])

@@ -8,13 +8,12 @@ import torch
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, load_agent
-from mexitrain_agents._training.networks import log_softmax
+from mexitrain_agents._training.decisions import log_softmax
 from mexitrain_agents._training.ppo import Trainer
 from mexitrain_agents._training.rollout import Rollout, advantages
+from mexitrain_agents._training.saving import agent_of, snapshot_of, start_trainer
 from mexitrain_agents._training.settings import Settings
 from mexitrain_agents._training.soap import Soap
-from mexitrain_env._engine.features import describe
-from mexitrain_env._engine.features.v1_layout import MOVE, POSITION
 
 
 def trained(**table):
@@ -29,9 +28,10 @@ def briefly_trained():
     return trained(steps=200_000, batch_rounds=256, minibatch=1024)
 
 
-def rollout_of(players, rewards):
-    unused = dict.fromkeys(("positions", "secrets", "moves", "counts", "choices", "log_probs"))
-    return Rollout(**unused, players=np.array(players), rewards=np.array(rewards, np.float32))
+def rollout_of(players, rewards, earned=0.0):
+    unused = dict.fromkeys(("each", "per_move", "counts", "choices", "log_probs"))
+    rewards, earned = (np.array(values, np.float32) for values in (rewards, earned))
+    return Rollout(**unused, players=np.array(players), earned=earned, rewards=rewards)
 
 
 def test_advantages_follow_each_seats_own_decisions():
@@ -52,17 +52,18 @@ def test_advantages_follow_each_seats_own_decisions():
     assert advantages(rollout, values, 1.0) == pytest.approx([-1.2, -1.4, 1.1, -1.1, 0.4])
 
 
-def collect(rules, opponents=(), rounds=200, score=None):
-    settings = {"rules": rules, "opponents": list(opponents), "batch_rounds": rounds}
+def collect(rules, opponents=(), rounds=200, score=None, **settings):
+    settings |= {"rules": rules, "opponents": opponents, "batch_rounds": rounds, "threads": 1}
     trainer = Trainer(Settings().updated(settings))
-    trainer._learner.score = score or (lambda _, moves, counts: np.zeros(len(moves), np.float32))
-    return trainer._batch.games, trainer.play(np.random.default_rng(0))
+    trainer.learner.score = score or (lambda new: np.zeros(new.counts.sum(), np.float32))
+    (batch,), (recorder,) = trainer.batches, trainer.recorders
+    return batch.games, trainer.play(batch, recorder, np.random.default_rng(0))
 
 
 def test_a_rollout_holds_only_choices_and_pays_the_margin():
     games, rollout = collect(mt.Rules())
     assert rollout.counts.min() >= 2
-    assert rollout.counts.sum() == len(rollout.moves)
+    assert rollout.counts.sum() == len(rollout.per_move["moves"])
     assert rollout.log_probs == pytest.approx(-np.log(rollout.counts), abs=1e-6)
     scores = games["sheet"]["scores"][:, :4]
     margins = (scores.sum(1, keepdims=True) - scores) / 3 - scores
@@ -70,8 +71,8 @@ def test_a_rollout_holds_only_choices_and_pays_the_margin():
 
 
 def test_moves_are_sampled_in_proportion_to_their_probability():
-    def favour_first(positions, moves, counts):
-        logits = np.zeros(len(moves), np.float32)
+    def favour_first(new):
+        logits, counts = np.zeros(new.counts.sum(), np.float32), new.counts
         logits[np.cumsum(counts) - counts] = np.log(3 * (counts - 1))
         return logits
 
@@ -109,21 +110,21 @@ def test_the_optimiser_fits_correlated_inputs_and_leaves_silent_ones_alone():
 
 
 def test_a_few_seconds_of_training_clearly_beat_greedy(briefly_trained):
-    result = evaluate(briefly_trained.policy(), "greedy", matches=40, seed=1)
+    result = evaluate(agent_of(briefly_trained), "greedy", matches=40, seed=1)
     assert result.margin - result.margin_ci > 12
 
 
 def test_an_exported_policy_has_the_torch_networks_logits(briefly_trained, tmp_path):
-    briefly_trained.snapshot().export(tmp_path / "policy.safetensors")
+    snapshot_of(briefly_trained).export(tmp_path / "policy.safetensors")
     policy = load_agent(tmp_path / "policy.safetensors")
     game = mt.Game(mt.Rules(rounds=2), seed=3)
     while not game.over:
         view = game.view(game.seat)
-        codes = np.array([move._code for move in view.legal_moves], np.int16)
-        position, moves = np.zeros(1, POSITION), np.zeros(len(codes), MOVE)
-        describe(view._known[0], view.seat, codes, position[0], moves)
-        rows = (array.view(np.float32).reshape(len(array), -1) for array in (position, moves))
-        expected = briefly_trained._learner.score(*rows, np.array([len(codes)]))
+        seen, count = mt.observe(view, "moves"), len(view.legal_moves)
+        rollout = rollout_of([0], [0])
+        rollout.each, rollout.counts = {"position": seen["position"][None]}, np.array([count])
+        rollout.per_move = {"moves": seen["moves"][:count]}
+        expected = briefly_trained.learner.score(rollout)
         assert policy.logits(view) == pytest.approx(expected, abs=1e-4)
         move = policy.act(view)
         assert move == policy.rank(view)[0][0] == view.legal_moves[policy.logits(view).argmax()]
@@ -144,7 +145,7 @@ def test_training_works_on_every_option_and_table_size():
     ]
     trainer = trained(steps=150_000, batch_rounds=128, minibatch=1024, rules=tables)
     rules = mt.Rules(num_players=5, highest_double=15, doubles="chickenfoot", rounds=4)
-    result = evaluate(trainer.policy(), "greedy", rules, matches=60, seed=1)
+    result = evaluate(agent_of(trainer), "greedy", rules, matches=60, seed=1)
     assert result.margin - result.margin_ci > 0
 
 
@@ -152,9 +153,9 @@ def test_a_run_can_start_from_a_policy_and_hold_it_while_the_critic_warms_up():
     table = {"steps": 1000, "batch_rounds": 32, "start_from": "medium", "opponents": ["medium"]}
     view = mt.Game(seed=0).view(0)
     for warmup, unchanged in (1.0, True), (0.0, False):
-        trainer = Trainer(Settings().updated(table | {"critic_warmup": warmup}).resolved())
+        trainer = start_trainer(Settings().updated(table | {"critic_warmup": warmup}).resolved())
         trainer.step()
-        logits = trainer.policy().logits(view), load_agent("medium").logits(view)
+        logits = agent_of(trainer).logits(view), load_agent("medium").logits(view)
         assert np.array_equal(*logits) == unchanged
 
 
@@ -169,3 +170,50 @@ def test_a_change_of_basis_does_not_fling_the_weights(step_limit, is_bounded):
         optimiser.step(1.0, 0.0)
         longest = max(longest, float((layer.weight.detach() - before).square().mean().sqrt()))
     assert (longest <= 2.5) == is_bounded
+
+
+def test_in_a_match_a_decision_is_credited_only_with_the_rewards_after_it():
+    # The seat wins 2 in the first round, and loses 3 in the second.
+    rollout = rollout_of([0, 0, 0], rewards=[-1.0], earned=[0, 0, 2])
+    values = np.array([0.5, 0.25, 1.0], np.float32)
+    assert advantages(rollout, values, 1.0) == pytest.approx([-1.5, -1.25, -4.0])
+    assert advantages(rollout, values, 0.0) == pytest.approx([-0.25, 2.75, -4.0])
+
+
+@pytest.mark.parametrize("reward", ["margin", "score", "win"])
+def test_matches_pay_the_reward_that_is_asked_for(reward):
+    rules = mt.Rules(highest_double=6, rounds=3)
+    games, rollout = collect(rules, rounds=60, episode="match", reward=reward)
+    totals, paid = games["sheet"]["totals"][:, :4], rollout.rewards.reshape(20, 4)
+    assert (games["table"]["round"] == 2).all()
+    assert rollout.earned.any() == (reward != "win")
+    if reward == "win":
+        assert (
+            totals[paid > 0] == np.broadcast_to(totals.min(1)[:, None], (20, 4))[paid > 0]
+        ).all()
+        assert paid.sum(1) == pytest.approx(0, abs=1e-6)
+    else:
+        others = (totals.sum(1, keepdims=True) - totals) / 3 * (reward == "margin")
+        assert paid == pytest.approx((others - totals) / 30, abs=1e-5)
+
+
+def test_the_optimiser_copes_with_embeddings_norms_convolutions_and_wide_layers():
+    torch.manual_seed(0)
+    layers = torch.nn.Embedding(3000, 8), torch.nn.LayerNorm(8), torch.nn.Conv1d(4, 2, 1)
+    network = torch.nn.Sequential(*layers, torch.nn.Linear(8, 2000), torch.nn.Linear(2000, 1))
+    tokens, targets = torch.randint(10, (16, 4)), torch.randn(16, 2, 1)
+    unseen, optimiser, losses = layers[0].weight[10:].clone(), Soap(network, 2.5), []
+    for _ in range(60):
+        network.zero_grad()
+        losses.append((network(tokens) - targets).square().mean())
+        losses[-1].backward()
+        optimiser.step(0.01, weight_decay=0)
+    assert losses[-1] < losses[0] / 2
+    assert torch.equal(layers[0].weight[10:], unseen)
+    assert max(tensor.numel() for tensor in optimiser.state.values()) == 3000 * 8
+
+
+def test_every_thread_that_learns_flushes_denormals():
+    learner, tiny = Trainer(Settings(threads=2)).learner, torch.tensor([1e-39] * 100_000)
+    assert learner.in_threads(lambda _: bool((tiny * 1.5).any()), range(2)) == [False, False]
+    assert (tiny * 1.5).all()

@@ -6,9 +6,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
+import torch
 from small_runs import STEPS, assert_same_policy, start, wait_for_snapshots
 
-from mexitrain_agents._training.folder import RunFolder
+from mexitrain_agents._training.folder import RunFolder, TrainingError
+from mexitrain_agents._training.ranks import Ranks, pick_device
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
 TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -18,6 +21,7 @@ UNEVEN = """
 import sys
 import numpy as np
 from mexitrain_agents._training.ranks import join_ranks
+from mexitrain_agents._training.saving import snapshot_of
 from mexitrain_agents._training.settings import Settings
 from mexitrain_agents._training.ppo import Trainer
 
@@ -28,8 +32,22 @@ with join_ranks() as ranks:
     held = []
     for _ in range(30):
         trainer.step()
-        held.append(trainer._recorder._tapes["counts"].length)
-    np.savez(f"{sys.argv[1]}/{ranks.rank}.npz", held=held, **trainer.snapshot().tensors)
+        held.append(trainer.recorders[0]._tapes["counts"].length)
+    np.savez(f"{sys.argv[1]}/{ranks.rank}.npz", held=held, **snapshot_of(trainer).tensors)
+"""
+
+# Each rank has a folder of its own, as on machines that share no disk.
+APART = """
+import os, sys, torch
+from mexitrain_agents import train
+
+class Mine(torch.nn.Linear):
+    def forward(self, obs):
+        return super().forward(obs["moves"])[..., 0]
+
+out = sys.argv[2 + int(os.environ["RANK"])]
+small = {"batch_rounds": 32, "export": False, "measure_rounds": 0}
+train(network=Mine(95, 1), out=out, resume=True, steps=int(sys.argv[1]), **small)
 """
 
 # The command line, noting each rank's process id so that the test can kill one.
@@ -72,3 +90,35 @@ def test_a_run_resumes_to_the_same_weights_after_a_rank_is_killed(tmp_path):
 
     assert finish(start(broken, "--resume", launcher=launcher))[0] == 0
     assert_same_policy(whole, broken)
+
+
+@pytest.mark.slow
+def test_whichever_rank_has_the_run_leads_and_all_train_the_users_network(tmp_path):
+    (tmp_path / "apart.py").write_text(APART)
+
+    def launch(steps, *folders):
+        command = [*TORCHRUN, tmp_path / "apart.py", str(steps), *(tmp_path / f for f in folders)]
+        subprocess.run(command, check=True, timeout=300)
+        return RunFolder(tmp_path / "held").latest().about["provenance"]
+
+    first = launch(2000, "held", "empty")
+    second = launch(first["steps"] + 1, "empty", "held")
+    assert (second["updates"], second["ranks"]) == (first["updates"] + 1, 2)
+    assert not (tmp_path / "empty").exists()
+
+
+@pytest.mark.parametrize(("name", "expected"), [("cuda", 1), ("cuda:0", 1), ("cuda:2", 3)])
+def test_the_ranks_of_a_machine_get_different_gpus(monkeypatch, name, expected):
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(torch.cuda, "set_device", lambda index: None)
+    assert pick_device(name).index == expected
+
+
+def test_an_error_between_ranks_keeps_its_cause(monkeypatch):
+    def fail(tensor):
+        raise RuntimeError("Duplicate GPU detected")
+
+    monkeypatch.setattr(torch.distributed, "all_reduce", fail)
+    with pytest.raises(TrainingError, match="could not exchange data: Duplicate GPU"):
+        Ranks(0, 2).total(1)

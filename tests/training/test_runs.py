@@ -12,10 +12,12 @@ import pytest
 from helpers import ROOT
 from small_runs import STEPS, assert_same_policy, snapshots, start, train, wait_for_snapshots
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
 from mexitrain_agents import load_agent
 from mexitrain_agents._cli import main
 from mexitrain_agents._formats.policy_file import read_policy
+from mexitrain_agents._training import measuring, rollout
 from mexitrain_agents._training.folder import RunFolder, Snapshot
 
 
@@ -225,3 +227,76 @@ def test_the_learning_curve_example_plots_a_run(unbroken, tmp_path, capsys):
     last = EventAccumulator(str(unbroken)).Reload().Scalars("eval/margin")[-1].value
     assert f"ending at {last:+.1f}" in capsys.readouterr().out
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_work_is_saved_before_the_last_measurement(tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(measuring, "evaluate", interrupt)
+    assert train(tmp_path, "--steps=500", "--set=snapshot_seconds=1000") == 130
+    assert load_agent(tmp_path / "policy.safetensors").about["provenance"]["steps"] >= 500
+
+
+def test_a_slow_measurement_makes_do_with_fewer_rounds(tmp_path, monkeypatch):
+    monkeypatch.setattr(measuring, "_MOST_SECONDS", 0)
+    assert (
+        train(tmp_path, "--steps=1", "--set=measure_rounds=1e7", "--set=measure_against=easy") == 0
+    )
+    assert EventAccumulator(str(tmp_path)).Reload().Scalars("eval/margin_ci")[0].value > 1
+
+
+def test_a_closed_pipe_loses_nothing(tmp_path):
+    with start(tmp_path, "--steps=5000") as process:
+        process.stderr.close()
+    assert process.returncode == 0
+    assert (tmp_path / "policy.safetensors").exists()
+
+
+def test_a_log_that_cannot_be_written_does_not_stop_the_run(tmp_path, capsys):
+    (tmp_path / "metrics.csv").mkdir()
+    assert train(tmp_path, "--steps=2000") == 0
+    assert capsys.readouterr().err.count("training goes on") == 1
+
+
+def test_a_resumed_run_removes_what_the_killed_one_logged_later(unbroken, tmp_path):
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    first, *later = snapshots(run)
+    for path in *later, run / "policy.safetensors":
+        path.unlink()
+    steps = Snapshot.read(first).about["provenance"]["steps"]
+    assert train(run, "--resume", f"--steps={steps + 1}", "--set=measure_rounds=0") == 0
+    events = [
+        event for log in sorted(run.glob("events.*")) for event in EventFileLoader(str(log)).Load()
+    ]
+    tagged = [(value.tag, event.step) for event in events for value in event.summary.value]
+    logged = [step for tag, step in tagged if tag == "charts/SPS"]
+    assert logged == sorted(set(logged))
+    assert logged[-2] == steps
+    assert [step for tag, step in tagged if tag == "settings"] == [0, steps]
+    assert len((run / "metrics.csv").read_text().splitlines()) == 1 + len(logged)
+
+
+def test_a_users_config_in_the_runs_folder_is_never_lost(tmp_path):
+    config, text = tmp_path / "settings.toml", "steps = 500  # my own note\n"
+    config.write_text(text)
+    assert train(tmp_path, f"--config={config}", "--resume") == 0
+    assert config.read_text() == text
+    assert train(tmp_path, "--resume", "--steps=2000") == 0
+    assert (tmp_path / "settings-1.toml").read_text() == text
+    assert train(tmp_path, "--resume", "--steps=3000") == 0
+    assert not (tmp_path / "settings-2.toml").exists()
+
+
+def test_a_batch_too_large_for_memory_gets_one_line_and_a_smaller_retry(
+    tmp_path, capsys, monkeypatch
+):
+    extend = rollout._Tape.extend
+
+    def limited(tape, count):
+        return extend(tape, count if tape.length < 10_000 else 2**50)
+
+    monkeypatch.setattr(rollout._Tape, "extend", limited)
+    assert train(tmp_path, "--steps=500", "--set=batch_rounds=2048") == 1
+    assert "out of memory" in capsys.readouterr().err
+    assert train(tmp_path, "--steps=500") == 0

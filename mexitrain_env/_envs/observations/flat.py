@@ -128,10 +128,10 @@ def write_observation(game: Record, seat: int, out: Array, at: int) -> None:
 
 
 @jit
-def write_states(games: Array, states: Array) -> None:
+def write_states(games: Array, rows: Array, states: Array) -> None:
     """Fill each row of `states` as `state_layout` says, arranged from the seat to move."""
-    for row in range(len(games)):
-        game, out = games[row], states[row]
+    for index in range(len(rows)):
+        game, out = games[rows[index]], states[index]
         table = game.table
         seat, seats = int(table.seat), table.rules.num_players
         at = _put_flags(out, 0, 1 << seat, seats)

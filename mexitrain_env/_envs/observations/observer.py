@@ -58,9 +58,10 @@ class Observer:
         shape = (self.actions, *part.shape) if part.per_move else part.shape
         return spaces.Box(part.low, part.high, shape, part.dtype)
 
-    def states(self, games: Array) -> Array:
-        states = np.empty((len(games), *self._state.shape), np.float32)
-        write_states(games, states)
+    def states(self, games: Array, rows: Array | None = None) -> Array:
+        rows = np.arange(len(games)) if rows is None else rows
+        states = np.empty((len(rows), *self._state.shape), np.float32)
+        write_states(games, rows, states)
         return states
 
     def allocate(self, count: int, width: int) -> Observation:

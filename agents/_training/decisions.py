@@ -1,0 +1,48 @@
+"""Decisions as tensors, with their legal moves packed end to end instead of padded."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+
+class Decisions(NamedTuple):
+    each: dict[str, Tensor]  # a row for each decision
+    per_move: dict[str, Tensor]  # `counts[i]` rows for decision `i`
+    counts: Tensor
+    starts: Tensor  # each decision's first move
+
+    @classmethod
+    def of(cls, each: dict[str, Tensor], per_move: dict[str, Tensor], counts: Tensor) -> Self:
+        return cls(each, per_move, counts, counts.cumsum(0) - counts)
+
+    @property
+    def owners(self) -> Tensor:
+        """Each move's decision."""
+        return torch.repeat_interleave(self.counts)
+
+    def select(self, chosen: Tensor) -> Self:
+        counts = self.counts.index_select(0, chosen)
+        starts = counts.cumsum(0) - counts
+        rows = (self.starts.index_select(0, chosen) - starts).repeat_interleave(counts)
+        rows += torch.arange(len(rows), device=rows.device)
+        each = {name: tensor.index_select(0, chosen) for name, tensor in self.each.items()}
+        per_move = {name: tensor.index_select(0, rows) for name, tensor in self.per_move.items()}
+        return type(self)(each, per_move, counts, starts)
+
+    def split(self, size: int) -> Iterator[Self]:
+        for first in range(0, len(self.counts), size):
+            counts, start = self.counts[first : first + size], int(self.starts[first])
+            end = start + int(counts.sum())
+            each = {name: tensor[first : first + size] for name, tensor in self.each.items()}
+            yield self.of(each, {name: t[start:end] for name, t in self.per_move.items()}, counts)
+
+
+def log_softmax(logits: Tensor, owners: Tensor, decisions: int) -> Tensor:
+    """Log-probabilities within each decision, with no padding."""
+    highest = logits.new_empty(decisions)
+    highest.scatter_reduce_(0, owners, logits.detach(), "amax", include_self=False)
+    shifted = logits - highest[owners]
+    totals = logits.new_zeros(decisions).index_add(0, owners, shifted.exp())
+    return shifted - totals.log().index_select(0, owners)

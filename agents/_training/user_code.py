@@ -1,0 +1,78 @@
+"""The parts of a run that are code. A file only names them; the caller must bring them."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mexitrain_env import InputError, Rules
+from mexitrain_env._internal import BatchPlayer, Player, is_batch_agent, is_compiled, is_list, quote
+
+from .._loading import command_of, load_agent
+from .._outside.python_bots import find_class, make_bot, names_class
+from .settings import Settings, is_code
+
+
+@dataclasses.dataclass
+class UserCode:
+    network: Any = None  # a module, or what makes one
+    critic: Any = None
+    agents: dict[str, Any] = dataclasses.field(default_factory=dict)  # by their names in settings
+
+    def take(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Keep the code among the keywords of `train`, and return them with names in its place."""
+        named = dict(given)
+        for part in ("network", "critic"):
+            if (code := named.pop(part, None)) is not None:
+                code = _find(part, code) if isinstance(code, str) else code
+                setattr(self, part, code)
+                named[part] = getattr(code, "__name__", type(code).__name__)
+        if (opponents := named.get("opponents")) is not None:
+            listed = opponents if is_list(opponents) else [opponents]
+            named["opponents"] = [self._name(agent) for agent in listed]
+        if "measure_against" in named:
+            named["measure_against"] = self._name(named["measure_against"])
+        return named
+
+    def _name(self, agent: Any) -> str:
+        if isinstance(agent, str | os.PathLike):
+            if is_code(name := os.fspath(agent)):
+                self.agents[name] = name
+            return name
+        agent = make_bot(agent) if isinstance(agent, type) else agent
+        name = f"<{type(agent).__name__} {len(self.agents) + 1}>"
+        self.agents[name] = agent
+        return name
+
+    def check(self, settings: Settings) -> None:
+        for part in ("network", "critic"):
+            if (name := getattr(settings, part)) and getattr(self, part) is None:
+                raise _not_given(f"the {part} {quote(name)}", f"{part}= or --{part} FILE.py:CLASS")
+
+    def agent(self, name: str) -> Any:
+        """The agent of this name in the settings."""
+        if name not in self.agents and (name.startswith("<") or is_code(name)):
+            raise _not_given(f"the agent {quote(name)}", "its keyword or flag")
+        agent = self.agents.get(name, name)
+        return load_agent(agent, seed=0) if isinstance(agent, str) else agent
+
+    def player(self, name: str, rule_sets: Sequence[Rules]) -> Player:
+        """The fixed opponent of this name."""
+        agent = None if command_of(name) else self.agent(name)
+        if is_compiled(agent):
+            return agent
+        if is_batch_agent(agent):
+            return BatchPlayer(agent, *rule_sets)
+        raise InputError(
+            f"opponent {quote(name)} must be random, greedy, planner or a policy, or have act_batch"
+        )
+
+
+def _find(part: str, name: str) -> Any:
+    if not names_class(name):
+        raise InputError(f"name the {part} as FILE.py:CLASS or MODULE:CLASS, not {quote(name)}")
+    return find_class(name)
+
+
+def _not_given(what: str, how: str) -> InputError:
+    return InputError(f"the settings name {what}, but a file never runs code; give it by {how}")

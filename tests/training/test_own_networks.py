@@ -1,0 +1,296 @@
+"""`train` from Python, with networks of the user's own."""
+
+import csv
+import os
+import pickle
+import runpy
+import shutil
+import subprocess
+import sys
+import threading
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT
+from small_runs import snapshots
+from torch import nn
+
+import mexitrain_env as mt
+from mexitrain_agents import Policy, Run, evaluate, load_agent, train
+from mexitrain_agents._cli import main
+from mexitrain_agents._training.folder import RunFolder
+
+SMALL = {"batch_rounds": 64, "minibatch": 512, "rules": "fast", "measure_rounds": 0}
+QUICK = SMALL | {"export": False, "steps": 1500}
+
+
+class Small(nn.Module):
+    observation = ("moves", "tiles", "history")
+
+    def __init__(self):
+        super().__init__()
+        self.move, self.position = nn.LazyLinear(16), nn.LazyLinear(16)
+        self.totals, self.number = nn.LazyLinear(16), nn.Embedding(19, 16)
+        self.score = nn.Sequential(nn.LayerNorm(16), nn.Dropout(), nn.ReLU(), nn.Linear(16, 1))
+        self.unused, self.frozen = nn.Linear(2, 2), nn.Linear(2, 2).requires_grad_(False)
+
+    def forward(self, obs):
+        recent = self.number(obs["history"][:, :4, 3].long()).mean(1) / 10
+        context = self.position(obs["position"]) + self.totals(obs["match"].float()) + recent
+        moves = self.move(obs["moves"]) + self.number(obs["legal_moves"][..., 3].long()) / 10
+        return self.score(moves + context[:, None])[..., 0]
+
+
+class Linear(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.move = nn.LazyLinear(1)
+
+    def forward(self, obs):
+        assert obs.keys() == {"position", "moves", "action_mask", "seat"}
+        assert not obs["moves"][obs["action_mask"] == 0].any()
+        return self.move(obs["moves"])[..., 0]
+
+
+class WithValue(Linear):
+    def __init__(self):
+        super().__init__()
+        self.value = nn.LazyLinear(1)
+
+    def forward(self, obs):
+        return super().forward(obs), self.value(obs["position"])
+
+
+class SeesAll(nn.Module):
+    observation = "tiles"
+
+    def __init__(self):
+        super().__init__()
+        self.value = nn.LazyLinear(1)
+
+    def forward(self, obs):
+        return self.value(obs["state"])[:, 0]
+
+
+def weights(run):
+    return {name: tensor.numpy() for name, tensor in run.network.state_dict().items()}
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """A run in another thread than the main one, as in a notebook's background."""
+    runs, seen = [], []
+    options = SMALL | {"out": tmp_path_factory.mktemp("own"), "steps": 25_000, "measure_rounds": 40}
+    thread = threading.Thread(
+        target=lambda: runs.append(train(network=Small, callback=seen.append, **options))
+    )
+    thread.start()
+    thread.join()
+    assert seen == runs[0].metrics
+    return runs[0]
+
+
+def test_an_own_network_learns_is_evaluated_from_onnx_and_sits_as_an_opponent(exported):
+    assert isinstance(exported, Run)
+    assert exported.policy.name == "policy.onnx"
+    result = evaluate(exported.policy, "greedy", "fast", matches=10)
+    assert result.margin - result.margin_ci > 0
+    assert result.agent_sha256 == exported.agent.sha256
+    assert result.margin == evaluate(exported.agent, "greedy", "fast", matches=10).margin
+
+    env = gym.make_vec("MexicanTrain-v0", 32, opponents=exported.policy, rules="fast")
+    observation, total = env.reset(seed=0)[0], 0
+    for _ in range(40):
+        observation, rewards, *_ = env.step(observation["action_mask"].argmax(1))
+        total += rewards.sum()
+    assert total < 0
+
+
+def test_the_export_has_the_trained_logits_and_is_shown_no_match(exported):
+    game, agent = mt.Game(mt.Rules.preset("fast", rounds=2), seed=0), exported.agent
+    match = [name.startswith("match.") for name in mt.env().position_features]
+    while not game.over:
+        view = game.view(game.seat)
+        seen = {k: torch.tensor(v)[None] for k, v in mt.observe(view, Small.observation).items()}
+        assert seen["match"].any()
+        seen["position"][0, match] = seen["match"][:] = 0
+        expected = exported.network(seen)[0, : len(view.legal_moves)].detach()
+        assert agent.logits(view) == pytest.approx(expected.numpy(), abs=1e-4)
+        assert agent.act(view) == agent.rank(view)[0][0]
+        game.play(agent.act(view))
+    assert pickle.loads(pickle.dumps(agent)).about == agent.about
+    with pytest.raises(mt.InputError, match="players and the set that it was trained for"):
+        agent.act(mt.Game(mt.Rules.preset("fast", num_players=2), seed=0).view(0))
+
+
+def test_a_snapshot_exports_and_plays_with_no_torch_and_no_source(exported, tmp_path):
+    out = tmp_path / "again.onnx"
+    program = (
+        "import sys; sys.modules['torch'] = None; from mexitrain_agents._cli import main;"
+        f"assert not main(['export', {str(exported.folder)!r}, '--format=onnx', '--out={out}']);"
+        f"assert not main(['evaluate', '{out}', '--rules=fast', '--matches=1'])"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert out.read_bytes() == exported.policy.read_bytes()
+    assert os.fsencode(ROOT) not in out.read_bytes()
+    assert main(["export", str(exported.folder), f"--out={tmp_path / 'a.safetensors'}"]) == 2
+
+
+def test_the_metrics_are_returned_and_written_as_csv(exported):
+    with (exported.folder / "metrics.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [int(row["steps"]) for row in rows] == [row["steps"] for row in exported.metrics]
+    assert float(rows[-1]["eval/margin"]) == pytest.approx(exported.metrics[-1]["eval/margin"])
+    assert rows[0]["eval/margin"] == ""
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-200], lambda data: b"PK", lambda data: b""])
+def test_a_damaged_onnx_file_is_refused(exported, tmp_path, damage):
+    (tmp_path / "bad.onnx").write_bytes(damage(exported.policy.read_bytes()))
+    with pytest.raises(mt.InputError, match=r"bad.onnx: .*(cut short|another program)"):
+        load_agent(tmp_path / "bad.onnx")
+
+
+@pytest.mark.parametrize("rules", ["standard", "chickenfoot"])
+def test_a_stock_policy_exports_as_onnx_with_both_its_networks(tmp_path, rules):
+    assert main(["export", "champion", "--format=onnx", f"--out={tmp_path / 'c.onnx'}"]) == 0
+    seen = mt.BatchEnv(64, rules=rules, observation="moves", skip_forced=True).reset(seed=0)[0]
+    ours, stock = load_agent(tmp_path / "c.onnx"), load_agent("champion")
+    assert ours.act_batch(seen).tolist() == stock.act_batch(seen).tolist()
+    view = mt.Game(mt.Rules.preset(rules), seed=0).view(0)
+    assert ours.logits(view) == pytest.approx(stock.logits(view), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"network": Small, "threads": 2},
+        {"network": WithValue, "optimiser": "adam", "episode": "match", "reward": "win"},
+        {"network": Linear(), "critic": SeesAll, "opponents": [load_agent("easy"), "greedy"]},
+    ],
+    ids=["two threads", "value head", "own critic"],
+)
+def test_a_run_resumes_exactly_once_its_code_is_named_again(tmp_path, options):
+    options = options | QUICK | {"steps": 3000, "snapshot_seconds": 0, "keep_snapshots": 99}
+    whole = train(out=tmp_path / "whole", **options)
+    broken = shutil.copytree(whole.folder, tmp_path / "broken")
+    for later in snapshots(broken)[1:]:
+        later.unlink()
+    with pytest.raises(mt.InputError, match="a file never runs code"):
+        train(out=broken, resume=True)
+    code = {name: options[name] for name in ("network", "critic") if name in options}
+    resumed = train(out=broken, resume=True, **code)
+    assert len(snapshots(broken)) > 1
+    np.testing.assert_equal(weights(resumed), weights(whole))
+    assert [row["steps"] for row in resumed.metrics] == [row["steps"] for row in whole.metrics]
+
+
+class Pooled(Linear):
+    def forward(self, obs):
+        return super().forward(obs) * obs["moves"].abs().mean((1, 2))[:, None] * 100
+
+
+class Flattened(WithValue):
+    def forward(self, obs):
+        return Linear.forward(self, obs) + self.value(obs["moves"].flatten(1))
+
+
+@pytest.mark.parametrize(("network", "trim"), [(Linear, True), (Pooled, False), (Flattened, False)])
+def test_a_network_that_reads_the_padding_is_always_given_all_of_it(tmp_path, network, trim):
+    run = train(network=network, out=tmp_path, learning_rate=0, **QUICK)
+    assert run.agent.trim == trim
+    assert run.metrics[0]["losses/approx_kl"] < 1e-8
+
+
+def returning(output):
+    return type("Wrong", (Linear,), {"forward": lambda self, obs: output(self.move(obs["moves"]))})
+
+
+class Unexportable(Linear):
+    def forward(self, obs):
+        return super().forward(obs) * float(obs["position"].numpy().any())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"network": returning(lambda x: x)}, r"\[batch, rows\], here \[5, 45\].*\[5, 45, 1\]"),
+        ({"network": returning(lambda x: (x[..., 0], x))}, r"\(logits, values\), not"),
+        ({"network": returning(lambda x: x[..., 0].detach())}, "no gradient"),
+        ({"network": nn.Linear(3, 1)}, r"dict of .*moves float32 \[5, 45, 95\].* raised TypeError"),
+        ({"network": nn.Linear}, "cannot make"),
+        ({"network": dict}, "is a torch.nn.Module"),
+        ({"network": type("Flat", (Linear,), {"observation": "flat"})}, "cannot read 'flat'"),
+        ({"network": Small, "rules": ["fast", "standard"]}, "sizes differ"),
+        ({"network": WithValue, "critic": SeesAll}, "takes no critic"),
+        ({"critic": returning(lambda x: x)}, r"values of shape \[batch\]"),
+        ({"network": Linear, "start_from": "easy"}, "for the stock network"),
+        ({"network": Unexportable, "export": True}, "cannot be exported as ONNX"),
+        ({"lerning_rate": 1}, "did you mean 'learning_rate'"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_anything_is_written(tmp_path, options, message):
+    with pytest.raises(mt.InputError, match=message):
+        train(out=tmp_path / "run", **QUICK | options)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_missing_extra_is_found_when_the_run_starts(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxscript", None)
+    with pytest.raises(mt.InputError, match="need the package onnxscript"):
+        train(network=Linear, out=tmp_path / "run", **SMALL)
+
+
+@pytest.mark.parametrize("setting", ["network", "opponents", "start_from", "measure_against"])
+def test_a_config_never_runs_the_code_that_it_names(tmp_path, setting):
+    (tmp_path / "code.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (tmp_path / "run.toml").write_text(f'{setting} = "{tmp_path}/code.py:Mine"')
+    with pytest.raises(mt.InputError, match=r"never runs code|must be a policy"):
+        train(config=tmp_path / "run.toml", out=tmp_path / "run", **QUICK)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_command_takes_a_network_from_a_file(tmp_path):
+    (tmp_path / "my net.py").write_text(
+        "import torch\nclass Mine(torch.nn.Linear):\n"
+        "    def __init__(self): super().__init__(95, 1)\n"
+        "    def forward(self, obs): return super().forward(obs['moves'])[..., 0]\n"
+    )
+    flags = [f"--set={name}={value}" for name, value in QUICK.items()]
+    flags += [f"--out={tmp_path / 'run'}", f"--network={tmp_path / 'my net.py'}:Mine"]
+    assert main(["train", *flags]) == 0
+    assert RunFolder(tmp_path / "run").latest().part("policy")["weight"].shape == (1, 95)
+
+
+def test_an_agent_with_act_batch_is_a_training_opponent_like_any_other(tmp_path):
+    class Wrapped:
+        def act_batch(self, observation):
+            return easy.act_batch(observation)
+
+    easy, options = load_agent("easy"), QUICK | {"rules": ["fast", "chickenfoot"], "steps": 500}
+    runs = [
+        train(out=tmp_path / str(i), opponents=[x], **options)
+        for i, x in enumerate((Wrapped, "easy"))
+    ]
+    assert isinstance(runs[0].agent, Policy)
+    np.testing.assert_equal(*map(weights, runs))
+
+
+def test_a_callback_can_end_a_run_and_its_error_loses_nothing(tmp_path):
+    options = QUICK | {"steps": 10**9}
+    run = train(out=tmp_path / "ended", callback=lambda metrics: metrics["steps"] < 1000, **options)
+    assert 1000 <= run.agent.about["provenance"]["steps"] < 2000
+    with pytest.raises(ZeroDivisionError):
+        train(out=tmp_path / "failed", callback=lambda metrics: 1 / 0, **options)
+    assert len(snapshots(tmp_path / "failed")) == 1
+
+
+@pytest.mark.slow
+def test_the_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    example = ROOT / "examples" / "own_network.py"
+    runpy.run_path(str(example))["main"](0.2)
+    assert evaluate("runs/run-1/policy.onnx", "greedy", matches=10).verdict == "better"
+    assert "has a margin of -" in capsys.readouterr().out
