@@ -21,6 +21,7 @@ import numpy as np
 import mexitrain_env as mt
 
 GAMES = 1024
+OBSERVATIONS = "flat", "tiles", "history", "moves"
 WARM_UP_STEPS = 150  # by then the games of a batch are at every stage of a round
 RNG = np.random.default_rng(0)
 
@@ -54,7 +55,7 @@ def aec_timer(env: Any) -> Timer:
     return play_episodes
 
 
-def batch_timer(env: Any) -> Timer:
+def batch_timer(env: Any, warm_up: int = WARM_UP_STEPS) -> Timer:
     observation, _ = env.reset(seed=0)
 
     def play_steps(steps: int = max(20 * GAMES // env.num_envs, 2)) -> float:
@@ -67,7 +68,7 @@ def batch_timer(env: Any) -> Timer:
             seconds += time.perf_counter() - start
         return seconds / steps / env.num_envs
 
-    play_steps(WARM_UP_STEPS)
+    play_steps(warm_up)
     return play_steps
 
 
@@ -158,6 +159,19 @@ def compare_with_peers(seconds: float) -> None:
         compare(f"`BatchEnv`, {GAMES:,} games", batch_timer(mt.BatchEnv(GAMES)), peers)
 
 
+def compare_observations(seconds: float) -> None:
+    choices: list[dict[str, Any]] = [{"observation": name} for name in OBSERVATIONS]
+    choices += [{"observation": "moves", "trim": True}]
+    timers = {"Pgx `connect_four`, never restarting": pgx_timer("connect_four", False)}
+    for options in choices:
+        name = ", ".join(f"`{key}={value!r}`" for key, value in options.items())
+        timers[name] = batch_timer(mt.BatchEnv(GAMES, **options))
+    times = race(timers, seconds)
+    heading(f"{GAMES:,} games", "Steps/s", "Against the first")
+    for name, step in times.items():
+        line(name, f"{1 / step:,.0f}", f"{next(iter(times.values())) / step:.2f}x")
+
+
 def compare_sizes(seconds: float) -> None:
     batch_timer(mt.BatchEnv(GAMES))  # loads the compiled code, whose memory is not a game's
     timers, sizes = {}, {}
@@ -198,12 +212,14 @@ def compare_threads(seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=5, help="for each comparison")
-    parser.add_argument("--only", choices=("peers", "sizes", "threads"))
+    parser.add_argument("--only", choices=("peers", "observations", "sizes", "threads"))
     args = parser.parse_args()
     print(f"mexitrain {mt.__version__}, Python {platform.python_version()}, {platform.machine()}")
     with one_core():
         if args.only in (None, "peers"):
             compare_with_peers(args.seconds)
+        if args.only in (None, "observations"):
+            compare_observations(args.seconds)
         if args.only in (None, "sizes"):
             compare_sizes(args.seconds)
     if args.only in (None, "threads"):
