@@ -3,6 +3,11 @@ BIN := .venv/bin
 OUT ?= runs/$(shell date +%Y%m%d-%H%M%S)
 OUT := $(OUT)
 
+# The pinned versions do not exist for every Python and system.
+install = $(BIN)/pip install -c constraints.txt -e $(1) || { \
+	echo "The pinned versions failed to install; trying any that pyproject.toml allows"; \
+	$(BIN)/pip install -e $(1); }
+
 .PHONY: train champion test lint install
 
 train: install
@@ -28,9 +33,9 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(call install,.)
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	$(call install,".[dev]")
 	touch $@
