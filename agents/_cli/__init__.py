@@ -85,7 +85,7 @@ def _plain_warnings() -> Iterator[None]:
             return f"mexitrain: {printable(message, LONGEST_MESSAGE)}\n"
         return usual(message, category, *place, **line)
 
-    usual, warnings.formatwarning = warnings.formatwarning, one_line  # type: ignore[assignment]
+    usual, warnings.formatwarning = warnings.formatwarning, one_line
     try:
         yield
     finally:

@@ -104,7 +104,7 @@ class _Guest:
                 self._make = functools.partial(make_bot, found)
             else:
                 self._make = functools.partial(_unpickle, source)
-            self._bot = found if is_batch_agent(found) else self._make()
+            self._bot: Any = found if is_batch_agent(found) else self._make()
         except InputError as error:
             return {"bot": [printable(error, LONGEST_MESSAGE), code_version(), False]}
         return {"bot": [None, code_version(), is_batch_agent(self._bot)]}

@@ -7,6 +7,7 @@ so the name can pass to another bot's. One that imports it later, in a function,
 import ast
 import contextlib
 import dataclasses
+import functools
 import importlib
 import os
 import sys
@@ -50,7 +51,7 @@ class Neighbours:
     def _read(self, file: Path, package: str, late: bool) -> None:
         with contextlib.suppress(OSError, SyntaxError, ValueError):  # importing it will say why
             self.sources[file] = file.read_bytes()
-            for name, in_function in _imports(ast.parse(self.sources[file]), package):
+            for name, in_function in _imports_of(self.sources[file], package):
                 self._follow(name, late or in_function, file)
 
     def _follow(self, name: str, late: bool, importer: Path | None) -> None:
@@ -83,26 +84,27 @@ class Neighbours:
                 for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
                     del sys.modules[loaded]
             CLAIMS[name] = claim
-        known, last = set(sys.modules), [str(folder)] * (str(folder) not in sys.path)
+        modules, places = set(sys.modules), set(sys.path)
         sys.path.insert(0, str(folder))
         try:
             yield
         finally:
+            own = {folder, *(Path(place).resolve() for place in set(sys.path) - places)}
+            for name in sys.modules.keys() - modules - CLAIMS.keys():
+                place = None if "." in name else _place_of(name)
+                if place and place in own and place.is_relative_to(folder):
+                    CLAIMS[name] = Claim(folder, place.relative_to(folder))
+            # Last from now on, so that its other files hide no module from the program.
             with contextlib.suppress(ValueError):
                 sys.path.remove(str(folder))
-            sys.path += last
-            for name in sys.modules.keys() - known - CLAIMS.keys():
-                place = None if "." in name else _place_of(name)
-                if place and place.is_relative_to(folder) and "site-packages" not in place.parts:
-                    CLAIMS[name] = Claim(folder, place.relative_to(folder))
+            if str(folder) not in sys.path:
+                sys.path.append(str(folder))
 
 
 def _granted(name: str, claim: Claim) -> Claim:
     """The claim as it will stand, unless something else must keep the name."""
     held = CLAIMS.get(name)
-    if held and not held.lasting:
-        return claim
-    if not held and name not in sys.modules:
+    if not (held.lasting if held else name in sys.modules):
         return claim
     place = held.home / held.inner if held else _place_of(name)
     if place != claim.home / claim.inner:
@@ -130,6 +132,11 @@ def _find(name: str, folder: Path) -> ModuleSpec | None:
     return spec
 
 
+@functools.lru_cache(maxsize=1024)  # an environment loads a bot for each seat of each game
+def _imports_of(source: bytes, package: str) -> list[tuple[str, bool]]:
+    return list(_imports(ast.parse(source), package))
+
+
 def _imports(tree: ast.AST, package: str, late: bool = False) -> Iterable[tuple[str, bool]]:
     """The modules that this code may import, each with whether that is inside a function."""
     for node in ast.iter_child_nodes(tree):
@@ -152,4 +159,4 @@ class _ClaimFinder:
         return _find(name, claim.home / claim.inner) if claim else None
 
 
-sys.meta_path.insert(0, _ClaimFinder)  # type: ignore[arg-type]
+sys.meta_path.insert(0, _ClaimFinder)

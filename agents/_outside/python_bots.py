@@ -110,7 +110,7 @@ class _FileLoader(SourceFileLoader):
             exec(self.source_to_code(path.read_bytes(), self.path), vars(module))
 
 
-sys.meta_path.append(_FileLoader)  # type: ignore[arg-type]
+sys.meta_path.append(_FileLoader)
 
 
 def make_bot(bot_class: Any) -> Agent:

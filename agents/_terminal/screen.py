@@ -83,7 +83,8 @@ class Screen:
 
     def _read_piped(self, prompt: str) -> str:
         print(prompt, end="", flush=True)
-        line = sys.stdin.readline(MAX_MOVE_CHARS + 2) if sys.stdin else ""
+        is_heard = not getattr(sys.stdout, "error", None)  # see `Forgiving`
+        line = sys.stdin.readline(MAX_MOVE_CHARS + 2) if sys.stdin and is_heard else ""
         if not line:
             raise EOFError
         rest = line

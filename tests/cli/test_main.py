@@ -64,6 +64,13 @@ def test_a_run_is_trained_and_a_talkative_bot_measured_though_nobody_reads():
     assert run_unread("evaluate", "bot.py:Bot", "--matches=1", "--players=2") == 0
 
 
+def test_a_conversation_that_nobody_hears_ends(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", Failing(errno.EPIPE))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("1\n" * 9))
+    assert main(["play", "--against=greedy", "--save=match"]) == 0
+    assert sys.stdin.tell() == 0 and Path("match").exists()
+
+
 def test_a_terminal_that_lacks_a_character_gets_the_rest(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii"))
     assert main(TOURNAMENT) == 0
