@@ -33,9 +33,9 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(call install,.)
+	@$(call install,.)
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(call install,".[dev]")
+	@$(call install,".[dev]")
 	touch $@
