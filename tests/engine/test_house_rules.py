@@ -6,6 +6,8 @@ In the drawings `*` is a marker and `!` an open double.
 import pytest
 from helpers import legal, play, position
 
+import mexitrain_env as mt
+
 
 def test_whoever_is_dealt_a_drawn_engine_lays_it_and_moves_first():
     view = position("6-5 2-1", "6-6 6-4", engine="drawn").view(1)
@@ -155,3 +157,48 @@ def test_with_nothing_to_draw_the_mexican_train_may_not_be_declined():
 def test_there_may_be_no_mexican_train():
     game = position("6-5 2-1", "6-4 3-0", mexican_train="none")
     assert (legal(game), [*game.view(0).open_ends]) == ({"6-5@0"}, [0, 1])
+
+
+def refusal(game, move):
+    with pytest.raises(mt.IllegalMoveError) as error:
+        game.play(move)
+    return str(error.value)
+
+
+def test_the_highest_double_dealt_is_the_engine():
+    view = position("3-3 2-1", "4-4 4-0", engine="highest").view(1)
+    assert (view.engine, view.first_seat, view.hand_sizes) == (4, 1, (2, 1))
+
+
+def test_with_no_double_dealt_the_first_one_drawn_is_the_engine():
+    view = position("3-1 2-1", "4-1 4-0", boneyard="5-0 2-0 1-1 6-6", engine="highest").view(0)
+    assert (view.engine, view.first_seat, view.engine_draws) == (1, 0, 3)
+
+
+def test_a_seat_keeps_to_its_train_until_anyone_starts_it():
+    hands = "5-4 2-1 3-0", "6-4 6-3 6-1"
+    game = position(*hands, boneyard="1-0 4-0", first_turn="until_started", moves="draw pass")
+    assert "until your own train is started" in refusal(game, "6-3@M")
+    assert legal(play(game, "6-4@1")) == {"draw"}
+    assert legal(play(game, "draw pass 6-3@0")) == {"3-0@0"}
+
+
+def test_one_draw_a_turn_leaves_none_for_a_drawn_double():
+    hands, moves = ("6-5 2-1 3-0", "6-4 1-1 2-0"), "6-5@0 6-4@1 draw 5-5@0"
+    assert legal(position(*hands, boneyard="5-5", moves=moves)) == {"draw"}
+    game = position(*hands, boneyard="5-5", moves=moves, draws="each_turn")
+    assert legal(game) == {"pass"}
+    assert "already drawn in this turn" in refusal(game, "draw")
+
+
+def test_any_play_takes_a_marker_off():
+    hands, moves = ("5-4 2-1 3-0", "6-4 6-3 1-1"), "draw pass 6-4@M 4-5@M"
+    assert position(*hands, boneyard="1-0", moves=moves).view(0).markers == {0}
+    assert not position(*hands, boneyard="1-0", moves=moves, marker_off="any_play").view(0).markers
+
+
+def test_when_the_first_lap_is_finished_several_seats_may_go_out():
+    options = {"first_turn": "whole_train", "finish_first_lap": True}
+    game = position("6-5 5-4", "6-4 4-1", "6-3 1-1", moves="6-5@0 5-4@0 6-4@1 4-1@1", **options)
+    assert (game.over, game.seat) == (False, 2)
+    assert play(game, "6-3@2 pass").round_scores == [[0, 0, 2]]

@@ -83,6 +83,7 @@ def test_an_app_need_give_only_what_it_must():
 
 
 START = BY_HAND["history"]
+HIGHEST = BY_HAND["rules"] | {"engine": "highest"}
 
 
 @pytest.mark.parametrize(
@@ -108,6 +109,12 @@ START = BY_HAND["history"]
         ({"history": [START[0], "draw"]}, r"expected \[seat, move\]"),
         ({"history": [*START, [0, "5-4@0"], [1, "6-1@1"]], "hand": ["2-1"]}, "cannot hold the 6-1"),
         ({"engine_draws": 1}, "engine_draws must be a whole number from 0 to 0"),
+        ({"engine": 5}, "engine must be 6 in round 0, not 5"),
+        ({"rules": HIGHEST}, "lacks engine"),
+        (
+            {"rules": HIGHEST, "engine": 4, "hand": ["5-5", "2-1"], "history": []},
+            "seat 0 began with the 5-5, so the 4-4 is not the engine",
+        ),
         ({"round_scores": [[1, 2]]}, "only 0 rounds have ended"),
         ({"boneyard_size": 21}, "boneyard_size is 21, but the history gives 20"),
     ],

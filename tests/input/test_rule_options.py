@@ -29,6 +29,7 @@ def load(tmp_path_factory):
 def test_the_defaults():
     assert mt.Rules() == mt.Rules(4, 12, 15, 13, "set_aside", "free", "play_again", True, True)
     assert (mt.Rules().mexican_train, mt.Rules().double_blank) == ("shared", 0)
+    assert [*mt.Rules().to_dict().values()][-3:] == ["each_tile", "own_train", False]
     with pytest.raises(AttributeError):
         mt.Rules().num_players = 5
 
@@ -133,6 +134,12 @@ def test_a_rule_file_as_people_type_it(load, clean, typed):
     assert load(HOUSE_FILE.replace(clean, typed)) == HOUSE
 
 
+@pytest.mark.parametrize("content", ["", "\ufeff\r\n", "# rounds = 3\n", "{}"])
+def test_a_rule_file_that_sets_nothing_warns(load, content):
+    with pytest.warns(UserWarning, match="house.toml sets no rule"):
+        assert load(content) == mt.Rules()
+
+
 def test_a_path_may_have_spaces_accents_and_a_tilde(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "mes règles.toml").write_bytes(HOUSE_FILE.encode())
@@ -189,6 +196,7 @@ LINES = st.builds("{} = {}".format, NAMES, VALUES | st.integers(-1, 20) | st.tex
 TABLES = st.dictionaries(NAMES, st.none() | st.floats() | st.integers() | st.text() | st.just([]))
 
 
+@pytest.mark.filterwarnings("ignore:.*sets no rule")
 @seeded(300)
 @given(st.binary() | st.lists(LINES, max_size=3).map("\n".join) | TABLES.map(json.dumps))
 def test_any_file_gives_rules_or_our_error(load, content):

@@ -13,9 +13,10 @@ import pytest
 from helpers import DATA, TRACES
 
 import mexitrain_env as mt
-from mexitrain_agents import load_agent
+from mexitrain_agents import MatchRecord, load_agent, record_line
 from mexitrain_agents._cli import main
 from mexitrain_agents._loading import shipped_policies
+from mexitrain_agents._training.settings import Settings
 
 POLICY_V1 = DATA / "policy-v1.safetensors"
 GOLDEN = json.loads((DATA / "golden.json").read_text())
@@ -78,6 +79,19 @@ def test_every_shipped_policy_is_pinned_and_they_stay_small():
 
 def test_a_seed_keeps_its_deals():
     assert mt.Game(mt.Rules(highest_double=6), seed=7).deals == GOLDEN["deals of seed 7"]
+
+
+@pytest.mark.parametrize("later", [{}, {"draws": "each_turn"}, {"finish_first_lap": True}])
+def test_files_name_a_later_option_only_if_it_is_changed(later):
+    rules = mt.Rules(**later)
+    game = mt.Game(rules, seed=0)
+    first_options = json.loads((DATA / "record-v1.jsonl").read_text().splitlines()[0])["rules"]
+    view = json.loads(game.view(0).to_json())
+    record = json.loads(record_line(MatchRecord(game, ["a"] * 4)))
+    (trained,) = Settings().updated({"rules": rules}).to_dict()["rules"]
+    for options in (view["rules"], record["rules"], trained):
+        assert options.keys() - {"share"} == {*first_options, *later}
+    assert "engine" not in view
 
 
 def test_a_version_1_snapshot_exports_its_policy(tmp_path):

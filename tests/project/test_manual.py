@@ -45,7 +45,9 @@ def test_the_readme_loads_a_trained_policy(run):
     assert len(examples("README.md")) == 3
 
 
-@pytest.mark.parametrize("page", ["docs/rules.md", "docs/environments.md", "docs/agents.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/rules.md", "docs/environments.md", "docs/agents.md", "docs/search.md"]
+)
 def test_a_pages_examples_run(run, page):
     assert [run(code) for code in examples(page)]
 
