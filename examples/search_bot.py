@@ -1,4 +1,4 @@
-"""A bot that looks ahead. Measure it: mexitrain evaluate examples/search_bot.py --against greedy"""
+"""A bot that looks ahead. Its name for `mexitrain evaluate` is examples/search_bot.py:SearchBot"""
 
 import random
 
