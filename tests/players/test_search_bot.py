@@ -31,4 +31,6 @@ def test_it_scores_a_move_that_ends_the_round_by_that_round():
 @pytest.mark.slow
 def test_it_beats_the_agent_that_it_plays_out_with():
     rules = mt.Rules(num_players=2, highest_double=9, rounds=5)
-    assert evaluate(f"{EXAMPLE}:SearchBot", "greedy", rules, matches=40, workers=1).verdict == "better"
+    assert (
+        evaluate(f"{EXAMPLE}:SearchBot", "greedy", rules, matches=40, workers=1).verdict == "better"
+    )
