@@ -10,12 +10,13 @@ from ._formats.onnx_file import stock_onnx
 from ._formats.policy_file import PolicyFile, pack_policy, read_policy, with_chickenfoot
 from ._formats.tensor_file import format_of
 from ._formats.writing import check_outputs, write_output
-from ._loading import load_agent, shipped_policies
+from ._loading import is_built_in, load_agent, shipped_policies
 from ._players.policy import Policy, file_of
 from ._training.folder import SNAPSHOT_FORMAT, RunFolder, Snapshot
 from ._training.settings import is_code
+from ._web.module import write_module
 
-FORMATS = ("safetensors", "onnx")
+FORMATS = ("safetensors", "onnx", "js")
 
 
 def export(
@@ -25,6 +26,8 @@ def export(
     ending = Path(out or "").suffix.lower().removeprefix(".")
     usual = ending if ending in FORMATS else FORMATS[0]
     form = usual if form is None else check_choice("format", tidy_name(form), FORMATS)
+    if form == "js":
+        return write_module(_stock(_read(source)[0], chickenfoot), out or "opponent", overwrite)
     out = f"policy.{form}" if out is None else out
     if (form == "onnx") != (ending == "onnx") and out != f"policy.{form}":
         raise InputError(f"{out} could not be loaded: a name ends in .onnx if the file is ONNX")
@@ -32,16 +35,20 @@ def export(
     check_outputs([out], overwrite, *inputs, chickenfoot)
     if form == "onnx" and isinstance(policy, Snapshot) and chickenfoot is None:
         return write_output(out, policy.onnx(), overwrite)
-    file = policy.stock_policy() if isinstance(policy, Snapshot) else policy
-    if chickenfoot is not None:
-        file = with_chickenfoot(file, read_policy(chickenfoot))
+    file = _stock(policy, chickenfoot)
     return write_output(out, stock_onnx(file) if form == "onnx" else pack_policy(file), overwrite)
+
+
+def _stock(policy: Snapshot | PolicyFile, chickenfoot: str | None) -> PolicyFile:
+    file = policy.stock_policy() if isinstance(policy, Snapshot) else policy
+    return file if chickenfoot is None else with_chickenfoot(file, read_policy(chickenfoot))
 
 
 def _read(source: str) -> tuple[Snapshot | PolicyFile, list[Path]]:
     """The policy, and the files that it may have come from."""
     path = user_path(source)
-    if os.path.isdir(path):
+    # An earlier export may have left a folder with the agent's name.
+    if os.path.isdir(path / "snapshots" if is_built_in(source) else path):
         if (snapshot := RunFolder(source).latest()) is None:
             raise InputError(
                 f"{source} has no snapshots/ with any in it; give a run's folder or a file"

@@ -4,6 +4,7 @@ from ._batch.batch import Batch, check_games
 from ._batch.loop import CODES, COUNT, SEAT
 from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent, is_compiled
 from ._batch.threads import in_shares
+from ._engine.cache import fingerprint
 from ._engine.compiler import jit
 from ._engine.features import DEFAULT_FEATURES, FEATURES, Features, describe
 from ._engine.features.layout import FEATURE_BOUND, feature_names
@@ -34,8 +35,9 @@ from ._engine.train_search import PLANS, plan_plays
 from ._envs.batch_agents import BatchPlayer, as_agent, observe_alone
 from ._envs.observations.observer import Observer
 from ._envs.observations.parts import read_kinds
+from ._game import hosting
 from ._game.game import Game
-from ._game.moves import MAX_MOVE_CHARS, Move, Train, event_from_code, move_from_code
+from ._game.moves import MAX_MOVE_CHARS, Move, Train, event_from_code, move_from_code, read_tiles
 from ._game.view import View, require_turn
 from ._input.errors import NewerFileError, blame, quote, unknown
 from ._input.files import PathLike, open_text, parse_json, read_fields, user_path

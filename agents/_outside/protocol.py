@@ -158,7 +158,7 @@ def serve(agent: Agent, requests: BinaryIO, replies: BinaryIO) -> None:
 def _answer(agent: Agent, request: Any) -> dict[str, Any]:
     if not isinstance(request, dict):
         raise InputError(f'a request is an object with a "type", not {quote(request)}')
-    kind = check_choice("request type", request.get("type"), ("hello", "reset", "act"))
+    kind = check_choice("request type", request.get("type"), ("hello", "reset", "act", "rank"))
     if kind == "hello":
         if request.get("protocol") != PROTOCOL:
             raise InputError(
@@ -168,11 +168,22 @@ def _answer(agent: Agent, request: Any) -> dict[str, Any]:
     if kind == "reset":
         reset(agent, check_seed(request.get("seed")))
         return {"ok": True}
-    if "view" not in request:
-        raise InputError('an act request needs a "view"')
-    view = View.from_json(request["view"])
+    if ("view" in request) == ("position" in request):
+        raise InputError(f'a request to {kind} needs a "view" or a "position", and not both')
+    seen = request.get("view", request.get("position"))
+    view = View.from_json(seen) if "view" in request else View.from_position(seen)
     require_turn(view)
-    return {"move": str(legal_move(view, agent.act(view)))}
+    if kind == "act":
+        return {"move": str(legal_move(view, agent.act(view)))}
+    return {"moves": [{"move": str(move), "probability": odds} for move, odds in rank(agent, view)]}
+
+
+def rank(agent: Agent, view: View) -> list[tuple[Move, float]]:
+    """The legal moves, best first. An agent that cannot rank them is sure of its own."""
+    if hasattr(agent, "rank"):
+        return [(legal_move(view, move), float(odds)) for move, odds in agent.rank(view)]
+    chosen = legal_move(view, agent.act(view))
+    return [(chosen, 1.0), *((move, 0.0) for move in view.legal_moves if move != chosen)]
 
 
 def reset(agent: Agent, seed: int) -> None:

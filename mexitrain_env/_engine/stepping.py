@@ -7,8 +7,8 @@ from typing import Any
 
 from . import match, sampler
 from .compiler import jit
-from .intrinsics import clear, overwrite, scratch
-from .state import MOVE_LIST, NUMBERS, PENALTY, Array
+from .intrinsics import as_int, clear, overwrite, scratch
+from .state import MOVE_LIST, NUMBERS, PENALTY, Array, pack_play
 from .train_search import RACK, TRAIN, best_train, fill_rack
 
 ILLEGAL, ROUND_ENDED = -1, -2
@@ -62,20 +62,48 @@ def sample_game(
     if not sampler.sample_game(known[0], seat, seed, games[0], owners):
         return ILLEGAL
     sampler.restore_draws(games[0], seat, owners, drawn)
+    games[0].table.given_moves = 0  # a game is played under our rules
     return games[0].next_draw
 
 
 @jit
-def plan_train(games: Array, seat: int, ends: int, numbers: Array) -> int:
-    """Write the numbers along the seat's best train, without its doubles; return their count."""
+def try_penalty(games: Array) -> int:
+    """Draw the penalty if one is due. Return the seat that draws it, or ILLEGAL."""
+    seat = match.penalty_seat(games[0])
+    if seat >= 0:
+        match.draw_penalty(games[0], seat)
+    return seat
+
+
+@jit
+def enter_scores(games: Array, scores: Array) -> None:
+    """Add an earlier round's scores to the sheet."""
+    for seat in range(len(scores)):
+        match.enter_score(games[0].sheet, seat, as_int(scores[seat]))
+
+
+@jit
+def winners(games: Array) -> int:
+    return match.winners(games[0])
+
+
+@jit
+def plan_train(games: Array, seat: int, ends: int, plays: Array) -> int:
+    """Write the seat's best train from `ends`, as plays on its own; return their count."""
     rack, train = scratch(RACK), scratch(TRAIN)
     fill_rack(games[0].table, games[0].hands[seat], rack)
     best_train(rack, rack.tiles, ends, train)
-    numbers[0] = train.start
-    for step in range(train.steps):
-        slot = train.path[step]
-        numbers[step + 1] = rack.high[slot] + rack.low[slot] - numbers[step]
-    return train.steps + 1
+    count, inner, doubles = 0, train.start, rack.doubles
+    for step in range(train.steps + 1):
+        if doubles & rack.with_number[inner]:
+            doubles &= ~rack.with_number[inner]
+            plays[count] = pack_play(seat, inner, inner)
+            count += 1
+        if step < train.steps:
+            outer = rack.high[train.path[step]] + rack.low[train.path[step]] - inner
+            plays[count] = pack_play(seat, inner, outer)
+            count, inner = count + 1, outer
+    return count
 
 
 @jit

@@ -5,25 +5,27 @@ import functools
 import re
 import unicodedata
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Literal, NamedTuple, TypeAlias
 
 from .._engine import state
-from .._input.errors import IllegalMoveError, InputError, quote
-from .._input.values import check_choice, check_int
+from .._input.errors import IllegalMoveError, InputError, blame, quote
+from .._input.values import check_choice, check_int, list_of
 from .._rules import MAX_DOUBLE, MAX_SEATS
 
 Train: TypeAlias = int | Literal["M"]  # a seat's number, or "M" for the Mexican train
 
 MAX_MOVE_CHARS = 200
+MAX_TILES_CHARS = 4000
 
 _WORD_CODES = {"draw": state.DRAW, "pass": state.PASS, "penalty": state.PENALTY}
 _WORDS = {"d": "draw", "draw": "draw", "p": "pass", "pass": "pass"}
 _TILE = r"[\[(]? ?([0-9]{1,2})(?: ?[-|:/,\u2010-\u2015\u2212] ?| )([0-9]{1,2})(?![0-9]) ?[\])]?"
+_TRAIN = r"(?:the )?(?:(m|mex|mexican)|(?:seat |train )?([0-9]{1,2}))(?: train)?"
 _TILE_TEXT = re.compile(_TILE)
-_PLAY_TEXT = re.compile(
-    _TILE
-    + r"(?: ?(?:@|on)? ?(?:the )?(?:(m|mex|mexican)|(?:seat |train )?([0-9]{1,2}))(?: train)?)?"
-)
+_PLAY_TEXT = re.compile(f"{_TILE}(?: ?(?:@|on)? ?{_TRAIN})?")
+_TRAIN_TEXT = re.compile(_TRAIN)
+_NEXT_TILE = re.compile(f"[ ,;]*{_TILE}[ ,;.]*")
 
 
 class Tile(NamedTuple):
@@ -134,18 +136,57 @@ def event_from_code(seat: int, code: int) -> Event:
     return Event(seat, move_from_code(code))
 
 
-def _tidy(text: object) -> str:
-    if not isinstance(text, str) or len(text) > MAX_MOVE_CHARS:
+def _tidy(text: object, limit: int = MAX_MOVE_CHARS) -> str:
+    if not isinstance(text, str) or len(text) > limit:
         return ""
     return " ".join(unicodedata.normalize("NFKC", text).replace("\ufeff", "").lower().split())
 
 
 def read_tile(text: object) -> Tile:
     """A tile as typed: `12-5`, `5-12`, `12:5`, `[12|5]`."""
+    return tile_of(*_read_halves(text))
+
+
+def _read_halves(text: object) -> tuple[int, int]:
     found = _TILE_TEXT.fullmatch(_tidy(str(text) if isinstance(text, Tile) else text))
     if not found:
         raise InputError(f"{quote(text)} is not a tile; write it as 12-5")
-    return tile_of(int(found[1]), int(found[2]))
+    return int(found[1]), int(found[2])
+
+
+def read_tiles(name: str, tiles: object, highest_double: int) -> list[tuple[int, int]]:
+    """The numbers, in the order written, of a list of tiles or of a line such as "12-5, 5-3"."""
+    listed = None if isinstance(tiles, str) else list_of(name, tiles)
+    with blame(name):
+        halves = _split_tiles(str(tiles)) if listed is None else list(map(_read_halves, listed))
+        for a, b in halves:
+            check_in_set(a, b, highest_double)
+    return halves
+
+
+def _split_tiles(line: str) -> list[tuple[int, int]]:
+    if len(line) > MAX_TILES_CHARS:
+        raise InputError(f"a line of tiles is limited to {MAX_TILES_CHARS:,} characters")
+    rest, halves = _tidy(line, MAX_TILES_CHARS), []
+    while found := _NEXT_TILE.match(rest):
+        halves.append((int(found[1]), int(found[2])))
+        rest = rest[found.end() :]
+    if rest:
+        raise InputError(f"{quote(rest.split()[0])} is not a tile; write it as 12-5")
+    return halves
+
+
+def check_in_set(a: int, b: int, highest_double: int) -> None:
+    if max(a, b) > highest_double:
+        raise InputError(f"the {tile_of(a, b)} is not in a double-{highest_double} set")
+
+
+def read_train(text: object, seats: int) -> Train:
+    """A train as typed: a seat's number, `M` or `mexican`."""
+    found = _TRAIN_TEXT.fullmatch(_tidy(str(text) if isinstance(text, Integral) else text))
+    if not found or (found[2] and int(found[2]) >= seats):
+        raise InputError(f"{quote(text)} is not a train; write a seat from 0 to {seats - 1}, or M")
+    return "M" if found[1] else int(found[2])
 
 
 def read_move(text: object) -> str | tuple[int, int, Train | None]:
@@ -158,3 +199,26 @@ def read_move(text: object) -> str | tuple[int, int, Train | None]:
         raise IllegalMoveError(f"{quote(text)} is not a move; write 12-5@2, 12-5@M, draw or pass")
     first, second, mexican, seat = found.groups()
     return int(first), int(second), "M" if mexican else int(seat) if seat else None
+
+
+@functools.lru_cache(maxsize=2**16)
+def read_code(text: str, seats: int, highest_double: int) -> int:
+    """The code of a move that names its train, as written and whether legal or not."""
+    typed = read_move(text)
+    if isinstance(typed, str):
+        return _WORD_CODES[typed]
+    inner, outer, train = typed
+    check_in_set(inner, outer, highest_double)
+    if train != "M":
+        train = check_int(f"the train of {quote(text)}, unless it is M,", train, 0, seats - 1)
+    return state.pack_play(train_index(train), inner, outer)
+
+
+# For readers in other languages.
+NOTATION = {
+    "tile": _TILE_TEXT.pattern,
+    "play": _PLAY_TEXT.pattern,
+    "train": _TRAIN_TEXT.pattern,
+    "next_tile": _NEXT_TILE.pattern,
+    "words": _WORDS,
+}

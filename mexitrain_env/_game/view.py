@@ -1,6 +1,5 @@
 """All that one seat knows."""
 
-import itertools
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,13 +8,13 @@ import numpy as np
 
 from .._engine import stepping
 from .._engine.state import MAX_MOVES, MEXICAN, Array, Phase, Record
-from .._engine.train_search import RACK_SIZE
 from .._input.errors import IllegalMoveError, InputError, quote
 from .._input.values import check_int, check_seed
 from .._rules import Rules
 from .move_lookup import find_move
 from .moves import Event, Move, Tile, Train, move_from_code, tiles_in, train_from_index
-from .view_json import check_derived, read_view_fields, write_view
+from .position import POSITION_FORMAT, Position, read_position, write_position
+from .view_json import check_derived, parse_text, read_view_fields, write_view
 from .view_replay import replay_view
 
 if TYPE_CHECKING:
@@ -30,8 +29,22 @@ def legal_moves_of(games: Array) -> tuple[Move, ...]:
 class View:
     """A snapshot of what `seat` knows. It holds no hidden tile and no link to its game.
 
-    Trains are named by their seat's number, or "M". Get one from `Game.view` or `from_json`.
+    Trains are named by their seat's number, or "M". Get one from `Game.view`, `from_json` or
+    `from_position`. It cannot be changed.
     """
+
+    rules: Rules
+    seat: int
+    history: tuple[Event, ...]
+    """Every move of this round, oldest first. A position has none."""
+    drawn: tuple[Tile, ...]
+    """The tiles that this seat has drawn in this round, in order."""
+    past_rounds: tuple[tuple[Event, ...], ...]
+    """The histories of the earlier rounds."""
+    round_scores: tuple[tuple[int, ...], ...]
+    """The scores of the finished rounds, as [round][seat]."""
+    _known: Array  # an array of one engine game, its secrets zeroed
+    _position: Position | None
 
     def __init__(
         self,
@@ -42,18 +55,24 @@ class View:
         drawn: tuple[Tile, ...],
         past_rounds: tuple[tuple[Event, ...], ...],
         round_scores: tuple[tuple[int, ...], ...],
+        position: Position | None = None,
     ) -> None:
-        self.rules = rules
-        self.seat = seat
-        self.history = history
-        """Every move of this round, oldest first."""
-        self.drawn = drawn
-        """The tiles that this seat has drawn in this round, in order."""
-        self.past_rounds = past_rounds
-        """The histories of the earlier rounds."""
-        self.round_scores = round_scores
-        """The scores of the finished rounds, as [round][seat]."""
-        self._known = known  # an array of one engine game, its secrets zeroed
+        vars(self).update(
+            rules=rules,
+            seat=seat,
+            history=history,
+            drawn=drawn,
+            past_rounds=past_rounds,
+            round_scores=round_scores,
+            _known=known,
+            _position=position,
+        )
+
+    # Compiled code trusts `rules` and `seat` to agree with `_known`, and checks no bounds.
+    def __setattr__(self, name: str, value: object = None) -> None:
+        raise AttributeError(f"a View cannot be changed, so {name} cannot be set")
+
+    __delattr__ = __setattr__
 
     @property
     def _table(self) -> Record:
@@ -152,9 +171,9 @@ class View:
     @property
     def trains(self) -> dict[Train, tuple[Move, ...]]:
         """The plays on each train, in order."""
+        moves = self._position.plays if self._position else [move for _, move in self.history]
         return {
-            train: tuple(move for _, move in self.history if move.train == train)
-            for train in self.open_ends
+            train: tuple(move for move in moves if move.train == train) for train in self.open_ends
         }
 
     @cached_property
@@ -165,7 +184,10 @@ class View:
 
     @property
     def lacks(self) -> tuple[frozenset[int], ...]:
-        """For each seat, the numbers that its draws and passes prove it does not hold now."""
+        """For each seat, the numbers that its draws and passes prove it does not hold now.
+
+        In a position they are only guessed.
+        """
         return tuple(
             frozenset(number for number in self._numbers if not may_hold[number])
             for may_hold in self._by_seat(self._table["may_hold"])
@@ -180,17 +202,9 @@ class View:
         ends = int(self._table["ends"][self.seat])
         if number is not None:
             ends = 1 << check_int("number", number, 0, self.rules.highest_double)
-        path = np.empty(RACK_SIZE + 1, np.int64)
-        numbers = path[: stepping.plan_train(self._known, self.seat, ends, path)].tolist()
-        doubles = {tile.high for tile in self.hand if tile.is_double}
-        train = []
-        for inner, outer in itertools.zip_longest(numbers, numbers[1:]):
-            if inner in doubles:
-                doubles.remove(inner)
-                train.append(Move("play", inner, inner, self.seat))
-            if outer is not None:
-                train.append(Move("play", inner, outer, self.seat))
-        return tuple(train)
+        codes = np.empty(MAX_MOVES, np.int16)
+        count = stepping.plan_train(self._known, self.seat, ends, codes)
+        return tuple(map(move_from_code, codes[:count].tolist()))
 
     def find_move(self, move: Move | str) -> Move:
         """The legal move that `move` names, however it is typed; else `IllegalMoveError`."""
@@ -198,7 +212,7 @@ class View:
             raise IllegalMoveError("the match is over")
         if self.to_move != self.seat:
             raise IllegalMoveError(f"seat {self.to_move} is to move, not seat {self.seat}")
-        return find_move(self._table, self.hand, self.legal_moves, move)
+        return find_move(self._known, self.legal_moves, move)
 
     def sample_game(self, seed: int | None = None) -> "Game":
         """A game that this seat cannot tell from the real one: its view there equals this one.
@@ -211,16 +225,29 @@ class View:
         return Game._sample(self, check_seed(seed))
 
     def to_json(self) -> str:
-        """This view as one line of JSON, in the format of `docs/bots.md`."""
-        return write_view(self)
+        """This view as one line of JSON, which `from_json` reads: see `docs/bots.md`."""
+        return write_position(self, self._position) if self._position else write_view(self)
 
     @classmethod
     def from_json(cls, source: str | Mapping[str, Any]) -> "View":
         """The view in JSON text, or in the object parsed from it, replayed and checked."""
-        fields = read_view_fields(source)
+        parsed = parse_text(source)
+        if isinstance(parsed, Mapping) and parsed.get("format") == POSITION_FORMAT:
+            return cls.from_position(parsed)
+        fields = read_view_fields(parsed)
         view = cls(*replay_view(fields))
         check_derived(view, fields)
         return view
+
+    @classmethod
+    def from_position(cls, position: str | Mapping[str, Any]) -> "View":
+        """The view of the seat to move, from what lies on the table: see `docs/positions.md`.
+
+        `position` is JSON text or a mapping. What only the order of moves could tell is guessed.
+        If it has `legal_moves`, they are the view's, whatever the rules say.
+        """
+        rules, seat, known, laid = read_position(parse_text(position))
+        return cls(rules, seat, known, (), (), (), (), laid)
 
     @property
     def _numbers(self) -> range:
@@ -230,6 +257,8 @@ class View:
         return tuple(values[: self.rules.num_players].tolist())
 
     def _facts(self) -> tuple[Any, ...]:
+        if self._position:
+            return (self.to_json(),)
         opening = self.round, self.rounds_left, self.starter, self.first_seat, self.engine_draws
         tiles = self.engine, self.seat, self.hand, self.drawn
         return self.rules, opening, tiles, self.history, self.past_rounds, self.round_scores

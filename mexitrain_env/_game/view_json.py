@@ -7,7 +7,7 @@ from typing import Any
 
 from .._input.errors import InputError, quote
 from .._input.files import parse_json
-from .._input.values import check_version, tidy_fields
+from .._input.values import check_version, is_list, tidy_fields
 from .._rules import write_rules
 from .moves import Event, move_from_code
 
@@ -50,7 +50,7 @@ _DERIVED = {
     "boneyard_size": lambda view: view.boneyard_size,
     "totals": lambda view: list(view.totals),
 }
-_FIELDS: dict[str, type] = (
+VIEW_FIELDS: dict[str, type] = (
     {"format": str, "rules": dict}
     | dict.fromkeys((*_LISTS, *_DERIVED), list)
     | dict.fromkeys(("version", "seat", "engine", *_OPENING, "to_move", "boneyard_size"), int)
@@ -84,15 +84,20 @@ def _write_past_round(key: _ByIdentity) -> str:
     return _write_history(key.history)
 
 
+def parse_text(source: Any) -> Any:
+    """What JSON text holds. Anything else is taken to be parsed already."""
+    if not isinstance(source, str):
+        return source
+    if len(source) > MAX_VIEW_CHARS:
+        raise InputError(f"a view or position is limited to {MAX_VIEW_CHARS:,} characters")
+    return parse_json(source.removeprefix("\ufeff"))
+
+
 def read_view_fields(source: Any) -> dict[str, Any]:
-    """The fields of a view in JSON text or a mapping, with their names and version checked."""
-    if isinstance(source, str):
-        if len(source) > MAX_VIEW_CHARS:
-            raise InputError(f"a view is limited to {MAX_VIEW_CHARS:,} characters")
-        source = parse_json(source.removeprefix("\ufeff"))
+    """The fields of a view, with their names and version checked."""
     if isinstance(source, Mapping) and isinstance(source.get("version"), int):
         check_version("view", source["version"], VERSION)
-    fields = tidy_fields(source, _FIELDS, "view field")
+    fields = tidy_fields(source, VIEW_FIELDS, "view field")
     fields = {name: value for name, value in fields.items() if value is not None}
     if fields.get("format") != FORMAT:
         raise InputError(f'not a view: it lacks "format": "{FORMAT}"')
@@ -108,7 +113,7 @@ def check_derived(view: Any, fields: dict[str, Any]) -> None:
     for name, derive in _DERIVED.items():
         if name in fields:
             stated, actual = fields[name], derive(view)
-            if name in ("legal_moves", "markers") and isinstance(stated, list):
+            if name in ("legal_moves", "markers") and is_list(stated):
                 stated, actual = sorted(stated, key=str), sorted(actual, key=str)
             if stated != actual:
                 raise InputError(f"{name} is {quote(stated)}, but the history gives {actual}")

@@ -13,7 +13,8 @@ export type Event = [seat: number, move: Move];
 
 /** What someone sees who walks up to the table. */
 export interface Position {
-  rules?: Rules;
+  /** Options, or a preset's name. */
+  rules?: Rules | string;
   /** The seat to move, which holds `hand`. */
   seat: number;
   /** The number on the double in the middle. */
@@ -29,6 +30,16 @@ export interface Position {
   open_doubles?: (Train | number)[];
   /** If given, the opponent chooses among exactly these. */
   legal_moves?: Move[];
+  /** Whether the turn has just begun, a tile is owed after a double, or a first train is being laid. */
+  phase?: "start" | "after_double" | "building";
+  has_drawn?: boolean;
+  /** The seats that have had their first turn. */
+  had_turn?: number[];
+  /** The number against which the Mexican train's first tile lies, if not the engine's. */
+  mexican_start?: number;
+  /** By seat, over the finished rounds. */
+  totals?: number[];
+  rounds_left?: number;
 }
 
 /** All that one seat knows, with the order of moves. */
@@ -43,6 +54,8 @@ export interface View {
   starter: number;
   first_seat: number;
   engine_draws: number;
+  /** Only where the deal decides it. */
+  engine?: number;
   /** Highest first. */
   hand: Tile[];
   /** The tiles that this seat has drawn in this round, in order. */
@@ -161,6 +174,8 @@ export interface RuleOption {
 /** Thrown for bad input. Its message names the cause in one line. */
 export class InputError extends Error {}
 
+/** How many tiles close a double under chickenfoot. */
+export const CHICKENFOOT_TOES: number;
 export const RULE_OPTIONS: readonly RuleOption[];
 /** For each preset, the options that differ from the defaults. */
 export const PRESETS: Readonly<Record<string, Rules>>;

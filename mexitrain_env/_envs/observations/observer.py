@@ -11,11 +11,11 @@ from ..._batch.batch import new_turns
 from ..._batch.loop import CODES, COUNT, SEAT
 from ..._batch.threads import in_shares
 from ..._engine.features import DEFAULT_FEATURES, FEATURES
-from ..._engine.state import ONLY_ROW, Array
+from ..._engine.state import MAX_MOVES, ONLY_ROW, Array
 from ..._engine.stepping import list_moves
 from ..._game.view import View
 from ..._input.values import check_choice
-from ..._rules import Rules, most_moves
+from ..._rules import Rules
 from ..actions import count_actions, is_indexed
 from .flat import fill_flat, flat_parts, part_of_layout, state_layout, write_states
 from .moves import fill_moves, moves_parts
@@ -40,7 +40,6 @@ class Observer:
         self.indexed = is_indexed(observation)
         self.actions = count_actions(rules, self.indexed)
         self._features = FEATURES[check_choice("features", features, FEATURES)]
-        self._most_moves = most_moves(rules)
         self._kinds = [KINDS[kind] for kind in read_kinds(observation)]
         self.parts: dict[str, Part] = {}
         for parts, _ in self._kinds:
@@ -98,12 +97,15 @@ class Observer:
 
     def observe_one(self, games: Array, seat: int, to_move: bool) -> Observation:
         """What `seat` sees of an array of one game."""
-        turns = new_turns(1, self._most_moves)
+        turns = new_turns(1, MAX_MOVES)
         turns[0, SEAT] = seat
         if to_move:
             turns[0, COUNT] = list_moves(games, turns[0, CODES:])
         if self.indexed:
-            return row_of(self.observe(games, turns, ONLY_ROW), 0)
+            # Only a position's own moves can need more rows than the rules do.
+            return row_of(
+                self.observe(games, turns, ONLY_ROW, trim=turns[0, COUNT] > self.actions), 0
+            )
         out = self.allocate(1, 0)  # every step of the PettingZoo loop comes here, so be brief
         self.fill(games, turns, ONLY_ROW, ONLY_ROW, out)
         return row_of(out, 0)

@@ -1,0 +1,72 @@
+"""Advice for someone at a real table: on a hand alone, or on a whole position."""
+
+from mexitrain_env import InputError, Move, Tile, View
+from mexitrain_env._internal import (
+    NUMBERS,
+    PathLike,
+    blame,
+    check_int,
+    read_fields,
+    read_tiles,
+    require_turn,
+)
+
+from .._loading import shipped_policies
+from .._players.policy import Policy
+
+USUAL_START = 12
+_HIGHEST = NUMBERS - 1
+
+
+def advise_hand(typed: str, start: int | None) -> list[str]:
+    tiles = read_tiles("--hand", typed, _HIGHEST)
+    if not tiles:
+        raise InputError('--hand has no tiles; write them as "12-5 5-3 9-9"')
+    # Any table will do that has the largest set, and an engine that is not in this hand.
+    engine = next((n for n in range(NUMBERS) if (n, n) not in tiles), 0)
+    table = {"rules": {"highest_double": _HIGHEST}, "seat": 0, "engine": engine, "trains": {}}
+    view = View.from_position(table | {"hand": typed, "hand_sizes": [len(tiles), 0]})
+    return _train_lines(view, USUAL_START if start is None else start)
+
+
+def advise_position(path: PathLike, start: int | None) -> list[str]:
+    fields = read_fields(path)
+    with blame(path):
+        view = View.from_json(fields) if "history" in fields else View.from_position(fields)
+        require_turn(view)
+    ranking = Policy(shipped_policies()["champion"]).rank(view)
+    return [
+        "The champion's moves, best first:",
+        *(
+            f"  {move!s:10}{odds:5.0%}  {_place(move, view.seat)}".rstrip()
+            for move, odds in ranking
+        ),
+        "A percentage is its preference for a move, not a chance to win.",
+        "",
+        *_train_lines(view, start),
+    ]
+
+
+def _place(move: Move, seat: int) -> str:
+    named = {None: "", "M": "on the Mexican train", seat: "on your train"}
+    return named.get(move.train, f"on seat {move.train}'s train")
+
+
+def _train_lines(view: View, start: int | None) -> list[str]:
+    if start is not None:
+        check_int("--from", start, 0, view.rules.highest_double)
+    train = view.best_train(start)
+    laid = [move.tile for move in train if move.tile]
+    spares = [tile for tile in view.hand if tile not in laid]
+    ends = " or ".join(map(str, view.open_ends[view.seat] if start is None else [start]))
+    texts = [f"{move.inner}-{move.outer}" for move in train]
+    return [
+        f"Best train from {train[0].inner if train else ends}: {_listed(texts, laid)}",
+        f"Spare tiles: {_listed(list(map(str, spares)), spares)}",
+    ]
+
+
+def _listed(texts: list[str], tiles: list[Tile]) -> str:
+    count = f"{len(tiles)} tile{'s' * (len(tiles) > 1)}"
+    pips = sum(tile.pips for tile in tiles)
+    return f"{' '.join(texts)}  ({count}, {pips} pip{'s' * (pips != 1)})" if tiles else "none"

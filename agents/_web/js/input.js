@@ -1,0 +1,145 @@
+/** Values as people type them, and the errors for bad ones. The words are Python's. */
+
+/** @typedef {Record<string, any>} Fields */
+
+export class InputError extends Error {
+  name = "InputError";
+}
+
+const YES = ["true", "yes", "y", "on", "1"];
+const NO = ["false", "no", "n", "off", "0"];
+
+/**
+ * A value as Python shows it, cut to a length that suits a message.
+ * @param {any} value
+ * @returns {string}
+ */
+export function quote(value, depth = 6) {
+  if (value === null || value === undefined) return "None";
+  if (typeof value === "boolean") return value ? "True" : "False";
+  if (typeof value === "string") {
+    const text = JSON.stringify(value).slice(1, -1).replaceAll('\\"', '"');
+    return text.length > 58 ? `'${text.slice(0, 27)}...${text.slice(-28)}'` : `'${text}'`;
+  }
+  if (typeof value !== "object") return String(value);
+  const listed = Array.isArray(value);
+  const keys = listed ? value.slice(0, 7).map((_, index) => index) : Object.keys(value).sort();
+  const shown = keys
+    .slice(0, depth && (listed ? 6 : 4))
+    .map((key) => (listed ? "" : `${quote(key)}: `) + quote(value[key], depth - 1));
+  const items = [...shown, ...(shown.length < keys.length ? ["..."] : [])].join(", ");
+  return listed ? `[${items}]` : `{${items}}`;
+}
+
+/**
+ * Do `work`, and put `source` before any InputError of it.
+ * @template T
+ * @param {string | (() => string)} source
+ * @param {() => T} work
+ */
+export function blame(source, work) {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(`${typeof source === "string" ? source : source()}: ${error.message}`);
+  }
+}
+
+/** @param {string} text @returns {any} */
+export function parseJson(text) {
+  try {
+    return JSON.parse(text.replace(/^\ufeff/, ""));
+  } catch (error) {
+    throw new InputError(`not valid JSON: ${/** @type {Error} */ (error).message}`.split("\n")[0]);
+  }
+}
+
+/** @param {any} value @returns {value is Fields} */
+export function isTable(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** `Num-Players` and `num players` are both `num_players`. @param {string} name */
+export function tidyName(name) {
+  return name.normalize("NFKC").toLowerCase().replaceAll("-", " ").trim().replace(/\s+/g, "_");
+}
+
+/**
+ * `fields` under the names in `types`, with text such as "4" or "yes" read as its type.
+ * A null field is left out.
+ * @param {unknown} fields @param {Record<string, string>} types @param {string} kind
+ */
+export function tidyFields(fields, types, kind) {
+  if (!isTable(fields)) throw new InputError(`expected a table of ${kind}s, not ${quote(fields)}`);
+  /** @type {Fields} */
+  const tidy = {};
+  for (const [key, value] of Object.entries(fields)) {
+    const name = Object.hasOwn(types, key) ? key : tidyName(key);
+    if (!Object.hasOwn(types, name)) throw unknown(kind, name, Object.keys(types));
+    if (name in tidy) throw new InputError(`${kind} '${name}' is given twice`);
+    if (value !== null && value !== undefined) tidy[name] = readAs(types[name], value);
+  }
+  return tidy;
+}
+
+/** @param {string} type @param {any} value */
+export function readAs(type, value) {
+  if (type === "bool" && ["string", "number"].includes(typeof value)) {
+    const word = tidyName(String(value));
+    if (YES.includes(word) || NO.includes(word)) return YES.includes(word);
+  }
+  const numeral = type === "int" && typeof value === "string" && /^\s*[-+]?[\d.]+\s*$/.test(value);
+  return numeral && !Number.isNaN(Number(value)) ? Number(value) : value;
+}
+
+/** @param {string} kind @param {unknown} name @param {readonly unknown[]} known */
+function unknown(kind, name, known) {
+  return new InputError(`unknown ${kind} ${quote(name)}; allowed: ${known.join(", ")}`);
+}
+
+/** @param {string} name @param {any} value @param {readonly unknown[]} choices @returns {string} */
+export function checkChoice(name, value, choices) {
+  if (!choices.includes(value)) throw unknown(name, value, choices);
+  return value;
+}
+
+/** @param {string} name @param {any} value @param {number} low @param {number} high @returns {number} */
+export function checkInt(name, value, low, high) {
+  if (Number.isInteger(value) && low <= value && value <= high) return value;
+  throw new InputError(
+    `${name} must be a whole number from ${low} to ${high}, not ${quote(value)}`,
+  );
+}
+
+/** @param {string} name @param {unknown} value */
+export function checkBool(name, value) {
+  if (typeof value === "boolean") return value;
+  throw new InputError(`${name} must be true or false, not ${quote(value)}`);
+}
+
+/** @param {string} name @param {unknown} value @param {number} [length] @returns {any[]} */
+export function listOf(name, value, length) {
+  if (!Array.isArray(value)) throw new InputError(`${name} must be a list, not ${quote(value)}`);
+  if (length !== undefined && value.length !== length) {
+    throw new InputError(
+      `${name} must have ${length} entries under these rules, not ${value.length}`,
+    );
+  }
+  return value;
+}
+
+/** Every format is at version 1. @param {string} kind @param {unknown} version */
+export function checkVersion(kind, version) {
+  if (checkInt("version", version, 1, 1_000_000) > 1) {
+    throw new InputError(
+      `version ${version} is newer than this release reads (up to 1): ` +
+        `${kind} version ${version} needs a newer mexitrain`,
+    );
+  }
+}
+
+/** The numbers from 0 up to `count`. @param {number} count */
+export function range(count) {
+  return [...Array(count).keys()];
+}

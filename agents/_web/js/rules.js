@@ -1,0 +1,93 @@
+/** The options of a game, checked against the tables that Python wrote. */
+
+import {
+  blame,
+  checkBool,
+  checkChoice,
+  checkInt,
+  InputError,
+  tidyFields,
+  tidyName,
+} from "./input.js";
+import * as tables from "./tables.js";
+
+/** @typedef {import("./input.js").Fields} Rules */
+
+/** @type {readonly import("./index.js").RuleOption[]} */
+export const RULE_OPTIONS = tables.RULE_OPTIONS;
+/** @type {Record<string, Rules>} */
+export const PRESETS = tables.PRESETS;
+/** @type {Record<number, (number | null)[]>} */
+const USUAL_HANDS = tables.USUAL_HANDS;
+
+const DEFAULTS = Object.fromEntries(RULE_OPTIONS.map((option) => [option.name, option.default]));
+/** @type {Record<string, string>} */
+const TYPES = { preset: "str" };
+for (const { name, choices } of RULE_OPTIONS) {
+  TYPES[name] = choices ? (typeof choices[0] === "boolean" ? "bool" : "str") : "int";
+}
+
+/** @param {number} highest */
+export function setSize(highest) {
+  return ((highest + 1) * (highest + 2)) / 2;
+}
+
+/** @param {number} seats @param {number} highest */
+export function handSizes(seats, highest) {
+  const usual = USUAL_HANDS[highest]?.[seats] ?? null;
+  return { usual, largest: Math.floor((setSize(highest) - 1) / seats) };
+}
+
+/** The options that are stated, under their plain names. @param {unknown} options */
+export function tidyRules(options) {
+  const given = tidyFields(options, TYPES, "rule");
+  for (const [name, value] of Object.entries(given)) {
+    if (TYPES[name] === "str" && typeof value === "string") given[name] = tidyName(value);
+  }
+  return given;
+}
+
+/** @param {unknown} [options] @returns {Rules} */
+export function readRules(options = {}) {
+  const { preset = "standard", ...given } = tidyRules(options);
+  checkChoice("preset", preset, Object.keys(PRESETS));
+  /** @type {Rules} */
+  const rules = { ...DEFAULTS, ...PRESETS[preset], ...given };
+  for (const { name, low, high } of RULE_OPTIONS) {
+    if (low !== undefined && high !== undefined) checkInt(name, rules[name], low, high);
+  }
+  const { num_players: seats, highest_double: highest } = rules;
+  rules.rounds = checkInt("rounds", rules.rounds ?? highest + 1, 1, highest + 1);
+  const size = `${seats} players on double-${highest}`;
+  const { usual, largest } = handSizes(seats, highest);
+  if (largest < 2) {
+    throw new InputError(
+      `${size} cannot be dealt 2 tiles each from ${setSize(highest)}; ` +
+        "lower num_players or raise highest_double",
+    );
+  }
+  rules.hand_size ??= usual;
+  if (rules.hand_size === null) {
+    throw new InputError(`${size} has no usual hand; give hand_size, from 2 to ${largest}`);
+  }
+  blame(size, () => checkInt("hand_size", rules.hand_size, 2, largest));
+  for (const { name, choices } of RULE_OPTIONS) {
+    if (TYPES[name] === "bool") checkBool(name, rules[name]);
+    else if (choices) checkChoice(name, rules[name], choices);
+  }
+  return rules;
+}
+
+/** The options as files hold them, so that the first release reads all that it can. @param {Rules} rules */
+export function writeRules(rules) {
+  return Object.fromEntries(
+    Object.entries(rules).filter(
+      ([name, value]) => tables.ALWAYS_WRITTEN.includes(name) || value !== DEFAULTS[name],
+    ),
+  );
+}
+
+/** The score of the whole set, which no hand can exceed. @param {Rules} rules */
+export function mostPips(rules) {
+  return rules.highest_double * setSize(rules.highest_double) + rules.double_blank;
+}

@@ -1,0 +1,177 @@
+"""A position needs no history, takes an app's own moves, and is refused only if impossible."""
+
+import json
+import os
+import pickle
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import ROOT, rngs, seeded
+from hypothesis import given
+from positions import EXAMPLE, IMPOSSIBLE, TRAINS, bare_position, foreign_positions, movers_views
+
+import mexitrain_env as mt
+from mexitrain_agents import load_agent
+
+
+def read(**changes):
+    return mt.View.from_position(EXAMPLE | changes)
+
+
+def moves_of(view):
+    return list(map(str, view.legal_moves))
+
+
+def test_a_position_gives_a_whole_view():
+    view = mt.View.from_position(json.dumps(EXAMPLE))
+    assert (view.rules.num_players, view.boneyard_size, view.history) == (3, 53, ())
+    assert view.open_ends == {0: (9,), 1: (12,), 2: (3,), "M": (7,)}
+    assert (view.open_doubles, view.markers, moves_of(view)) == (((2, 3),), {1}, ["draw"])
+    assert list(map(str, view.trains[0])) == ["12-5@0", "5-9@0"]
+    assert list(map(str, view.best_train())) == ["9-4@0", "4-4@0"]
+    assert len(view.unseen) == 53 + 16 + 13
+
+
+def test_a_position_may_be_typed_loosely():
+    typed = {
+        "Rules": {"Doubles": "Cover"},
+        "seat": "0",
+        "engine": 12.0,
+        "hand": "[4|9], 4 4; 1:7",
+        "trains": {0: "5-12 9-5", "Seat 2": ["3-12", "3-3"], "mexican": "7/12"},
+        "markers": ["1", 1],
+        "hand sizes": [3, "16", 13],
+        "open_doubles": None,
+    }
+    assert mt.View.from_position(typed) == read()
+
+
+@pytest.mark.parametrize(
+    ("changes", "moves"),
+    [
+        ({"open_doubles": []}, ["9-4@0", "7-1@M"]),
+        ({"rules": {"doubles": "no_cover"}}, ["9-4@0", "7-1@M"]),
+        ({"rules": "private", "open_doubles": []}, ["9-4@0"]),
+        ({"rules": {}, "phase": "after_double"}, ["9-4@0", "7-1@M"]),
+        ({"rules": "strict", "open_doubles": [], "had_turn": []}, ["9-4@0"]),
+        ({"has_drawn": True}, ["pass"]),
+        ({"hand_sizes": [3, 41, 41]}, ["pass"]),
+        ({"trains": {"M": ["4-2", "2-1"]}, "mexican_start": 4, "open_doubles": []}, ["1-7@M"]),
+        (
+            {"legal_moves": ["pass", "7-1@M", "D", "4-9@0", "9-4@0"]},
+            ["9-4@0", "7-1@M", "draw", "pass"],
+        ),
+    ],
+)
+def test_the_optional_fields_decide_the_moves(changes, moves):
+    assert moves_of(read(**changes)) == moves
+
+
+@pytest.mark.parametrize(("changes", "cause"), IMPOSSIBLE)
+def test_an_impossible_position_is_refused_with_its_cause(changes, cause):
+    with pytest.raises(mt.InputError) as refusal:
+        read(**changes)
+    assert cause in str(refusal.value) and "\n" not in str(refusal.value)
+
+
+def test_a_move_outside_the_apps_own_is_refused_as_such():
+    with pytest.raises(mt.IllegalMoveError, match="not among the position's legal_moves"):
+        read(legal_moves=["7-1@M"]).find_move("draw")
+
+
+def test_a_branch_needs_chickenfoot_or_the_apps_own_moves():
+    forked = {"trains": TRAINS | {"2": ["12-3", "3-3", "3-8", "3-2"]}, "open_doubles": []}
+    with pytest.raises(mt.InputError, match="the 3-2 does not join"):
+        read(**forked)
+    assert read(**forked, legal_moves=["draw"]).rules.doubles == "chickenfoot"
+
+
+def test_a_tile_that_fits_both_ways_is_turned_to_suit_later_tiles():
+    foot = ["12-3", "3-3", "3-8", "3-2", "3-6", "8-2", "8-0", "8-10"]
+    view = read(rules="chickenfoot", trains={"2": foot}, open_doubles=[])
+    assert view.open_ends[2] == (0, 6, 10)
+
+
+@seeded(40)
+@given(rngs)
+def test_a_position_of_our_own_game_has_its_table_and_its_moves(rng):
+    for view in movers_views(rng, share=0.15):
+        twin = mt.View.from_position(bare_position(view))
+        for name in ("rules", "legal_moves", "hand", "unseen", "trains", "boneyard_size"):
+            assert getattr(twin, name) == getattr(view, name)
+        assert (twin.open_doubles, twin.markers) == (view.open_doubles, view.markers)
+        assert np.array_equal(twin._table["toes"], view._table["toes"])
+        if view.rules.doubles != "chickenfoot":  # where a dead double may leave more dead ends
+            assert twin.open_ends == view.open_ends
+        turned = bare_position(view, rng) | {"rules": {"highest_double": view.rules.highest_double}}
+        assert set(mt.View.from_position(turned).legal_moves) == set(view.legal_moves)
+
+
+@seeded(12)
+@given(rngs)
+def test_a_position_survives_json_and_pickle(rng):
+    ours = [bare_position(view) | {"legal_moves": None} for view in movers_views(rng, share=0.1)]
+    for position in [*ours, *foreign_positions(rng)]:
+        view = mt.View.from_position(position)
+        for twin in (mt.View.from_json(view.to_json()), pickle.loads(pickle.dumps(view))):
+            assert twin == view and hash(twin) == hash(view)
+            assert (twin.legal_moves, twin.lacks) == (view.legal_moves, view.lacks)
+    assert read() != read(markers=[])
+
+
+class LastAction:
+    observation = ("moves", "tiles", "history")
+
+    def act_batch(self, observation):
+        assert (
+            np.isfinite(observation["moves"]).all() and np.isfinite(observation["position"]).all()
+        )
+        return observation["action_mask"].sum(1) - 1
+
+
+def play_foreign_rounds(count):
+    agents = [load_agent(name, 0) for name in ("random", "greedy", "planner", "champion")]
+    agents += [load_agent("search:200", 0)]
+    for seed in range(count):
+        for position in foreign_positions(random.Random(seed)):
+            view, theirs = mt.View.from_position(position), set(position["legal_moves"])
+            assert set(moves_of(view)) == theirs
+            assert {str(agent.act(view)) for agent in agents} <= theirs
+            assert {str(move) for move, _ in agents[3].rank(view)} == theirs
+            seen = mt.observe(view, LastAction.observation)
+            (last,) = LastAction().act_batch({name: part[None] for name, part in seen.items()})
+            assert mt.decode(view, last, "moves") == view.legal_moves[-1]
+            actions = np.flatnonzero(mt.observe(view)["action_mask"])
+            assert set(actions) == {mt.encode(view, move) for move in view.legal_moves}
+
+
+def test_every_agent_chooses_among_the_moves_of_a_game_that_no_option_gives():
+    play_foreign_rounds(8)
+
+
+@pytest.mark.slow
+def test_compiled_code_stays_in_bounds_in_that_game():
+    script = "import test_positions; test_positions.play_foreign_rounds(60)"
+    folders = os.pathsep.join([str(ROOT / "tests"), str(ROOT / "tests" / "game")])
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "PYTHONPATH": folders}
+    subprocess.run([sys.executable, "-c", script], env=checked, check=True)
+
+
+def test_an_app_may_allow_more_moves_than_our_rules_ever_do():
+    plays = [f"3-{low}@{train}" for train in "01M" for low in range(3)]
+    small = {"rules": {"highest_double": 3}, "engine": 3, "hand": "3-0 3-1 3-2", "trains": {}}
+    table = {"seat": 0, "hand_sizes": [3, 3], "legal_moves": [*plays, "draw", "pass"]}
+    view = mt.View.from_position(small | table)
+    assert mt.observe(view, "moves")["action_mask"].tolist() == [1] * 11
+
+
+def test_a_view_cannot_be_changed():
+    for view in (read(), mt.Game(seed=0).view(0)):
+        for name in ("rules", "seat", "legal_moves"):
+            with pytest.raises(AttributeError, match="a View cannot be changed"):
+                setattr(view, name, mt.Rules(num_players=2))
+            with pytest.raises(AttributeError, match="a View cannot be changed"):
+                delattr(view, name)

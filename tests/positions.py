@@ -1,0 +1,152 @@
+"""Positions for tests: stripped from our own games, and from a game that no option gives."""
+
+from helpers import all_tiles, random_play, random_rules
+
+import mexitrain_env as mt
+
+EXAMPLE = {
+    "rules": {"doubles": "cover"},
+    "seat": 0,
+    "engine": 12,
+    "hand": ["9-4", "4-4", "7-1"],
+    "trains": {"0": ["12-5", "5-9"], "1": [], "2": ["12-3", "3-3"], "M": ["12-7"]},
+    "markers": [1],
+    "hand_sizes": [3, 16, 13],
+    "open_doubles": ["2"],
+}
+TRAINS = EXAMPLE["trains"]
+
+# Changes to EXAMPLE, and the cause that each must be refused with.
+IMPOSSIBLE = [
+    ({"hand": ["9-4", "4-9", "7-1"]}, "the 9-4 is in the hand twice"),
+    ({"hand": ["9-4", "5-12", "7-1"]}, "the 12-5 is in the hand, but also on the table"),
+    ({"hand": ["9-4", "12-12", "7-1"]}, "the 12-12 is in the hand, but also on the table"),
+    ({"hand": ["9-4", "13-2", "7-1"]}, "hand: the 13-2 is not in a double-12 set"),
+    ({"hand": ["9-4", "nine", "7-1"]}, "hand: 'nine' is not a tile; write it as 12-5"),
+    ({"hand": "9-4 4-4 7"}, "hand: '7' is not a tile"),
+    ({"hand": "9-4 " * 2000}, "hand: a line of tiles is limited to 4,000 characters"),
+    ({"hand": 3}, "hand must be a list, not 3"),
+    ({"hand": None}, "the position lacks hand"),
+    ({"hand": ["9-4"]}, "hand_sizes gives seat 0 3 tiles, but its hand has 1"),
+    ({"trains": TRAINS | {"1": ["5-12"]}}, "the 12-5 is on the table twice"),
+    ({"trains": TRAINS | {"1": ["12-12"]}}, "the 12-12 is the engine, so it cannot also be on"),
+    ({"trains": TRAINS | {"1": ["11-2"]}}, "the 11-2 does not join seat 1's train"),
+    ({"trains": TRAINS | {"M": ["12-7", "12-8"]}}, "the 12-8 does not join the Mexican train"),
+    (
+        {"trains": TRAINS | {"2": ["12-3", "3-3", "12-8"]}, "legal_moves": ["draw"]},
+        "the 12-8 does not join seat 2's train",
+    ),
+    ({"trains": TRAINS | {"3": []}}, "trains: '3' is not a train; write a seat from 0 to 2, or M"),
+    ({"trains": TRAINS | {"mexican": []}}, "train M is given twice"),
+    ({"trains": [[], [], []]}, "trains must be a table"),
+    ({"hand_sizes": [3, 60, 30]}, "have 99 tiles, but a double-12 set has only 91"),
+    ({"hand_sizes": [3, -1, 30]}, "each of hand_sizes must be a whole number from 0 to 190"),
+    ({"hand_sizes": [3]}, "hand_sizes must have 2 to 12 entries, not 1"),
+    ({"rules": {"num_players": 4}}, "hand_sizes must have 4 entries under these rules, not 3"),
+    ({"rules": {"doubles": "never"}}, "unknown doubles 'never'"),
+    ({"rules": {"highest_double": 40}}, "highest_double must be a whole number from 3 to 18"),
+    ({"rules": "house.toml"}, "unknown preset 'house.toml'"),
+    ({"rules": 7}, "expected a table of rules, not 7"),
+    ({"seat": 3}, "seat must be a whole number from 0 to 2, not 3"),
+    ({"engine": 13}, "engine must be a whole number from 0 to 12, not 13"),
+    ({"markers": ["M"]}, "each of markers must be a whole number from 0 to 2, not 'M'"),
+    ({"marker": [1]}, "unknown position field 'marker'"),
+    ({"open_doubles": ["0"]}, "open_doubles names seat 0's train, which has no uncovered double"),
+    ({"legal_moves": []}, "legal_moves is empty"),
+    ({"legal_moves": ["9-2@0"]}, "legal_moves has 9-2@0, but the 9-2 is not in the hand"),
+    ({"legal_moves": ["7-1@0"]}, "legal_moves has 7-1@0, but the 7-1 does not join seat 0's"),
+    ({"legal_moves": ["9-4"]}, "legal_moves: the train of '9-4', unless it is M, must be"),
+    ({"legal_moves": ["penalty"]}, "legal_moves: 'penalty' is not a move"),
+    ({"phase": "late"}, "unknown phase 'late'"),
+    ({"has_drawn": "twice"}, "has_drawn must be true or false, not 'twice'"),
+    ({"totals": [1, 2]}, "totals must have 3 entries"),
+    ({"version": 2, "novelty": 1}, "position version 2 needs a newer mexitrain"),
+]
+
+
+def bare_position(view, rng=None):
+    """The basic fields of a view's position. With `rng`, tiles are written either way round."""
+
+    def write(play):
+        numbers = [play.inner, play.outer]
+        return "{}-{}".format(*rng.sample(numbers, 2) if rng else numbers)
+
+    return {
+        "rules": view.rules.to_dict(),
+        "seat": view.seat,
+        "engine": view.engine,
+        "hand": list(map(str, view.hand)),
+        "trains": {str(train): list(map(write, plays)) for train, plays in view.trains.items()},
+        "markers": sorted(view.markers),
+        "hand_sizes": list(view.hand_sizes),
+        "open_doubles": [str(train) for train, _ in view.open_doubles],
+        "legal_moves": list(map(str, view.legal_moves)),
+    }
+
+
+def movers_views(rng, share, **options):
+    """Some views of the seat to move, in a random match under random rules."""
+    game = mt.Game(random_rules(rng, **options), seed=rng.getrandbits(64))
+    return [game.view(game.seat) for game in random_play(game, rng) if rng.random() < share]
+
+
+def foreign_positions(rng):
+    """The positions of a random round under another app's rules, which it never states.
+
+    A seat may always draw, up to three times a turn and even from an empty boneyard, and may pass
+    once it has drawn. Any tile starts the Mexican train. A double takes two tiles, and binds
+    nobody. Every train is open to a seat with an even number of tiles. Play goes on until two
+    seats are out.
+    """
+    highest, seats = rng.choice([(3, 2), (6, 3), (7, 5), (12, 4), (12, 11), (18, 12), (18, 2)])
+    engine = rng.randint(0, highest)
+    boneyard = [tuple(map(int, tile.split("-"))) for tile in all_tiles(highest)]
+    boneyard.remove((engine, engine))
+    rng.shuffle(boneyard)
+    size = rng.randint(1, len(boneyard) // seats)
+    hands = [[boneyard.pop() for _ in range(size)] for _ in range(seats)]
+    trains = {name: [] for name in [*map(str, range(seats)), "M"]}
+    ends = {name: [engine] for name in trains}
+    markers, start, seat, draws = set(), engine, 0, 0
+    for _ in range(150):
+        hand = hands[seat]
+        if not trains["M"]:
+            ends["M"] = list(range(highest + 1))
+        moves = {
+            f"{inner}-{outer}@{name}": (name, inner, outer)
+            for name in trains
+            if name in ("M", str(seat)) or int(name) in markers or len(hand) % 2 == 0
+            for tile in hand
+            for inner, outer in (tile, tile[::-1])
+            if inner in ends[name]
+        }
+        legal = [*moves, *["draw"] * (draws < 3), *["pass"] * (draws > 0)]
+        yield {
+            "rules": {"highest_double": highest},
+            "seat": seat,
+            "engine": engine,
+            "hand": [f"{low}-{high}" for high, low in hand],
+            "trains": {name: list(tiles) for name, tiles in trains.items() if tiles},
+            "mexican_start": start,
+            "markers": sorted(markers),
+            "hand_sizes": list(map(len, hands)),
+            "legal_moves": rng.sample(legal, len(legal)),
+        }
+        move = rng.choice(legal)
+        if move == "draw":
+            hand += [boneyard.pop()] if boneyard else []
+            draws += 1
+            continue
+        if move == "pass":
+            markers ^= {seat}
+        else:
+            name, inner, outer = moves[move]
+            if name == "M" and not trains["M"]:
+                start, ends["M"] = inner, [inner]
+            hand.remove((max(inner, outer), min(inner, outer)))
+            trains[name].append(f"{max(inner, outer)}-{min(inner, outer)}")
+            ends[name].remove(inner)
+            ends[name] += [outer] * (1 + (inner == outer))
+        if sum(not hand for hand in hands) == 2:
+            return
+        seat, draws = (seat + 1) % seats, 0
