@@ -8,8 +8,8 @@ import ast
 import contextlib
 import dataclasses
 import functools
+import hashlib
 import importlib
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
@@ -31,6 +31,12 @@ class Claim:
 
 
 CLAIMS: dict[str, Claim] = {}
+_IMPORTED: dict[Path, bytes] = {}  # the bots' files, as they were then
+
+
+def code_version() -> str:
+    """Differs between two processes if a bot's files were edited between their starts."""
+    return hashlib.sha256(b"\0".join(_IMPORTED.values())).hexdigest()
 
 
 class Neighbours:
@@ -58,19 +64,21 @@ class Neighbours:
         parts = name.split(".")
         for depth in range(1, len(parts) + 1):
             spec = _find(parts[depth - 1], self._folder.joinpath(*parts[: depth - 1]))
-            # A bot called random.py that imports `random` does not mean itself.
-            if not spec or parts[0] in _OURS or spec.origin == str(importer):
+            if not spec or parts[0] in _OURS:
                 return
+            is_package = spec.submodule_search_locations is not None
+            if spec.origin == str(importer) and not is_package:
+                return  # a bot called random.py that imports `random` does not mean itself
             if spec.origin and (spec.origin, late) not in self._followed:
                 self._followed.add((spec.origin, late))
                 if late or parts[0] not in self._claims:
                     self._claims[parts[0]] = Claim(self._folder, lasting=late)
-                package = parts[: depth - (spec.submodule_search_locations is None)]
+                package = parts[: depth if is_package else depth - 1]
                 self._read(Path(spec.origin), ".".join(package), late)
 
     @contextlib.contextmanager
-    def first(self, edited: bool) -> Iterator[None]:
-        """Import the bot within this. If `edited`, its neighbours are read afresh."""
+    def first(self) -> Iterator[None]:
+        """Import the bot within this. After an edit, its neighbours are read afresh."""
         folder = self._folder
         # These too, in case it imports them by `importlib`, or after a change to `sys.path`.
         twins = {
@@ -79,6 +87,8 @@ class Neighbours:
             if not claim.lasting and _find(name, folder / claim.inner)
         }
         wanted = {name: _granted(name, claim) for name, claim in (twins | self._claims).items()}
+        edited = any(_IMPORTED.get(file, code) != code for file, code in self.sources.items())
+        _IMPORTED.update(self.sources)
         for name, claim in wanted.items():
             if name in CLAIMS and (edited or CLAIMS[name].home != folder):
                 for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
@@ -120,9 +130,7 @@ def _place_of(name: str) -> Path | None:
     spec = getattr(sys.modules[name], "__spec__", None)
     if not (spec and (spec.has_location or spec.submodule_search_locations)):
         return None
-    return Path(
-        os.path.dirname([*(spec.submodule_search_locations or ()), spec.origin][0])
-    ).resolve()
+    return Path(next(iter(spec.submodule_search_locations or [spec.origin]))).parent.resolve()
 
 
 def _find(name: str, folder: Path) -> ModuleSpec | None:

@@ -1,6 +1,5 @@
 """Finds a user's bot class from `my_bot.py:MyBot` or `package.module:MyBot`."""
 
-import hashlib
 import importlib
 import importlib.util
 import os
@@ -30,7 +29,7 @@ from .protocol import describe_error, illegal_move
 __path__: list[str] = []
 _FILE_MODULE = f"{__name__}.file:"
 
-_VERSIONS: dict[Path | str, str] = {}  # of each bot's code, as it was imported
+_LOADED: dict[Path, dict[Path, bytes]] = {}  # each bot's file and neighbours, as they were then
 
 
 def names_class(spec: object) -> bool:
@@ -63,35 +62,21 @@ def find_class(spec: str) -> Any:
     return getattr(module, name)
 
 
-def code_version() -> str:
-    """Differs between two processes if a bot's files were edited between their starts."""
-    return " ".join(_VERSIONS.values())
-
-
 def _is_bot_class(value: Any) -> bool:
     return isinstance(value, type) and (hasattr(value, "act") or hasattr(value, "act_batch"))
 
 
 def _import_module(name: str) -> ModuleType:
     """As `python -m` finds it: in the current folder, or else installed."""
-    neighbours = Neighbours(Path.cwd(), name)
-    with neighbours.first(_is_edited(name, neighbours)):
+    with Neighbours(Path.cwd(), name).first():
         return importlib.import_module(name)
 
 
 def _import_file(path: Path) -> ModuleType:
     name = _FILE_MODULE + urllib.parse.quote(bytes(path)).replace(".", "%2E")
-    if _is_edited(path, Neighbours(path.parent, path), note=False):
+    if _LOADED.get(path) != Neighbours(path.parent, path).sources:
         sys.modules.pop(name, None)
     return importlib.import_module(name)
-
-
-def _is_edited(bot: Path | str, neighbours: Neighbours, note: bool = True) -> bool:
-    version = hashlib.sha256(b"\0".join(neighbours.sources.values())).hexdigest()
-    edited = _VERSIONS.get(bot, version) != version
-    if note:
-        _VERSIONS[bot] = version
-    return edited
 
 
 class _FileLoader(SourceFileLoader):
@@ -105,7 +90,8 @@ class _FileLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         path = Path(self.path)
         neighbours = Neighbours(path.parent, path)
-        with neighbours.first(_is_edited(path, neighbours)):
+        _LOADED[path] = neighbours.sources
+        with neighbours.first():
             # From source: cached bytecode misses an edit of the same length in the same second.
             exec(self.source_to_code(path.read_bytes(), self.path), vars(module))
 

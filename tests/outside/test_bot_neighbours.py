@@ -90,7 +90,17 @@ def test_a_neighbour_named_as_a_module_in_use_is_refused():
 
 def test_an_edited_helper_is_read_again():
     before = load_agent(write("old", 0))
-    assert (before.act(VIEW), load_agent(write("old", -1)).act(VIEW)) == (FIRST, LAST)
+    edited = write("old", -1)
+    Path("old/sibling.py").write_text(Path("old/bot.py").read_text())
+    bots = before, load_agent("old/sibling.py:Bot"), load_agent(edited)
+    assert [bot.act(VIEW) for bot in bots] == [FIRST, LAST, LAST]
+
+
+def test_a_late_import_inside_a_package_is_seen():
+    files = {"kit/__init__.py": "from . import core", "kit/core.py": "def f():\n import helper"}
+    load_agent(write("old", 0, "import kit", files=files | {"helper.py": ""}))
+    with pytest.raises(mt.InputError, match="its own 'helper'"):
+        load_agent(write("new", -1))
 
 
 def test_a_module_in_the_current_folder_comes_first():
