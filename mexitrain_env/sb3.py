@@ -1,5 +1,7 @@
 """The native batch as a Stable-Baselines3 `VecEnv`. Importing this needs Stable-Baselines3."""
 
+import time
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from ._engine.state import Array
+from ._envs.base import FIXED, METADATA
+from ._envs.learner_games import info_by_row
 from ._envs.vector import MexicanTrainVectorEnv
+from ._envs.vector_row import Row
 from ._input.errors import InputError
 
 __all__ = ["MexicanTrainVecEnv"]
@@ -16,7 +21,8 @@ __all__ = ["MexicanTrainVecEnv"]
 class MexicanTrainVecEnv(VecEnv):
     """`num_envs` games of `MexicanTrain-v0`, with its options, ready for `MaskablePPO`.
 
-    A finished row's info has `terminal_observation`, and `episode` as `Monitor` would give it.
+    It behaves as a `DummyVecEnv` of them, each in a `Monitor`, but much faster.
+    `set_attr("opponents", ...)` changes the opponents from each row's next episode.
     """
 
     def __init__(self, num_envs: int, **options: Any) -> None:
@@ -26,14 +32,36 @@ class MexicanTrainVecEnv(VecEnv):
             )
         self.env = MexicanTrainVectorEnv(num_envs, autoreset_mode="SameStep", **options)
         super().__init__(num_envs, self.env.single_observation_space, self.env.single_action_space)
-        self.metadata |= {"render_fps": self.env.metadata["render_fps"]}
+        self.metadata = METADATA.copy()
         self._returns = np.zeros(num_envs)
         self._lengths = np.zeros(num_envs, np.int64)
+        self._started = time.time()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "render_mode" or (name in FIXED and type(self) is MexicanTrainVecEnv):
+            setattr(self.env, name, value)  # which follows the change, or refuses it
+        object.__setattr__(self, name, value)
+
+    @property
+    def opponents(self) -> Any:
+        """Assign to this to change them, from each row's next episode."""
+        return self.env.opponents
+
+    @opponents.setter
+    def opponents(self, opponents: Any) -> None:
+        self.env.opponents = opponents
+
+    def set_options(self, options: Any = None) -> None:
+        super().set_options(dict(options) if isinstance(options, Mapping) else options)
 
     def reset(self) -> dict[str, Array]:
-        if any(options != self._options[0] for options in self._options):
-            raise InputError("set_options must give every row the same options")
-        observation, _ = self.env.reset(seed=self._seeds, options=self._options[0])
+        if all(options == self._options[0] for options in self._options):
+            observation, info = self.env.reset(seed=self._seeds, options=self._options[0])
+        else:
+            for row, seed, options in zip(self._rows(), self._seeds, self._options, strict=True):
+                row.reset(seed=seed, options=options)
+            observation, info = self.env._observe()
+        self.reset_infos = info_by_row(info)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -43,30 +71,35 @@ class MexicanTrainVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[dict[str, Array], Array, Array, list[dict[str, Any]]]:
-        observation, rewards, done, _, info = self.env.step(self._actions)
+        observation, rewards, terminated, truncated, info = self.env.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for row in np.flatnonzero(done):
-            final = info["final_info"]
-            infos[row] = {
-                "terminal_observation": info["final_obs"][row],
-                "TimeLimit.truncated": False,
-                "episode": {"r": float(self._returns[row]), "l": int(self._lengths[row])},
-                **{name: final[name][row].item() for name in ("illegal_action", "seat", "score")},
-            }
-        self._returns[done] = self._lengths[done] = 0
+        done, infos = terminated | truncated, info_by_row(info)
+        rows = np.flatnonzero(done).tolist()
+        if rows:
+            seconds = round(time.time() - self._started, 6)
+            finals = info_by_row({name: array[rows] for name, array in info["final_info"].items()})
+            totals = self._returns[rows].tolist(), self._lengths[rows].tolist()
+            for row, final, earned, length in zip(rows, finals, *totals, strict=True):
+                final["terminal_observation"] = info["final_obs"][row]
+                final["episode"] = {"r": round(earned, 6), "l": length, "t": seconds}
+                self.reset_infos[row], infos[row] = infos[row], final
+            self._returns[rows] = self._lengths[rows] = 0
+        for own, cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            own["TimeLimit.truncated"] = cut_short
         return observation, rewards.astype(np.float32), done, infos
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
-        """Only `action_masks` and `render` mean something for one row."""
-        rows = self._get_indices(indices)
-        if method_name == "action_masks":
+        if method_name == "action_masks":  # MaskablePPO asks at every step
             masks = self.env.action_masks()
-            return [masks[row] for row in rows]
-        if method_name == "render":
-            return [self.env._render_row(row) if self.render_mode else None for row in rows]
-        raise AttributeError(f"a row has no method {method_name!r}; allowed: action_masks, render")
+            return list(masks) if indices is None else list(masks[self._numbers(indices)])
+        if method_name == "set_wrapper_attr":  # as one must say it to SB3's own environments
+            self.set_attr(*args, indices=indices)
+            return [True for _ in self._numbers(indices)]
+        results = [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        if method_name == "reset":
+            self._returns[self._numbers(indices)] = self._lengths[self._numbers(indices)] = 0
+        return results
 
     def get_images(self) -> list[Array | None]:
         if self.render_mode != "rgb_array":
@@ -74,16 +107,21 @@ class MexicanTrainVecEnv(VecEnv):
         return self.env_method("render")
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self.env, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(row, attr_name) for row in self._rows(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        if len(set(self._get_indices(indices))) != self.num_envs:
-            raise InputError(f"{attr_name} cannot be set for some rows only: they are one batch")
-        setattr(self.env, attr_name, value)
+        self.env._set_rows(attr_name, dict.fromkeys(self._numbers(indices), value))
+        self.render_mode = self.env.render_mode
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         # It does the work of Monitor, so evaluation need not warn that there is none.
-        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+        return [issubclass(Monitor, wrapper_class) for _ in self._numbers(indices)]
 
     def close(self) -> None:
         self.env.close()
+
+    def _numbers(self, indices: Any) -> list[int]:
+        return [range(self.num_envs)[index] for index in self._get_indices(indices)]
+
+    def _rows(self, indices: Any = None) -> list[Row]:
+        return [Row(self.env, row) for row in self._numbers(indices)]

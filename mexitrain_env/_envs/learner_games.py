@@ -23,7 +23,7 @@ DEFAULTS = {"skip_forced": True, "illegal_action": "terminate"}
 
 
 class LearnerGames:
-    """Rows that each run until their episode has `ended`, and then wait to be begun again."""
+    """Rows that each run until their episode has `ended` or is `truncated`, and then wait."""
 
     def __init__(
         self,
@@ -33,14 +33,17 @@ class LearnerGames:
         seat: Any,
         count: int,
         threads: int,
+        most_steps: int | None = None,
     ) -> None:
         self._options, self._observer = options, observer
         self._learner = _read_seat(seat, options.rules.num_players)
         self._threads = check_int("num_threads", threads, 1, MAX_THREADS)
         self._batch = options.new_batch(count)
-        self._opponents = Opponents(opponents, self._batch, self._learner)
+        self.opponents = Opponents(opponents, self._batch, self._learner)
         self.rows = self._batch.rows
         self.ended = np.zeros(len(self.rows), np.bool_)
+        self.truncated = self.ended.copy()
+        self._most_steps, self._steps = most_steps, np.zeros(len(self.rows), np.int64)
         self._illegal = self.ended.copy()
         self._sound = self.ended.copy()  # dealt, and not left in mid-wave by an error
 
@@ -50,17 +53,18 @@ class LearnerGames:
         if seeds:
             next_seeds[list(seeds)] = np.array([*seeds.values()], np.uint64)
         batch.begin(rows, next_seeds[rows], deals)
-        self._sound[rows] = self.ended[rows] = self._illegal[rows] = False
-        self._opponents.take_seats(rows)
+        self._sound[rows] = self.ended[rows] = self.truncated[rows] = self._illegal[rows] = False
+        self._steps[rows] = 0
+        self.opponents.take_seats(rows)
         self._play_on(rows)
         # Dealing again would bias returns, so an episode that is already over offers one pass.
         over = rows[self._over()[rows]]
         batch.turns[over, COUNT], batch.turns[over, CODES] = 1, PASS
 
     def step(self, actions: Any) -> Array:
-        """Act in the rows that have not ended. Return the learner's rewards."""
+        """Act in the rows that are not waiting. Return the learner's rewards."""
         self.require_start()
-        batch, live = self._batch, ~self.ended
+        batch, live = self._batch, ~(self.ended | self.truncated)
         strict = self._options.illegal_action == "raise"
         indexed = self._observer.indexed
         find_moves(batch.games, batch.turns, actions, indexed, live & strict, batch.moves)
@@ -76,11 +80,13 @@ class LearnerGames:
             self._illegal |= illegal
         self.ended = self._illegal | self._over()
         batch.turns[self.ended, COUNT] = 0
+        if self._most_steps:
+            self._steps += live
+            self.truncated = self._steps >= self._most_steps
         return rewards
 
     def observe(self, rows: Array) -> tuple[Observation, dict[str, Array]]:
         """The observations and infos of `rows`."""
-        self.require_start()
         batch = self._batch
         observation = self._observer.observe(batch.games, batch.turns, rows, self._threads)
         seats = batch.turns[rows, SEAT].astype(np.int64)
@@ -103,7 +109,7 @@ class LearnerGames:
             raise ResetNeeded("there is no game in play: call reset() first")
 
     def close(self) -> None:
-        self._opponents.close()
+        self.opponents.close()
 
     def _over(self) -> Array:
         return self._batch.games["table"]["phase"] == Phase.ROUND_OVER.value
@@ -111,9 +117,25 @@ class LearnerGames:
     def _play_on(self, rows: Array) -> None:
         self._sound[rows] = False
         # Python agents gain nothing from threads, and may not expect them.
-        threads = 1 if self._opponents.in_python else self._threads
+        threads = 1 if self.opponents.in_python else self._threads
         in_shares(lambda share: self._batch.play(rows[share]), len(rows), threads)
         self._sound[rows] = True
+
+
+def info_by_row(infos: dict[str, Array]) -> list[dict[str, Any]]:
+    """Each row's info as `MexicanTrainEnv` gives it."""
+    columns = (infos[name].tolist() for name in ("illegal_action", "seat", "score"))
+    return [
+        {"action_mask": mask, "illegal_action": illegal, "seat": seat, "score": score}
+        for mask, illegal, seat, score in zip(infos["action_mask"], *columns, strict=True)
+    ]
+
+
+def seeds_from_generator(env: Any, rows: Array) -> dict[int, int]:
+    """Gymnasium lets users seed an environment by assigning its `np_random`, and marks that so."""
+    if env._np_random_seed != -1:
+        return {}
+    return dict(zip(rows.tolist(), env.np_random.integers(2**63, size=len(rows)), strict=True))
 
 
 def _read_seat(seat: Any, seats: int) -> int:

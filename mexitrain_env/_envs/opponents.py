@@ -6,6 +6,8 @@ import hashlib
 import importlib.metadata
 import os
 import weakref
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from .._engine.compiler import jit
 from .._engine.rng import child_seed, random_below
 from .._engine.state import Array
 from .._input.errors import InputError, blame, quote
+from .._input.values import is_list
 from .batch_agents import BatchPlayer
 
 ANY_SEAT = -1
@@ -24,29 +27,104 @@ ENTRY_POINT_GROUP = "mexitrain_env.opponents"
 
 # Where each of the users' own objects sits, by the object's id. Gymnasium and SB3 hand one object
 # to many environments.
-_SEATED: "weakref.WeakValueDictionary[int, Opponents]" = weakref.WeakValueDictionary()
+_SEATED: "weakref.WeakValueDictionary[int, _Lineup]" = weakref.WeakValueDictionary()
 
 
 class Opponents:
-    """A *place* is a seat if an opponent is given for each; else it counts on from the learner."""
+    """The lineup of each row. A row that is given a new one first finishes its episode."""
 
     def __init__(self, opponents: Any, batch: Batch, learner: int) -> None:
+        self._batch, self._learner = batch, learner
+        self._lineups = [_Lineup(opponents, batch, learner, range(batch.count))]  # all in use
+        self._seated = self._lineups * batch.count  # by row
+        self._waiting: dict[int, _Lineup] = {}
+        self._settle()
+
+    def latest(self, row: int) -> Any:
+        """The opponents that this row was last given."""
+        return self._waiting.get(row, self._seated[row]).opponents
+
+    def swap(self, opponents: dict[int, Any]) -> None:
+        """Give these rows new opponents. If any is refused, nothing changes."""
+        groups = defaultdict(list)
+        for row, value in opponents.items():
+            groups[value if isinstance(value, str) else id(value)].append(row)
+        try:
+            waiting = {}
+            for rows in groups.values():
+                self._lineups.append(_Lineup(opponents[rows[0]], self._batch, self._learner, rows))
+                waiting |= dict.fromkeys(rows, self._lineups[-1])
+            self._waiting |= waiting
+        finally:
+            self._settle()
+
+    def take_seats(self, rows: Array) -> None:
+        """Seat the learner and the opponents for the episodes just dealt, and seed them."""
+        if self._waiting:
+            for row in self._waiting.keys() & rows.tolist():
+                self._seated[row] = self._waiting.pop(row)
+            self._settle()
+        if len(self._lineups) == 1:
+            return self._lineups[0].take_seats(rows)
+        for lineup, own in _grouped(rows, [self._seated[row] for row in rows.tolist()]):
+            lineup.take_seats(own)
+
+    def close(self) -> None:
+        for lineup in self._lineups:
+            lineup.close()
+
+    def _settle(self) -> None:
+        """Close the lineups that no row needs, and give the batch its players."""
+        needed = {*self._seated, *self._waiting.values()}
+        for lineup in set(self._lineups) - needed:
+            lineup.close()
+        self._lineups = [lineup for lineup in self._lineups if lineup in needed]
+        players = [player for lineup in self._lineups for player in lineup.players]
+        self.in_python = not all(map(is_compiled, players))
+        # A seating counts within its row's lineup. A batch asks a lone player for every seat.
+        self._batch.players = players if len(self._lineups) == 1 else [self]
+
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        indices = self._batch.seating[rows, games["table"]["seat"][rows]].tolist()
+        movers = zip([self._seated[row] for row in rows.tolist()], indices, strict=True)
+        for (lineup, index), own in _grouped(rows, movers):
+            lineup.players[index]._choose(games, own, streams, moves)
+
+
+def _grouped(rows: Array, keys: Iterable[Any]) -> list[tuple[Any, Array]]:
+    groups = defaultdict(list)
+    for row, key in zip(rows.tolist(), keys, strict=True):
+        groups[key].append(row)
+    return [(key, np.array(own, np.int64)) for key, own in groups.items()]
+
+
+class _Lineup:
+    """A *place* is a seat if an opponent is given for each; else it counts on from the learner."""
+
+    def __init__(self, opponents: Any, batch: Batch, learner: int, rows: Sequence[int]) -> None:
         seats = batch.seating.shape[1]
-        given = (
-            list(opponents) if isinstance(opponents, list | tuple) else [opponents] * (seats - 1)
-        )
+        given = list(opponents) if is_list(opponents) else [opponents] * (seats - 1)
         if len(given) not in (seats - 1, seats):
             raise InputError(
                 f"opponents must list {seats - 1} agents, clockwise from the learner, "
                 f"or {seats}, by seat; not {len(given)}"
             )
+        self.opponents, self._rows = opponents, rows
         self._batch, self._learner, self._by_seat = batch, learner, len(given) == seats
         self._given = dict(enumerate(given, 0 if self._by_seat else 1))
         if self._by_seat and learner != ANY_SEAT:
             del self._given[learner]
         self._made: list[Agent] = []
         self._player_at = np.full(seats, CALLER, np.int8)  # by place
-        players: list[Player] = []
+        self.players: list[Player] = []
+        try:
+            self._fill_places()
+        except BaseException:
+            self.close()
+            raise
+
+    def _fill_places(self) -> None:
+        players = self.players
         for place, opponent in self._given.items():
             if self._player_at[place] == CALLER:
                 player = self._player(place)
@@ -54,8 +132,6 @@ class Opponents:
                 same = [other for other in self._given if self._given[other] is opponent]
                 self._player_at[place if isinstance(player, _Viewers) else same] = len(players)
                 players.append(player)
-        batch.players = players
-        self.in_python = not all(map(is_compiled, players))
 
     def _player(self, place: int) -> Player:
         opponent = self._given[place]
@@ -70,8 +146,8 @@ class Opponents:
             agent = self._another(place)
         elif agent is opponent:
             _SEATED[id(agent)] = self
-        agents = [agent, *(self._another(place) for _ in range(self._batch.count - 1))]
-        return _Viewers(opponent, place, agents, self._batch)
+        agents = [agent, *(self._another(place) for _ in self._rows[1:])]
+        return _Viewers(opponent, place, dict(zip(self._rows, agents, strict=True)), self._batch)
 
     def _another(self, place: int) -> Agent:
         opponent = self._given[place]
@@ -79,27 +155,29 @@ class Opponents:
             self._made.append(resolve_opponent(opponent))
             return self._made[-1]
         try:
-            return copy.deepcopy(opponent)
+            twin = copy.deepcopy(opponent)
         except Exception as error:
             raise InputError(
                 f"each seat of each game needs its own opponent, but {quote(opponent)} cannot be "
                 f"copied ({error}); give it a __deepcopy__, or name it as 'file.py:Class'"
             ) from error
+        if twin is not opponent:
+            self._made.append(twin)
+        return twin
 
     def take_seats(self, rows: Array) -> None:
-        """Seat the learner and the opponents for the episodes just dealt, and seed them."""
         batch = self._batch
         _seat(batch.arrays, rows, self._learner, self._player_at, self._by_seat, batch.streams)
-        for player in batch.players:
+        for player in self.players:
             if isinstance(player, _Viewers):
                 player.reset(rows)
 
     def close(self) -> None:
-        """Close the agents that were loaded by name, and free the users' own for other games."""
+        """Close the agents that we loaded or copied, and free the users' own for other games."""
         while self._made:
             getattr(self._made.pop(), "close", lambda: None)()
-        for key, opponents in list(_SEATED.items()):
-            if opponents is self:
+        for key, lineup in list(_SEATED.items()):
+            if lineup is self:
                 del _SEATED[key]
 
 
@@ -109,7 +187,7 @@ class _Viewers:
 
     opponent: Any
     place: int
-    agents: list[Agent]
+    agents: dict[int, Agent]
     batch: Batch
 
     def reset(self, rows: Array) -> None:

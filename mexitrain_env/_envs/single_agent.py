@@ -12,7 +12,7 @@ from .._game.game import Game
 from .._input.values import check_seed
 from .actions import read_action
 from .base import METADATA, EnvBase, Frame
-from .learner_games import DEFAULTS, LearnerGames
+from .learner_games import DEFAULTS, LearnerGames, info_by_row, seeds_from_generator
 from .observations.observer import row_of
 from .observations.parts import Observation
 from .options import Options, given_deals
@@ -30,6 +30,7 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
     def __init__(self, opponents: Any = "planner", seat: int | str = 0, **options: Any) -> None:
         self._configure(Options.read(DEFAULTS | options, "opponents", "seat"))
         self._games = LearnerGames(self._options, self._observer, opponents, seat, 1, 1)
+        self.seat = seat
         self.observation_space = self._observer.space()
         self.action_space = spaces.Discrete(self._observer.actions)
         self._game_is_watched = False
@@ -40,11 +41,21 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
         self._game_is_watched = True
         return self._games.game(0)
 
+    @property
+    def opponents(self) -> Any:
+        """Assign to this to change them, from the next episode."""
+        return self._games.opponents.latest(0)
+
+    @opponents.setter
+    def opponents(self, opponents: Any) -> None:
+        self._games.opponents.swap({0: opponents})
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         seed = None if seed is None else check_seed(seed)
-        self._games.begin(ONLY_ROW, None if seed is None else {0: seed}, given_deals(options))
+        seeds = seeds_from_generator(self, ONLY_ROW) if seed is None else {0: seed}
+        self._games.begin(ONLY_ROW, seeds, given_deals(options))
         super().reset(seed=seed)
         self._game_is_watched = False
         return self._observe()
@@ -75,5 +86,4 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
         self._mask = infos["action_mask"][0].astype(np.bool_)
         if self.render_mode == "human":
             self.render()
-        info = {name: rows[0] if rows.ndim > 1 else rows.item() for name, rows in infos.items()}
-        return row_of(observations, 0), info
+        return row_of(observations, 0), info_by_row(infos)[0]

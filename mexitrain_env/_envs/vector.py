@@ -10,14 +10,22 @@ from gymnasium.vector.utils import batch_space
 
 from .._engine.state import Array
 from .._input.errors import InputError, quote, unknown
-from .._input.values import MAX_SEED, check_int, check_seed
-from .base import METADATA, EnvBase, Frame
-from .learner_games import DEFAULTS, LearnerGames
+from .._input.values import MAX_SEED, check_int, check_seed, is_list
+from .base import METADATA, EnvBase
+from .learner_games import DEFAULTS, LearnerGames, seeds_from_generator
 from .observations.observer import row_of
 from .observations.parts import Observation
 from .options import Options, given_deals
+from .vector_row import Row
 
-_OWN_OPTIONS = ("num_envs", "opponents", "seat", "autoreset_mode", "num_threads")
+_OWN_OPTIONS = (
+    "num_envs",
+    "opponents",
+    "seat",
+    "autoreset_mode",
+    "num_threads",
+    "max_episode_steps",
+)
 
 
 class MexicanTrainVectorEnv(EnvBase, VectorEnv):
@@ -33,19 +41,36 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         num_threads: int = 1,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         self._configure(Options.read(DEFAULTS | options, *_OWN_OPTIONS))
         self.autoreset_mode = _read_autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.seat, self.num_threads, self.max_episode_steps = seat, num_threads, max_episode_steps
+        most_steps = None  # for which `gymnasium.make` also takes -1
+        if max_episode_steps not in (None, -1):
+            most_steps = check_int("max_episode_steps", max_episode_steps, 1, 2**62)
         self._games = LearnerGames(
-            self._options, self._observer, opponents, seat, num_envs, num_threads
+            self._options, self._observer, opponents, seat, num_envs, num_threads, most_steps
         )
         self.num_envs = len(self._games.rows)
         self.single_observation_space = self._observer.space()
         self.single_action_space = spaces.Discrete(self._observer.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._masks = np.zeros((self.num_envs, self._observer.actions), np.bool_)
+        self._row_seeds: dict[int, int] = {}
+        self._row_attributes: dict[str, dict[int, Any]] = {}  # the users' own
+
+    @property
+    def opponents(self) -> Any:
+        """The first row's. Assign to this to change all rows', each from its next episode."""
+        return self._games.opponents.latest(0)
+
+    @opponents.setter
+    def opponents(self, opponents: Any) -> None:
+        self._games.opponents.swap(dict.fromkeys(range(self.num_envs), opponents))
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -58,28 +83,48 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         seeds = {row: value for row, value in self._read_seeds(seed).items() if chosen[row]}
         if not chosen.all():
             self._games.require_start()
-        self._games.begin(self._games.rows[chosen], seeds, deals)
-        if 0 in seeds:
-            super().reset(seed=seeds[0])
+        self._begin(self._games.rows[chosen], seeds, deals)
         observation, infos = self._observe()
         return observation, _vector_info(row_of(infos, chosen), chosen)
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         games = self._games
-        waiting = games.ended.copy()
+        waiting = games.ended | games.truncated
         if self.autoreset_mode == AutoresetMode.DISABLED and waiting.any():
             raise ResetNeeded(f"row {waiting.argmax()} is over: reset it with a reset_mask")
         rewards = games.step(actions)
-        terminated = games.ended & ~waiting
-        final = {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
-            final = self._final_info(terminated)
-            games.begin(games.rows[terminated])
+        terminated, truncated = games.ended & ~waiting, games.truncated & ~waiting
+        done, final = terminated | truncated, {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and done.any():
+            final = self._final_info(done)
+            games.begin(games.rows[done])
         elif waiting.any():
             games.begin(games.rows[waiting])
         observation, infos = self._observe()
         info = _vector_info(infos, np.ones(self.num_envs, np.bool_)) | final
-        return observation, rewards, terminated, np.zeros_like(terminated), info
+        return observation, rewards, terminated, truncated, info
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each row's attribute of this name, or, if it is a method, the result of calling it."""
+        found = (getattr(Row(self, row), name) for row in range(self.num_envs))
+        # An opponent may be a network, which is callable.
+        is_method = name != "opponents"
+        return tuple(x(*args, **kwargs) if is_method and callable(x) else x for x in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The same as `call`, as in `SyncVectorEnv`."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give every row this value, or, from a list, each row its own."""
+        if is_list(values) and len(values) != self.num_envs:
+            raise InputError(
+                f"set_attr takes one value, or a list with one for each of the {self.num_envs} "
+                f"rows, not {len(values)}"
+            )
+        self._set_rows(
+            name, dict(enumerate(values if is_list(values) else [values] * self.num_envs))
+        )
 
     def action_masks(self) -> Array:
         """The legal actions as booleans, [env, action]."""
@@ -88,15 +133,32 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
 
     def render(self) -> tuple[Any, ...] | None:
         """Each row's table as its learner sees it."""
-        frames = tuple(map(self._render_row, range(self.num_envs if self.render_mode else 1)))
-        return frames if self.render_mode else None
+        if self.render_mode:
+            return self.call("render")
+        Row(self, 0).render()  # which warns
+        return None
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_games"):  # older Gymnasium closes even a half-made environment
             self._games.close()
 
-    def _render_row(self, row: int) -> Frame:
-        return self._render(lambda: self._games.view(row))
+    def _begin(self, rows: Array, seeds: dict[int, int], deals: Any) -> None:
+        self._games.begin(rows, seeds_from_generator(self, rows) | seeds, deals)
+        self._row_seeds |= seeds
+        if 0 in seeds:
+            super().reset(seed=seeds[0])
+
+    def _set_rows(self, name: str, values: dict[int, Any]) -> None:
+        if name == "opponents":
+            self._games.opponents.swap(values)
+        elif hasattr(Row, name):
+            raise InputError(f"{name} cannot be changed: make a new environment with it")
+        elif not hasattr(self, name):
+            self._row_attributes.setdefault(name, {}).update(values)
+        elif len(values) == self.num_envs and all(x == values[0] for x in values.values()):
+            setattr(self, name, values[0])
+        else:
+            raise InputError(f"{name} cannot be set for some rows only: they are one batch")
 
     def _observe(self) -> tuple[Observation, dict[str, Array]]:
         observation, infos = self._games.observe(self._games.rows)
@@ -120,7 +182,7 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
     def _read_seeds(self, seed: Any) -> dict[int, int]:
         if seed is None:
             return {}
-        if not isinstance(seed, list | tuple | np.ndarray):
+        if not (is_list(seed) or isinstance(seed, np.ndarray)):
             first = check_int("seed", seed, 0, MAX_SEED + 1 - self.num_envs)
             return {row: first + row for row in range(self.num_envs)}
         if np.shape(seed) != (self.num_envs,):

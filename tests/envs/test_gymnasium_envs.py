@@ -135,8 +135,9 @@ def test_hidden_tiles_change_nothing_that_the_learner_is_shown():
         {"opponents": "random", "seat": "random", "episode": "match", "rounds": 2},
         {"opponents": ["greedy", "easy"], "seat": 1, "observation": "moves", "reward": "win"},
         {"opponents": [Loyal(), "random"], "seat": "random", "skip_forced": False},
+        {"opponents": "greedy", "max_episode_steps": 3, "skip_forced": False},
     ],
-    ids=["random", "mixed", "python"],
+    ids=["random", "mixed", "python", "limited"],
 )
 def test_the_vector_env_matches_sync_vector_env(mode, options):
     options = options | SMALL | {"render_mode": "ansi"}
@@ -149,14 +150,18 @@ def test_the_vector_env_matches_sync_vector_env(mode, options):
         return first
 
     observation, rng, ends = alike(lambda env: env.reset(seed=3))[0], np.random.default_rng(0), 0
-    for _ in range(40):
+    for step in range(40):
+        if step == 20:
+            league = ["random", Loyal(), ["easy", "greedy"], "random", "planner"]
+            alike(lambda env, league=league: env.set_attr("opponents", league))
         mask = observation["action_mask"]
         actions = (mask * (1 + rng.random(mask.shape))).argmax(1)
         actions[rng.random(5) < 0.05] = mask.shape[1] - 1  # nearly always illegal
-        observation, _, terminated, _, _ = alike(lambda env, actions=actions: env.step(actions))
-        ends += terminated.sum()
-        if mode is AutoresetMode.DISABLED and terminated.any():
-            observation, _ = alike(lambda env, x=terminated: env.reset(options={"reset_mask": x}))
+        observation, _, terminated, truncated, _ = alike(lambda env, x=actions: env.step(x))
+        done = terminated | truncated
+        ends += done.sum()
+        if mode is AutoresetMode.DISABLED and done.any():
+            observation, _ = alike(lambda env, x=done: env.reset(options={"reset_mask": x}))
     alike(lambda env: env.render())
     alike(lambda env: env.reset(seed=[9, None, 2, None, 9]))
     assert ends > 10

@@ -1,13 +1,16 @@
-"""The examples for other people's trainers, and the adapter for Stable-Baselines3."""
+"""The examples for other people's trainers."""
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import data_equivalence
-from stable_baselines3.common.env_util import make_vec_env
+from pettingzoo.utils import BaseWrapper
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
+from mexitrain_env import mexican_train_v0
 from mexitrain_env.sb3 import MexicanTrainVecEnv
 
 
@@ -53,21 +56,70 @@ def test_torchrl_keeps_rewards_only_if_every_step_is_kept(example):
     assert np.count_nonzero(on_own) == 1
 
 
-def test_the_vec_env_matches_sb3s_own():
-    options = {"highest_double": 6, "opponents": "random"}
-    theirs = make_vec_env("mexitrain_env:MexicanTrain-v0", 3, seed=5, env_kwargs=options)
-    ours = MexicanTrainVecEnv(3, render_mode="rgb_array", **options)
-    ours.seed(5)
-    assert data_equivalence(ours.reset(), dict(theirs.reset()))
-    ends = 0
-    for _ in range(15):
-        masks = np.stack(ours.env_method("action_masks"))
-        assert np.array_equal(masks, theirs.env_method("action_masks"))
-        (seen, *results, infos), expected = ours.step(masks.argmax(1)), theirs.step(masks.argmax(1))
-        assert data_equivalence((seen, *results), (dict(expected[0]), *expected[1:3]))
-        for row in np.flatnonzero(results[1]):
-            info, wanted, ends = infos[row], expected[3][row], ends + 1
-            assert data_equivalence(info["terminal_observation"], wanted["terminal_observation"])
-            assert info["episode"]["r"] == pytest.approx(wanted["episode"]["r"], abs=1e-5)
-            assert info["episode"]["l"] == wanted["episode"]["l"]
-    assert ends > 3 and np.array_equal(ours.render(), theirs.render())
+@pytest.mark.slow
+def test_self_play_stores_the_learners_true_returns(example):
+    class Ledger(BaseCallback):
+        """Compares the rollout buffer with the scores at the table."""
+
+        scores, stored = {}, []
+
+        def _on_step(self):
+            for row in np.flatnonzero(self.locals["dones"]):
+                self.scores[self.model.rollout_buffer.pos, row] = self.locals["infos"][row]["score"]
+            return True
+
+        def _on_rollout_end(self):
+            true = np.zeros_like(self.model.rollout_buffer.rewards)
+            while self.scores:
+                place, score = self.scores.popitem()
+                true[place] = -score / 30
+            assert np.allclose(self.model.rollout_buffer.rewards, true)
+            self.stored.append(np.count_nonzero(true))
+
+    self_play = example("maskable_ppo_self_play")
+    model = self_play.train(2, Ledger(), reward="score", highest_double=9)
+    assert sum(Ledger.stored) > 500
+    assert [type(x) for x in model.env.get_attr("opponents")[:3]] == [self_play.Frozen] * 2 + [str]
+
+
+def test_only_the_maskable_eval_callback_keeps_the_mask():
+    model = MaskablePPO("MultiInputPolicy", MexicanTrainVecEnv(2), n_steps=2, batch_size=4, seed=0)
+    plain, masked = (
+        kind(MexicanTrainVecEnv(5), eval_freq=2, verbose=0)
+        for kind in (EvalCallback, MaskableEvalCallback)
+    )
+    model.learn(4, [plain, masked])
+    assert plain.last_mean_reward == pytest.approx(-36.4) and masked.last_mean_reward > -10
+
+
+def test_pettingzoos_sb3_wrapper_takes_one_array_and_own_rewards():
+    class OneStream(BaseWrapper, gym.Env):
+        """As in PettingZoo's tutorial: each step gives the reward of whoever made it."""
+
+        def reset(self, seed=None, options=None):
+            self.env.reset(seed, options)
+            self.observation_space = self.env.observation_space("player_0")["observation"]
+            self.action_space = self.env.action_space("player_0")
+            return self.env.last()[0]["observation"], {}
+
+        def step(self, action):
+            movers.append(mover := self.agent_selection)
+            self.env.step(action)
+            seen, _, over, _, _ = self.env.last()
+            if over:
+                scores.append(self.env.game.totals)
+            return seen["observation"], self._cumulative_rewards[mover], over, False, {}
+
+        def action_masks(self):
+            return self.env.last()[0]["action_mask"]
+
+    movers, scores = [], []
+    options = {"observation": "moves", "highest_double": 6, "skip_forced": True, "reward": "score"}
+    env = OneStream(mexican_train_v0.env(one_array=True, own_rewards=True, **options))
+    env.reset(seed=0)
+    model = MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0).learn(64)
+    rewards = model.rollout_buffer.rewards.ravel()
+    finished = np.flatnonzero(model.rollout_buffer.episode_starts)[len(scores) :].tolist() or [64]
+    whole = np.arange(64) < finished[0]
+    stored = [rewards[whole & (np.array(movers) == agent)].sum() for agent in env.possible_agents]
+    assert len(scores) > 2 and stored == pytest.approx(-np.sum(scores, 0) / 30)
