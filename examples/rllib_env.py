@@ -1,0 +1,31 @@
+"""The PettingZoo environment as RLlib and its action-masking module want it."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo.utils import BaseWrapper
+from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
+
+import mexitrain_env as mt
+
+
+class ForMaskingModule(BaseWrapper):
+    """`ActionMaskingTorchRLModule` reads the key "observations", and takes the mask's logarithm."""
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        space = self.env.observation_space(agent)
+        mask = spaces.Box(0.0, 1.0, space["action_mask"].shape)
+        return spaces.Dict({"observations": space["observation"], "action_mask": mask})
+
+    def observe(self, agent: str) -> dict[str, Any]:
+        seen = self.env.observe(agent)
+        mask = seen["action_mask"].astype(np.float32)
+        return {"observations": seen["observation"], "action_mask": mask}
+
+
+def make_env(config: dict[str, Any]) -> PettingZooEnv:
+    """For `ray.tune.register_env`. `config` holds any further options of `mt.env`."""
+    # RLlib's check plays an action without looking at the mask, so that must not raise.
+    env = mt.env(one_array=True, illegal_action="terminate", **config)
+    return PettingZooEnv(ForMaskingModule(env))
