@@ -62,7 +62,6 @@ def sample_game(
     if not sampler.sample_game(known[0], seat, seed, games[0], owners):
         return ILLEGAL
     sampler.restore_draws(games[0], seat, owners, drawn)
-    games[0].table.given_moves = 0  # a game is played under our rules
     return games[0].next_draw
 
 

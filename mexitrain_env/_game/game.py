@@ -8,12 +8,23 @@ from typing import Any, Self
 import numpy as np
 
 from .._engine import match, stepping
-from .._engine.state import DRAW, GAME, MAX_TILES, MEXICAN, PASS, PENALTY, new_games, pack_play
+from .._engine.state import (
+    DRAW,
+    GAME,
+    MAX_TILES,
+    MEXICAN,
+    PASS,
+    PENALTY,
+    Record,
+    new_games,
+    pack_play,
+)
 from .._input.errors import IllegalMoveError, InputError, quote
 from .._input.values import check_int, check_seed
-from .._rules import MAX_DOUBLE, Rules
+from .._rules import MAX_DOUBLE, Rules, most_moves
 from .deals import read_decks, write_deal
 from .moves import Event, Move, Tile, event_from_code, move_from_code, tile_from_code
+from .position import Position
 from .view import View, legal_moves_of
 
 
@@ -24,6 +35,16 @@ def _exact_moves() -> dict[str, Move]:
     plays = itertools.product(range(MEXICAN + 1), numbers, numbers)
     codes = [DRAW, PASS, *itertools.starmap(pack_play, plays)]
     return {str(move): move for move in map(move_from_code, codes)}
+
+
+def _fit_to_our_rules(view: View, table: Record) -> None:
+    """Let a game go on from a position. Its given moves stand if our engine can make them."""
+    if view.rules.mexican_train == "none" and table["ends"][MEXICAN]:
+        raise InputError("cannot play on from a Mexican train under rules that have none")
+    draws_nothing = not view.boneyard_size and Move("draw") in view.legal_moves
+    if draws_nothing or len(view.legal_moves) > most_moves(view.rules):
+        table["given_moves"] = 0
+    table["may_hold"] = table["hand_sizes"][:, None]  # the guesses need not fit these hands
 
 
 class Game:
@@ -39,6 +60,7 @@ class Game:
     _drawers: list[int]  # who took each tile that has left the boneyard
     _decks: tuple[list[int], ...]  # of the rounds begun; empty where a sampled game has none
     _lone_round: dict[str, int] | None  # the keywords that choose the rounds; None if none can
+    _position: Position | None  # that this round was sampled from
 
     def __init__(
         self,
@@ -131,7 +153,12 @@ class Game:
         known = np.empty(1, GAME)
         stepping.copy_known(self._games, seat, known)
         history, drawn = tuple(self._history), self._drawn(seat)
-        return View(self._rules, seat, known, history, drawn, self._past_rounds, self._round_scores)
+        if position := self._position:
+            plays = tuple(move for _, move in history if move.tile)
+            position = position._replace(plays=position.plays + plays)
+            known["history"] = self._games["history"]  # it may hold the app's own moves
+        earlier = self._past_rounds, self._round_scores
+        return View(self._rules, seat, known, history, drawn, *earlier, position)
 
     def play(self, move: Move | str) -> None:
         """Make a `Move`, or one typed as "12-5@M". If it ends a round, the next is dealt.
@@ -176,18 +203,22 @@ class Game:
         )
         if taken == stepping.ILLEGAL:
             raise InputError("no deal could give this view: the hidden tiles do not fit the play")
-        state, now = game._games[0], view.round
+        now, past_rounds = view.round, view.past_rounds
         game._rules, game._seat, game._over = rules, view.to_move, view.over
-        game._rounds = range(now - len(view.past_rounds), now + view.rounds_left + 1)
-        game._seed, game._given_decks, game._starter = state["seed"], None, None
-        game._history = list(view.history)
-        game._past_rounds, game._round_scores = view.past_rounds, view.round_scores
-        deck = [] if state["history"]["partial"] else state["deck"].tolist()
-        game._decks = (*[[]] * len(view.past_rounds), deck)
-        game._first_draw = rules.num_players * rules.hand_size if deck else taken
+        game._rounds = range(now - len(past_rounds), now + view.rounds_left + 1)
+        game._seed, game._given_decks, game._starter = game._games["seed"][0], None, None
+        game._past_rounds, game._round_scores = past_rounds, view.round_scores
+        game._position = view._position
+        if view._position:
+            _fit_to_our_rules(view, game._games["table"][0])
+            game._history, game._first_draw, deck = [], taken, []
+        else:
+            game._history, deck = list(view.history), game._games["deck"][0].tolist()
+            game._first_draw = rules.num_players * rules.hand_size
+        game._decks = (*[[]] * len(past_rounds), deck)
         game._drawers = owners[game._first_draw : taken].tolist()
         game._lone_round = None
-        if deck and not (view.past_rounds or view.round_scores):
+        if deck and not (past_rounds or view.round_scores):
             if len(game._rounds) == rules.rounds and view.starter == 0:
                 game._lone_round = {}
             elif len(game._rounds) == 1:
@@ -251,7 +282,7 @@ class Game:
         table = self._games["table"][0]
         self._decks += (self._games["deck"][0].tolist(),)
         self._seat = int(table["seat"])
-        self._history = []
+        self._history, self._position = [], None
         self._first_draw = seats * self._rules.hand_size
         self._drawers = [(starter + draw) % seats for draw in range(table["engine_draws"])]
 

@@ -11,9 +11,10 @@ import pytest
 import reference
 from helpers import EXTREME_SIZES, position, random_play, random_rules, rngs, seeded
 from hypothesis import given
+from positions import EXAMPLE, bare_position, foreign_positions, movers_views
 
 import mexitrain_env as mt
-from mexitrain_agents import MatchRecord, read_records, record_line
+from mexitrain_agents import MatchRecord, play_out, read_records, record_line
 
 
 def some_views(game, rng, share):
@@ -203,3 +204,39 @@ def test_a_game_sampled_later_refuses_a_record():
     for view in (view_in_round(1), over):
         with pytest.raises(mt.InputError, match="sampled game has no record"):
             record_line(MatchRecord(view.sample_game(0), ["a"] * 4))
+
+
+@seeded(12)
+@given(rngs)
+def test_a_position_is_sampled_from_its_table_alone(rng):
+    ours = [bare_position(view) for view in movers_views(rng, share=0.1)]
+    for view in map(mt.View.from_position, [*ours, *list(foreign_positions(rng))[::5]]):
+        game = view.sample_game(rng.getrandbits(64))
+        assert game.view(view.seat) == view
+        views = [game.view(seat) for seat in range(view.rules.num_players)]
+        assert tuple(len(each.hand) for each in views) == view.hand_sizes
+        assert {tile for each in views for tile in each.hand} <= {*view.hand, *view.unseen}
+        game.play(rng.choice(view.legal_moves))
+        scores = play_out([game], "greedy", seed=0)
+        assert scores.sum() <= sum(tile.pips for tile in (*view.hand, *view.unseen)) + 100
+        last = finish(game).view(view.seat)
+        on_table = {move.tile for plays in last.trains.values() for move in plays}
+        assert len({*on_table, *last.hand, *last.unseen}) == view.rules.num_tiles - 1
+        for seat, lacks in enumerate(last.lacks):
+            assert lacks.isdisjoint(itertools.chain(*game.view(seat).hand))
+
+
+def test_a_match_goes_on_from_a_position_but_has_no_record():
+    view = mt.View.from_position(EXAMPLE | {"rounds_left": 1, "totals": [5, 6, 7]})
+    game = finish(view.sample_game(0))
+    assert game.totals == [sum(each) for each in zip([5, 6, 7], *game.round_scores, strict=True)]
+    assert [bool(deal) for deal in game.deals] == [False, True]
+    with pytest.raises(mt.InputError, match="sampled game has no record"):
+        record_line(MatchRecord(game, ["a"] * 3))
+
+
+def test_what_an_app_allows_and_our_engine_cannot_do_is_left_out():
+    nothing_left = EXAMPLE | {"hand_sizes": [3, 41, 41], "legal_moves": ["draw"]}
+    assert mt.View.from_position(nothing_left).sample_game(0).legal_moves() == [mt.Move("pass")]
+    with pytest.raises(mt.InputError, match="Mexican train under rules that have none"):
+        mt.View.from_position(EXAMPLE | {"rules": {"mexican_train": "none"}}).sample_game(0)
