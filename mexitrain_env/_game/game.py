@@ -39,8 +39,6 @@ def _exact_moves() -> dict[str, Move]:
 
 def _fit_to_our_rules(view: View, table: Record) -> None:
     """Let a game go on from a position. Its given moves stand if our engine can make them."""
-    if view.rules.mexican_train == "none" and table["ends"][MEXICAN]:
-        raise InputError("cannot play on from a Mexican train under rules that have none")
     draws_nothing = not view.boneyard_size and Move("draw") in view.legal_moves
     if draws_nothing or len(view.legal_moves) > most_moves(view.rules):
         table["given_moves"] = 0

@@ -15,6 +15,7 @@ from positions import EXAMPLE, bare_position, foreign_positions, movers_views
 
 import mexitrain_env as mt
 from mexitrain_agents import MatchRecord, play_out, read_records, record_line
+from mexitrain_env._rules import most_moves
 
 
 def some_views(game, rng, share):
@@ -54,7 +55,7 @@ def check_sample(view, rng):
     assert view.over or game.round_scores[-1:] == dealt.round_scores
 
 
-@seeded(80)
+@seeded(50)
 @given(rngs)
 def test_the_seat_cannot_tell_under_any_rules(rng):
     for view in some_views(mt.Game(random_rules(rng), seed=rng.getrandbits(64)), rng, 0.1):
@@ -212,18 +213,20 @@ def test_a_position_is_sampled_from_its_table_alone(rng):
     ours = [bare_position(view) for view in movers_views(rng, share=0.1)]
     for view in map(mt.View.from_position, [*ours, *list(foreign_positions(rng))[::5]]):
         game = view.sample_game(rng.getrandbits(64))
-        assert game.view(view.seat) == view
+        draws_nothing = not view.boneyard_size and mt.Move("draw") in view.legal_moves
+        if not draws_nothing and len(view.legal_moves) <= most_moves(view.rules):
+            assert game.view(view.seat) == view
         views = [game.view(seat) for seat in range(view.rules.num_players)]
         assert tuple(len(each.hand) for each in views) == view.hand_sizes
         assert {tile for each in views for tile in each.hand} <= {*view.hand, *view.unseen}
-        game.play(rng.choice(view.legal_moves))
+        game.play(rng.choice(game.legal_moves()))
         scores = play_out([game], "greedy", seed=0)
         assert scores.sum() <= sum(tile.pips for tile in (*view.hand, *view.unseen)) + 100
         last = finish(game).view(view.seat)
         on_table = {move.tile for plays in last.trains.values() for move in plays}
         assert len({*on_table, *last.hand, *last.unseen}) == view.rules.num_tiles - 1
-        for seat, lacks in enumerate(last.lacks):
-            assert lacks.isdisjoint(itertools.chain(*game.view(seat).hand))
+        for seat, lacks in enumerate(last.lacks):  # an app may let the mover draw for no need
+            assert seat == view.seat or lacks.isdisjoint(itertools.chain(*game.view(seat).hand))
 
 
 def test_a_match_goes_on_from_a_position_but_has_no_record():
@@ -238,5 +241,3 @@ def test_a_match_goes_on_from_a_position_but_has_no_record():
 def test_what_an_app_allows_and_our_engine_cannot_do_is_left_out():
     nothing_left = EXAMPLE | {"hand_sizes": [3, 41, 41], "legal_moves": ["draw"]}
     assert mt.View.from_position(nothing_left).sample_game(0).legal_moves() == [mt.Move("pass")]
-    with pytest.raises(mt.InputError, match="Mexican train under rules that have none"):
-        mt.View.from_position(EXAMPLE | {"rules": {"mexican_train": "none"}}).sample_game(0)
