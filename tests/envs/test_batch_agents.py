@@ -2,11 +2,12 @@
 
 import pickle
 import random
+import runpy
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import random_play, twins
+from helpers import ROOT, random_play, twins
 
 import mexitrain_env as mt
 from mexitrain_agents import Policy, load_agent, play_out
@@ -188,3 +189,13 @@ def test_games_that_do_not_suit_the_batch_are_refused():
     for games, message in ([over] * 2, "must have 1"), ([over], "over"), ([mt.Game()], "rules"):
         with pytest.raises(mt.InputError, match=message):
             mt.BatchEnv(1, rules=over.rules).reset(options={"games": games})
+
+
+def test_the_data_set_example_keeps_the_champions_choices(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = runpy.run_path(str(ROOT / "examples" / "champion_games.py"))
+    data, first = np.load("champion.npz"), names["batch"]
+    first.reset(seed=0)
+    assert len(data["action"]) == len(data["tiles"]) == 25_600
+    expected = [mt.encode(view, CHAMPION.act(view), "tiles") for view in map(first.view, range(20))]
+    assert data["action"][:20].tolist() == expected

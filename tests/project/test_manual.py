@@ -81,3 +81,17 @@ def test_the_wheel_lists_every_package():
     folders = [*ROOT.glob("mexitrain_env/**/__init__.py"), *ROOT.glob("agents/**/__init__.py")]
     names = {".".join(path.parent.relative_to(ROOT).parts) for path in folders}
     assert {re.sub("^agents", "mexitrain_agents", name) for name in names} <= set(listed)
+
+
+def test_every_move_feature_and_array_is_documented():
+    documented = set(re.findall(r"`([\w.*]+)`", (ROOT / "docs/observations.md").read_text()))
+    env = mt.env(observation=("moves", "tiles", "history"))
+    for name in (*env.position_features, *env.move_features, *env.observation_space("player_0")):
+        group, _, column = name.rpartition(".")
+        assert name in documented or {f"{group}.*", column} <= documented
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["docs/training.md", "docs/networks.md"])
+def test_a_pages_training_examples_run(run, page):
+    assert all(run(code)["run"].policy.exists() for code in examples(page))

@@ -1,8 +1,6 @@
 """The names and order of features "v1". Saved policies depend on them: never edit, add a v2.
 
-The *train* is the best one that the hand could lay on its own train, and the *spares* are the
-other tiles. *Public* ends are those of the Mexican train and of other seats' marked trains.
-The *rival* is the opponent with the fewest tiles, the soonest to move if several.
+docs/observations.md says what each one means.
 """
 
 from .layout import floats
