@@ -12,24 +12,22 @@ class Decisions(NamedTuple):
     per_move: dict[str, Tensor]  # `counts[i]` rows for decision `i`
     counts: Tensor
     starts: Tensor  # each decision's first move
+    owners: Tensor  # each move's decision
 
     @classmethod
     def of(cls, each: dict[str, Tensor], per_move: dict[str, Tensor], counts: Tensor) -> Self:
-        return cls(each, per_move, counts, counts.cumsum(0) - counts)
-
-    @property
-    def owners(self) -> Tensor:
-        """Each move's decision."""
-        return torch.repeat_interleave(self.counts)
+        return cls(
+            each, per_move, counts, counts.cumsum(0) - counts, torch.repeat_interleave(counts)
+        )
 
     def select(self, chosen: Tensor) -> Self:
         counts = self.counts.index_select(0, chosen)
-        starts = counts.cumsum(0) - counts
-        rows = (self.starts.index_select(0, chosen) - starts).repeat_interleave(counts)
+        starts, owners = counts.cumsum(0) - counts, torch.repeat_interleave(counts)
+        rows = (self.starts.index_select(0, chosen) - starts).index_select(0, owners)
         rows += torch.arange(len(rows), device=rows.device)
         each = {name: tensor.index_select(0, chosen) for name, tensor in self.each.items()}
         per_move = {name: tensor.index_select(0, rows) for name, tensor in self.per_move.items()}
-        return type(self)(each, per_move, counts, starts)
+        return type(self)(each, per_move, counts, starts, owners)
 
     def split(self, size: int) -> Iterator[Self]:
         for first in range(0, len(self.counts), size):

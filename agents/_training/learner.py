@@ -132,11 +132,17 @@ class Learner:
         rates = {"critic": settings.critic_learning_rate} if self.critic is not None else {}
         if progress >= settings.critic_warmup:
             rates["policy"] = settings.learning_rate
+        moves: dict[Tensor, Callable[[], None]] = {}
+        for name, rate in rates.items():
+            moves |= self._optimisers[name].moves(rate * (1 - progress), settings.weight_decay)
+        # The threads take them one by one, largest first, and so finish together.
+        waiting = iter([moves[each] for each in sorted(moves, key=Tensor.numel, reverse=True)])
 
-        def follow(name: str) -> None:
-            self._optimisers[name].step(rates[name] * (1 - progress), settings.weight_decay)
+        def follow(_: int) -> None:
+            for move in waiting:
+                move()
 
-        self.in_threads(follow, list(rates))
+        self.in_threads(follow, range(self.threads))
 
     def agree(self) -> None:
         """Machines may round differently; this keeps the ranks from drifting apart."""

@@ -4,6 +4,9 @@ The features are strongly correlated, which starves plain Adam of the small diff
 moves. At these sizes the rotations cost far less than the forward pass.
 """
 
+import functools
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -41,29 +44,40 @@ class Soap:
                 self.state[side] = weight.new_zeros(size, size)
                 self.state[f"{side}_basis"] = torch.eye(size, device=weight.device)
 
-    @torch.no_grad()
     def step(self, learning_rate: float, weight_decay: float) -> None:
+        for move in self.moves(learning_rate, weight_decay).values():
+            move()
+
+    def moves(self, learning_rate: float, weight_decay: float) -> dict[Tensor, Callable[[], None]]:
+        """One step, as a call for each parameter, so that threads can share them."""
         steps = int(self.state["steps"].add_(1))
-        for name, parameter in self.parameters.items():
-            assert parameter.grad is not None
-            gradient, sides = _as_matrix(parameter.grad), self._sides[name]
-            mean = self.state[f"{name}.mean"].lerp_(gradient, 1 - _MOMENTUM)
-            bases = {axis: self._track_basis(name, axis, gradient, steps) for axis in sides}
-            if 0 in bases:
-                gradient, mean = bases[0].T @ gradient, bases[0].T @ mean
-            if 1 in bases:
-                gradient, mean = gradient @ bases[1], mean @ bases[1]
-            change = self._normalise(name, gradient, mean, steps)
-            if 0 in bases:
-                change = bases[0] @ change
-            if 1 in bases:
-                change = change @ bases[1].T
-            if weight_decay and _is_matrix(change):
-                change.add_(_as_matrix(parameter), alpha=weight_decay)
-            if 1 in bases:
-                # Rounding in the rotations must not move the weights of inputs that stay at 0.
-                change *= self.state[f"{name}.right"].diagonal() > 0
-            parameter.sub_(change.view_as(parameter), alpha=learning_rate)
+        return {
+            parameter: functools.partial(self._move, name, steps, learning_rate, weight_decay)
+            for name, parameter in self.parameters.items()
+        }
+
+    @torch.no_grad()
+    def _move(self, name: str, steps: int, learning_rate: float, weight_decay: float) -> None:
+        parameter = self.parameters[name]
+        assert parameter.grad is not None
+        gradient, sides = _as_matrix(parameter.grad), self._sides[name]
+        mean = self.state[f"{name}.mean"].lerp_(gradient, 1 - _MOMENTUM)
+        bases = {axis: self._track_basis(name, axis, gradient, steps) for axis in sides}
+        if 0 in bases:
+            gradient, mean = bases[0].T @ gradient, bases[0].T @ mean
+        if 1 in bases:
+            gradient, mean = gradient @ bases[1], mean @ bases[1]
+        change = self._normalise(name, gradient, mean, steps)
+        if 0 in bases:
+            change = bases[0] @ change
+        if 1 in bases:
+            change = change @ bases[1].T
+        if weight_decay and _is_matrix(change):
+            change.add_(_as_matrix(parameter), alpha=weight_decay)
+        if 1 in bases:
+            # Rounding in the rotations must not move the weights of inputs that stay at 0.
+            change *= self.state[f"{name}.right"].diagonal() > 0
+        parameter.sub_(change.view_as(parameter), alpha=learning_rate)
 
     def _normalise(self, name: str, gradient: Tensor, mean: Tensor, steps: int) -> Tensor:
         """Adam's step."""

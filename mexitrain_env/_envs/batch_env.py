@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from .._batch.batch import check_games, fresh_seeds
-from .._batch.loop import SEAT, Rows, begin_episode, has_a_choice, play_on, prefetch_game
+from .._batch.loop import COUNT, SEAT, Rows, begin_episode, has_a_choice, play_on, prefetch_game
 from .._batch.threads import MAX_THREADS, in_shares
 from .._engine.compiler import jit
 from .._engine.intrinsics import as_bool, as_int, prefetch
@@ -22,9 +22,9 @@ from .actions import find_moves
 from .base import METADATA, EnvBase, Frame
 from .observations.flat import observe_flat
 from .observations.parts import Observation
+from .observations.tiles import TileArrays, observe_tiles
+from .observations.tokens import MOVER
 from .options import Options, given_deals
-
-_NOT_FLAT = np.empty((0, 0), np.float32), np.empty((0, 0), np.int8)
 
 
 class BatchEnv(EnvBase):
@@ -84,11 +84,10 @@ class BatchEnv(EnvBase):
         find_moves(batch.games, batch.turns, actions, indexed, True, batch.moves)
         done = np.empty(self.num_envs, np.bool_)
         scores = np.empty(batch.rewards.shape, np.int32)
-        observation = None if indexed else self._observer.allocate(self.num_envs, 0)
-        flat = observation.values() if observation else _NOT_FLAT
+        observation, flat, tiles = self._room()
 
         def step_share(share: slice) -> None:
-            _step(batch.arrays, batch.rows[share], batch.moves, done, scores, *flat)
+            _step(batch.arrays, batch.rows[share], batch.moves, done, scores, flat, tiles)
 
         self._started = False  # in case of an interrupt, with only some rows moved
         in_shares(step_share, self.num_envs, self._threads)
@@ -126,6 +125,18 @@ class BatchEnv(EnvBase):
                 raise InputError(f"game {row} is over, so there is no move to make in it")
         return games
 
+    def _room(self) -> tuple[Observation | None, Any, Any]:
+        """The next observation if it is cheap enough to make within the step, and its arrays."""
+        kinds, width = self._options.observation, self._observer.actions
+        if kinds not in (("flat",), ("tiles",)) or self._trim:
+            return None, None, None
+        out = self._observer.allocate(self.num_envs, width)
+        if kinds == ("flat",):
+            return out, (out["observation"], out["action_mask"]), None
+        arrays = TileArrays(**out | {"legal_moves": out["legal_moves"].reshape(-1, MOVER)})
+        out["action_mask"] = np.zeros((self.num_envs, width), np.int8)
+        return out, None, (arrays, out["action_mask"])
+
     def _finish(self, observation: Observation | None) -> Observation:
         batch = self._batch
         if observation is None:
@@ -159,23 +170,30 @@ def _open_episodes(batch: Rows, rows: Array) -> None:
 
 @jit
 def _step(
-    batch: Rows, rows: Array, moves: Array, done: Array, totals: Array, flat: Array, masks: Array
+    batch: Rows, rows: Array, moves: Array, done: Array, totals: Array, flat: Any, tiles: Any
 ) -> None:
-    """Move in `rows`. Unless `flat` is empty, observe each at once, while it is in the cache."""
-    seats, half = totals.shape[1], flat.strides[0] // 2
+    """Move in `rows`. Given `flat` or `tiles`, observe each at once, while it is in the cache."""
+    seats = totals.shape[1]
     for row in rows:
-        game = batch.games[row]
+        game, turn = batch.games[row], batch.turns[row]
         prefetch_game(batch.games, row + 2, seats)
-        prefetch(flat, row + 1, 0, half)
+        prefetch(batch.turns, row + 2, 0, 1)
+        if flat is not None:
+            prefetch(flat[0], row + 1, 0, flat[0].strides[0] // 2)
         play_on(batch, row, moves[row], batch.episodes[row].skip_forced != 0)
-        prefetch(flat, row + 1, half, 2 * half)
-        batch.turns[row, SEAT] = game.table.seat
+        if flat is not None:
+            prefetch(flat[0], row + 1, flat[0].strides[0] // 2, flat[0].strides[0])
+        turn[SEAT] = game.table.seat
         for seat in range(seats):
             totals[row, seat] = game.sheet.totals[seat]
         done[row] = round_over(game)
         if done[row]:
             begin_episode(batch, row, as_bool(False))
             _open_episode(batch, row)
-        if len(flat):
-            observe_flat(game, batch.turns[row], flat[row], masks[row])
-            prefetch(masks, row + 2, 0, masks.strides[0])
+        if flat is not None:
+            observe_flat(game, turn, flat[0][row], flat[1][row])
+            prefetch(flat[1], row + 2, 0, flat[1].strides[0])
+        if tiles is not None:
+            observe_tiles(game, turn, tiles[0], row, row * tiles[1].shape[1])
+            for action in range(turn[COUNT]):
+                tiles[1][row, action] = 1

@@ -201,7 +201,8 @@ def test_the_optimiser_copes_with_embeddings_norms_convolutions_and_wide_layers(
     torch.manual_seed(0)
     layers = torch.nn.Embedding(3000, 8), torch.nn.LayerNorm(8), torch.nn.Conv1d(4, 2, 1)
     network = torch.nn.Sequential(*layers, torch.nn.Linear(8, 2000), torch.nn.Linear(2000, 1))
-    tokens, targets = torch.randint(10, (16, 4)), torch.randn(16, 2, 1)
+    tokens = torch.randint(10, (16, 4))
+    targets = tokens[:, :2, None] % 2 * 2.0 - 1
     unseen, optimiser, losses = layers[0].weight[10:].clone(), Soap(network, 2.5), []
     for _ in range(60):
         network.zero_grad()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._batch.loop import CODES, COUNT, SEAT
+from ..._batch.loop import CODES, COUNT, SEAT, prefetch_game
 from ..._engine.compiler import jit
 from ..._engine.features import Features, describe
 from ..._engine.features.layout import FEATURE_BOUND
@@ -35,6 +35,7 @@ def _fill(
 ) -> None:
     for index in range(len(rows)):
         game, turn = games[rows[index]], turns[rows[index]]
+        prefetch_game(games, rows[index] + 1, as_int(game.table.rules.num_players))
         # A pass offered after the end is no move of the game, so it has no features.
         codes = turn[CODES : CODES + (0 if round_over(game) else turn[COUNT])]
         describe(game, as_int(turn[SEAT]), codes, positions[index], moves[starts[index] :])

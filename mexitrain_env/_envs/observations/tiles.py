@@ -1,5 +1,7 @@
 """The "tiles" observation: the whole position, and each legal move, in small integers."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._batch.loop import CODES, COUNT, SEAT, prefetch_game
@@ -18,7 +20,17 @@ _TRAIN_COLUMNS = _HAND_SIZE, _MARKER, _HAD_TURN, _LENGTH, _DOUBLE_AGE, _TOES = r
 _TURN_COLUMNS = _TO_MOVE, _PHASE, _HAS_DRAWN, _BONEYARD, _ENGINE = range(5)
 
 # Rows by number are written here first, since each is stored with spare lanes after it.
-_GRID = record(("cells", "i1", NUMBERS * NUMBERS + BYTE_LANES))
+_GRIDS = record(*((name, "i1", NUMBERS**2 + BYTE_LANES) for name in ("tiles", "ends", "lacks")))
+
+
+class TileArrays(NamedTuple):
+    tiles: Array
+    ends: Array
+    lacks: Array
+    trains: Array
+    turn: Array
+    match: Array
+    legal_moves: Array
 
 
 def tiles_parts(rules: Rules, features: Features) -> dict[str, Part]:
@@ -37,53 +49,47 @@ def tiles_parts(rules: Rules, features: Features) -> dict[str, Part]:
 def fill_tiles(
     games: Array, turns: Array, rows: Array, starts: Array, out: Observation, features: Features
 ) -> None:
-    by_number = out["tiles"], out["ends"], out["lacks"]
-    counts = out["trains"], out["turn"], out["match"]
-    _fill(games, turns, rows, starts, *by_number, *counts, out["legal_moves"])
+    _fill(games, turns, rows, starts, TileArrays._make(out[name] for name in TileArrays._fields))
 
 
 @jit
-def _fill(
-    games: Array,
-    turns: Array,
-    rows: Array,
-    starts: Array,
-    tiles: Array,
-    ends: Array,
-    lacks: Array,
-    trains: Array,
-    turn: Array,
-    match: Array,
-    legal_moves: Array,
-) -> None:
+def _fill(games: Array, turns: Array, rows: Array, starts: Array, out: TileArrays) -> None:
     for index in range(len(rows)):
-        game, listed = games[rows[index]], turns[rows[index]]
-        seat, seats = as_int(listed[SEAT]), as_int(game.table.rules.num_players)
-        prefetch_game(games, rows[index] + 2, seats)
-        _write_numbers(game, seat, tiles[index], ends[index], lacks[index])
-        _write_counts(game, seat, trains[index], turn[index], match[index])
-        for move in range(listed[COUNT]):
-            write_token(
-                as_int(listed[CODES + move]), seat, seats, legal_moves[starts[index] + move]
-            )
+        prefetch_game(games, rows[index] + 2, out.lacks.shape[1])
+        observe_tiles(games[rows[index]], turns[rows[index]], out, index, starts[index])
 
 
 @inlined
-def _write_numbers(game: Record, seat: int, tiles: Array, ends: Array, lacks: Array) -> None:
-    table, cells = game.table, scratch(_GRID).cells
-    seats, numbers = len(lacks), len(tiles)
-    for number in range(numbers):
-        store_digits(cells, number * numbers, game.hands[seat, number], table.played[number])
-    copy_into(tiles, cells)
-    for place in range(seats + 1):
-        train = np.uint64(seat_after(table, seat, place) if place < seats else MEXICAN)
-        double = table.open_double[train]
-        store_digits(cells, place * numbers, table.ends[train] & ~double, double)
-    copy_into(ends, cells)
+def observe_tiles(game: Record, turn: Array, out: TileArrays, index: int, start: int) -> None:
+    """Fill row `index` of `out`, and its moves' rows from `start` on."""
+    seat, seats = as_int(turn[SEAT]), as_int(game.table.rules.num_players)
+    row = np.uint64(index)  # unsigned, which spares a check for counting from the end
+    grids = scratch(_GRIDS)
+    _write_grids(game, seat, seats, grids)
+    _write_counts(game, seat, out.trains[row], out.turn[row], out.match[row])
+    for move in range(turn[COUNT]):
+        token = out.legal_moves[np.uint64(start + move)]
+        write_token(as_int(turn[np.uint64(CODES + move)]), seat, seats, token)
+    copy_into(out.tiles[row], grids.tiles)
+    copy_into(out.ends[row], grids.ends)
+    copy_into(out.lacks[row], grids.lacks)
+
+
+@inlined
+def _write_grids(game: Record, seat: int, seats: int, grids: Record) -> None:
+    table, numbers = game.table, game.table.rules.highest_double + 1
+    hand = game.hands[np.uint64(seat)]
+    for number in range(NUMBERS):  # a loop of fixed length is unrolled
+        if number == numbers:
+            break
+        store_digits(grids.tiles, number * numbers, hand[number], table.played[number])
     for place in range(seats):
         other = np.uint64(seat_after(table, seat, place))
-        store_digits(cells, place * numbers, zero_counts(table.may_hold[other]), 0)
-    copy_into(lacks, cells)
+        double = table.open_double[other]
+        store_digits(grids.ends, place * numbers, table.ends[other] & ~double, double)
+        store_digits(grids.lacks, place * numbers, zero_counts(table.may_hold[other]), 0)
+    double = table.open_double[MEXICAN]
+    store_digits(grids.ends, seats * numbers, table.ends[MEXICAN] & ~double, double)
 
 
 @inlined
