@@ -94,7 +94,7 @@ class MexicanTrainVecEnv(VecEnv):
             masks = self.env.action_masks()
             return list(masks) if indices is None else list(masks[self._numbers(indices)])
         if method_name == "set_wrapper_attr":  # as one must say it to SB3's own environments
-            self.set_attr(*args, indices=indices)
+            self.set_attr(args[0], args[1], indices)
             return [True for _ in self._numbers(indices)]
         results = [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
         if method_name == "reset":

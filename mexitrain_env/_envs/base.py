@@ -31,6 +31,8 @@ FIXED = {
 
 
 class EnvBase:
+    rules: Rules
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name in FIXED and name in vars(self):
             # A subclass may have its own use for a name such as `reward`, which we never read.
@@ -44,7 +46,7 @@ class EnvBase:
     def _configure(self, options: Options) -> None:
         self._options = options
         self._observer = Observer(options.rules, options.observation, options.features)
-        self.rules = options.rules
+        vars(self)["rules"] = options.rules  # a subclass may have kept its argument there
         # A wrapper hands an assignment down, to be refused, only if the attribute exists.
         for name, value in (vars(options) | options.rules.to_dict()).items():
             if not hasattr(self, name):

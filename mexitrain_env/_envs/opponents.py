@@ -50,7 +50,7 @@ class Opponents:
         for row, value in opponents.items():
             groups[value if isinstance(value, str) else id(value)].append(row)
         try:
-            waiting = {}
+            waiting: dict[int, _Lineup] = {}
             for rows in groups.values():
                 self._lineups.append(_Lineup(opponents[rows[0]], self._batch, self._learner, rows))
                 waiting |= dict.fromkeys(rows, self._lineups[-1])
@@ -221,7 +221,7 @@ def _seat(
         batch.seating[row, own] = CALLER
 
 
-def resolve_opponent(opponent: Any) -> Agent:
+def resolve_opponent(opponent: Any) -> Any:
     """The agent itself, or the one that a name or path stands for."""
     if isinstance(opponent, str | os.PathLike):
         for loader in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP, name="load"):
