@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from mexitrain_env import InputError
+from mexitrain_env import InputError, Rules
 from mexitrain_env._internal import check_choice, quote, tidy_name, user_path
 
 from ._formats.onnx_file import stock_onnx
@@ -14,9 +14,10 @@ from ._loading import is_built_in, load_agent, shipped_policies
 from ._players.policy import Policy, file_of
 from ._training.folder import SNAPSHOT_FORMAT, RunFolder, Snapshot
 from ._training.settings import is_code
+from ._web.html import page_html
 from ._web.module import write_module
 
-FORMATS = ("safetensors", "onnx", "js")
+FORMATS = ("safetensors", "onnx", "js", "html")
 
 
 def export(
@@ -36,6 +37,9 @@ def export(
     if form == "onnx" and isinstance(policy, Snapshot) and chickenfoot is None:
         return write_output(out, policy.onnx(), overwrite)
     file = _stock(policy, chickenfoot)
+    if form == "html":
+        page = page_html([(source, Policy(file))], Rules(), own_hints=True)
+        return write_output(out, page, overwrite)
     return write_output(out, stock_onnx(file) if form == "onnx" else pack_policy(file), overwrite)
 
 

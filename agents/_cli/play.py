@@ -11,7 +11,15 @@ from .._terminal.live_match import LiveMatch
 from .._terminal.playing import Conversation
 from .._terminal.saves import FOLDER, SaveFile
 from .._terminal.screen import Screen
+from .._web.launch import play_in_browser
 from ._rule_flags import load_rules
+
+_IN_A_PAGE = {
+    "announce": "the page calls your last tile for you",
+    "auto": "the page's menu has a setting for forced draws and passes",
+    "save": "the browser keeps the match, and the page's menu downloads it",
+    "resume": 'the page continues its own match; for a file, choose "Open a record" there',
+}
 
 
 def play(
@@ -42,8 +50,13 @@ def play(
     resume: Annotated[
         bool, Option("--resume", help="Continue FILE, or the last unfinished match.")
     ] = False,
+    web: Annotated[bool, Option("--web", help="Play in the browser.")] = False,
 ) -> None:
     """Play a match against agents. It is saved at every move."""
+    terminal_only = {"announce": announce, "auto": auto, "save": save, "resume": resume}
+    for option, given in terminal_only.items():
+        if web and given:
+            raise InputError(f"--{option} does not go with --web: {_IN_A_PAGE[option]}")
     if resume:
         settled = {"players": players, "rules": rules, "rounds": rounds, "seat": seat}
         settled |= {"name": name, "seed": seed, "save": save if file else None}
@@ -60,6 +73,8 @@ def play(
             raise InputError(f"put --against, --save or --resume before {quote(file)}")
         against = against or ["champion"]
         chosen = _rules_for(rules or "standard", players, rounds, len(against))
+        if web:
+            return play_in_browser(FOLDER, chosen, against, name or "you", seat or 0, seed)
         match = LiveMatch.begin(chosen, against, name or "you", seat or 0, announce, seed)
         save_file = SaveFile.new(save, match.record)
     Conversation(match, save_file, Screen(), auto).run()

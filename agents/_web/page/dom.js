@@ -1,0 +1,81 @@
+/** Making and finding elements. Text only ever enters the page as text, never as markup. */
+
+/** @typedef {Record<string, string | number | boolean>} Attributes */
+/** @typedef {Node | string | false} Child */
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Attributes} attributes those that are false are left out
+ * @param {Child[]} children likewise
+ */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== false) element.setAttribute(name, String(value));
+  }
+  element.append(...children.filter((child) => child !== false));
+  return element;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+export function html(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+/** @param {string} tag @param {Attributes} attributes @param {Child[]} children */
+export function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/**
+ * @template {HTMLElement} [E=HTMLElement]
+ * @param {string} id
+ * @param {new () => E} [_type] for the type checker
+ */
+export function byId(id, _type) {
+  return /** @type {E} */ (document.getElementById(id));
+}
+
+/** @param {string} selector @param {ParentNode} within */
+export function all(selector, within = document) {
+  return /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
+}
+
+/** @param {EventTarget | null} target @param {string} selector */
+export function closest(target, selector) {
+  return target instanceof Element ? /** @type {HTMLElement?} */ (target.closest(selector)) : null;
+}
+
+/** Whether a control can be seen and used. @param {Element?} control */
+export function usable(control) {
+  return control instanceof HTMLElement && !!control.offsetParent && !control.matches(":disabled");
+}
+
+/** The item that an arrow key leads to, round and round. @param {HTMLElement[]} items @param {KeyboardEvent} event */
+export function neighbour(items, event) {
+  const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
+  const from = items.indexOf(/** @type {HTMLElement} */ (event.target));
+  return step && from >= 0 ? items.at((from + step) % items.length) : undefined;
+}
+
+/** @param {string} id */
+export function openDialog(id) {
+  byId(id, HTMLDialogElement).showModal();
+}
+
+export const inDialog = () => !!document.querySelector("dialog[open]");
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+/** @param {string} text */
+export function notify(text) {
+  byId("notice-text").textContent = text;
+  openDialog("notice");
+}

@@ -1,0 +1,34 @@
+/** Records on their way out of the page, and in. */
+
+import { InputError } from "../js/index.js";
+import { engine } from "./data.js";
+import { html, notify } from "./dom.js";
+import { counted, printable } from "./words.js";
+
+const MOST_MEGABYTES = 20;
+
+/** @param {import("../js/index.js").MatchRecord} record */
+export function download({ game, players, notes }) {
+  const href = URL.createObjectURL(new Blob([game.record(players, notes)]));
+  html("a", { href, download: "mexican-train.jsonl" }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** The file's records, as far as they are sound. A fault gets a message. @param {File} file */
+export async function readFile(file) {
+  const records = [];
+  try {
+    if (file.size > MOST_MEGABYTES * 1e6) throw new InputError(`it is over ${MOST_MEGABYTES} MB`);
+    const bytes = new Uint8Array(await file.arrayBuffer());
+    const encoding = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]]; // by its byte-order mark
+    for (const record of engine.readRecords(new TextDecoder(encoding).decode(bytes))) {
+      records.push(record);
+    }
+    if (!records.length) throw new InputError("it holds no record");
+  } catch (error) {
+    const { message } = /** @type {Error} */ (error);
+    const read = records.length ? `more than ${counted(records.length, "record")} of ` : "";
+    notify(`Cannot read ${read}${printable(file.name)}: ${message}.`);
+  }
+  return records;
+}

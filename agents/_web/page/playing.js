@@ -1,0 +1,225 @@
+/** The course of play: wait for the person's move, then let the opponents answer at their pace. */
+
+import { all, byId, closeDialogs, inDialog } from "./dom.js";
+import { showMove } from "./motion.js";
+import { playsIn } from "./notation.js";
+import { makesForcedMoves, pace } from "./preferences.js";
+import { drawScene, focusNextStep, speak } from "./scene.js";
+import { showScores } from "./scores.js";
+import { aimedAt } from "./table.js";
+import { counted } from "./words.js";
+
+export class Playing {
+  /** @type {string?} */ #picked = null;
+  #remark = ""; // in place of the prompt
+  #hint = false;
+  #timer = 0;
+
+  /** @param {import("./match.js").Match} match */
+  constructor(match) {
+    this.match = match;
+  }
+
+  /** By the `data-action` of their buttons. @type {Record<string, (value: string) => void>} */
+  actions = {
+    draw: () => this.#play("draw"),
+    pass: () => this.#play("pass"),
+    follow: (move) => this.#play(move),
+    skip: () => this.#skip(),
+    scores: () => showScores(this.match, true),
+    next: () => {
+      closeDialogs();
+      this.match.nextRound();
+      this.#moved();
+      focusNextStep();
+    },
+    undo: () => {
+      this.match.undo();
+      this.#moved();
+      focusNextStep();
+      speak("Taken back.");
+    },
+    hint: () => {
+      this.#hint = !this.#hint;
+      this.#picked = null;
+      this.draw();
+      if (this.#hint) all("#hint button")[0].focus();
+    },
+    sort: () => {
+      this.match.sort();
+      this.#arranged("");
+    },
+    plan: () => {
+      this.match.plan();
+      const { planned, rack } = this.match;
+      const spare = `${rack.length - planned.length} spare`;
+      const found = `Your best train has ${counted(planned.length, "tile")}, with ${spare}.`;
+      this.#arranged(planned.length ? found : "None of your tiles fits your train.");
+    },
+    cancel: () => {
+      all(`[data-key="${this.#picked}"]`)[0]?.focus();
+      this.#show(null, "");
+    },
+  };
+
+  /** Draw, save, and set off whatever happens without the person. */
+  start() {
+    this.stop();
+    const { match } = this;
+    this.draw();
+    this.#save();
+    /** @param {() => void} step */
+    const later = (step, delay = pace()) => {
+      this.#timer = window.setTimeout(step, delay);
+    };
+    const [move, other] = match.game.legalMoves();
+    if (match.game.roundOver) return;
+    if (!match.myTurn) later(() => (pace() ? this.#play(match.opponentMove()) : this.#skip()));
+    else if (!other && !move.includes("@") && makesForcedMoves()) later(() => this.#play(move));
+  }
+
+  stop() {
+    clearTimeout(this.#timer);
+  }
+
+  draw() {
+    const { match } = this;
+    const { game, history, myTurn } = match;
+    const view = game.view(match.seat);
+    const plays = playsIn(view.legal_moves);
+    const places = plays.filter((play) => play.tile === this.#picked);
+    // Since the person's last turn; or that turn, until somebody answers it.
+    const mine = history.at(-1)?.[0] === match.seat;
+    const since = history.findLastIndex(([seat]) => (seat === match.seat) !== mine) + 1;
+    byId("undo", HTMLButtonElement).disabled = !match.canUndo;
+    byId("advise", HTMLButtonElement).disabled = !myTurn;
+    byId("next").textContent = game.over ? "New match" : "Next round";
+    byId("next").dataset.action = game.over ? "setup" : "next";
+    drawScene({
+      game,
+      view,
+      words: match.words,
+      fresh: history.slice(since),
+      rack: match.rack,
+      planned: match.planned,
+      playable: plays.map((play) => play.tile),
+      picked: this.#picked,
+      places,
+      prompt: this.#remark || this.#prompt(view, plays.length, places.length),
+      hint: this.#hint && myTurn,
+      buttons: game.roundOver ? ["next"] : myTurn ? view.legal_moves : ["skip"],
+    });
+  }
+
+  /** @param {import("../js/index.js").View} view @param {number} plays @param {number} places */
+  #prompt(view, plays, places) {
+    const { game, words, myTurn } = this.match;
+    if (game.roundOver) return words.result(game);
+    if (!myTurn) return `${words.names[game.seat]} is playing…`;
+    if (places === 1) return `Play the ${this.#picked} on the lit place, or pick it again.`;
+    if (places) return `The ${this.#picked} fits ${places} places. Choose one.`;
+    const last = view.history.at(-1);
+    const drew = last?.join() === `${view.seat},draw`;
+    const turn = last?.[0] === view.seat ? "Play on." : "Your turn.";
+    const [train, number] = view.open_doubles[0] ?? [];
+    const double = train ? ` The ${number}-${number} on ${words.train(train)} is open.` : "";
+    const otherwise = view.legal_moves.find((move) => !move.includes("@"));
+    const choice = `Pick a tile${otherwise ? `, or ${otherwise}` : ""}.`;
+    const task = plays ? choice : `Nothing fits, so ${otherwise}.`;
+    return drew ? `You drew the ${view.drawn.at(-1)}. ${task}` : `${turn}${double} ${task}`;
+  }
+
+  /** A tile in the hand was chosen. Choosing it again plays it, if it has only one place. @param {string} tile */
+  pick(tile) {
+    const places = this.#placesFor(tile);
+    if (tile !== this.#picked) this.lift(tile);
+    else if (places.length === 1) return this.#play(places[0].move);
+    else this.#show(null, "");
+    if (this.#picked) focusNextStep();
+  }
+
+  /** Light a tile's places, or say why it has none. @param {string} tile */
+  lift(tile) {
+    const fits = this.#placesFor(tile).length > 0;
+    this.#show(fits ? tile : null, fits ? "" : this.#whyNot(tile));
+  }
+
+  /** The person pointed at the table. @param {EventTarget | null} target */
+  aim(target) {
+    const aimed = aimedAt(target);
+    if (aimed?.move) this.#play(aimed.move);
+    else if (aimed && this.#picked) {
+      this.#show(this.#picked, this.#whyNot(`${this.#picked}@${aimed.train}`));
+    } else this.draw();
+  }
+
+  /** @param {string[]} rack @param {string} moved */
+  arrange(rack, moved) {
+    this.match.arrange(rack, moved);
+    this.#arranged("");
+    speak(`${moved} is now tile ${rack.indexOf(moved) + 1} of ${rack.length}.`);
+  }
+
+  /** @param {string} tile */
+  #placesFor(tile) {
+    const plays = playsIn(this.match.myTurn ? this.match.game.legalMoves() : []);
+    return plays.filter((play) => play.tile === tile);
+  }
+
+  /** @param {string} moveOrTile */
+  #whyNot(moveOrTile) {
+    const { game, words, myTurn } = this.match;
+    if (!myTurn) return game.roundOver ? "" : `It is ${words.names[game.seat]}'s turn.`;
+    const reason = game.whyNot(moveOrTile);
+    return reason ? `Not the ${moveOrTile.replace(/@.*/, " there")}: ${words.reason(reason)}.` : "";
+  }
+
+  /** @param {string?} picked @param {string} remark */
+  #show(picked, remark) {
+    this.#picked = picked;
+    this.#remark = remark;
+    this.#hint = false;
+    this.draw();
+  }
+
+  /** @param {string} remark */
+  #arranged(remark) {
+    this.#show(null, remark);
+    this.#save();
+  }
+
+  /** @param {string} move */
+  #play(move) {
+    const { game, words } = this.match;
+    /** @type {import("../js/index.js").Event} */
+    const event = [game.seat, move];
+    const [held] = playsIn([move]).flatMap(({ tile }) => all(`.tile[data-key="${tile}"]`));
+    const from = held?.getBoundingClientRect();
+    game.play(move);
+    this.#moved();
+    showMove(event, from);
+    speak(...words.turns([event]));
+  }
+
+  /** Make the opponents' moves at once. */
+  #skip() {
+    const { match } = this;
+    const made = match.history.length;
+    while (!match.myTurn && !match.game.roundOver) match.game.play(match.opponentMove());
+    this.#moved();
+    speak(...match.words.turns(match.history.slice(made)));
+  }
+
+  #moved() {
+    this.#picked = null;
+    this.#remark = "";
+    this.#hint = false;
+    this.start();
+    if (!this.match.game.roundOver) return;
+    this.#timer = window.setTimeout(() => inDialog() || showScores(this.match, true), 1.5 * pace());
+  }
+
+  #save() {
+    byId("unsaved").hidden = this.match.save();
+  }
+}

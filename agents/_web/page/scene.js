@@ -1,0 +1,88 @@
+/** Draws one moment of a match: the heading, the table, the prompt and the rack. */
+
+import { data, opponents } from "./data.js";
+import { all, byId, html, inDialog, usable } from "./dom.js";
+import { playsIn } from "./notation.js";
+import { domino } from "./pieces.js";
+import { drawRack } from "./rack.js";
+import { drawTable } from "./table.js";
+import { capital, printable } from "./words.js";
+
+/**
+ * @typedef {object} Scene
+ * @property {import("../js/index.js").Game} game
+ * @property {import("../js/index.js").View} view of the seat whose hand is on the rack
+ * @property {import("./words.js").Words} words
+ * @property {import("../js/index.js").Event[]} fresh the last moves, which stand out
+ * @property {string[]} rack the hand in order, each tile turned as it stands
+ * @property {string[]} planned the tiles of the best train
+ * @property {string[]} playable
+ * @property {string?} picked
+ * @property {import("./notation.js").Play[]} places where the picked tile fits
+ * @property {string} prompt
+ * @property {boolean} hint whether to rank the moves
+ * @property {string[]} buttons the ids of those in the bar that apply
+ */
+
+/** @param {Scene} scene */
+export function drawScene(scene) {
+  const focused = /** @type {HTMLElement?} */ (document.activeElement)?.dataset.key;
+  drawHeading(scene);
+  // A live region speaks again whenever it is written.
+  if (byId("prompt").textContent !== scene.prompt) byId("prompt").textContent = scene.prompt;
+  for (const button of all("#bar > button")) button.hidden = !scene.buttons.includes(button.id);
+  drawHint(scene);
+  drawRack(scene);
+  drawTable(scene);
+  if (focused) all(`[data-key="${focused}"]`)[0]?.focus({ preventScroll: true });
+  if (!inDialog() && !usable(document.activeElement)) focusNextStep();
+}
+
+/** Put the keyboard where Enter carries the match on. */
+export function focusNextStep() {
+  const steps = ["#table [data-move]", "#forward", "#hand .playable", "#bar > button"];
+  steps
+    .flatMap((selector) => all(selector))
+    .find(usable)
+    ?.focus();
+}
+
+/** @param {Scene} scene */
+function drawHeading({ view, words, fresh }) {
+  byId("round").textContent = `Round ${view.round + 1} of ${view.rules.rounds}`;
+  const news = view.history.length ? words.turns(fresh).slice(-3) : [words.opening(view)];
+  byId("news").replaceChildren(...news.map((turn) => html("span", {}, turn, " ")));
+  const backs = Array.from({ length: Math.min(view.boneyard_size, 3) }, () => domino([]));
+  byId("boneyard").replaceChildren(
+    html("b", {}, String(view.boneyard_size)),
+    html("small", {}, " in the boneyard"),
+    html("span", { "aria-hidden": "true" }, ...backs),
+  );
+}
+
+/** The legal moves as the adviser ranks them, each a button. @param {Scene} scene */
+function drawHint({ game, words, hint }) {
+  byId("hint").hidden = !hint;
+  byId("advise").ariaPressed = String(hint);
+  byId("prompt").classList.toggle("unseen", hint);
+  if (!hint) return;
+  const ranking = opponents[data.adviser].rank(game.view(game.seat));
+  const buttons = ranking.map(({ move, probability }) => {
+    const [play] = playsIn([move]);
+    const share = probability < 0.005 ? "<1%" : `${Math.round(100 * probability)}%`;
+    const train = play?.train === "M" ? "Mexican" : words.names[Number(play?.train)];
+    return html(
+      "button",
+      { "data-action": "follow", "data-key": `hint ${move}`, value: move },
+      !!play && domino([play.inner, play.outer], false),
+      play ? ` on ${play.train === String(game.seat) ? "own" : train} ` : `${capital(move)} `,
+      html("b", {}, share),
+    );
+  });
+  byId("hint").replaceChildren(html("small", {}, `${printable(data.adviser)} prefers`), ...buttons);
+}
+
+/** Tell a screen reader. @param {string[]} sentences */
+export function speak(...sentences) {
+  byId("spoken").textContent = sentences.join(" ");
+}

@@ -1,0 +1,162 @@
+/** The form for a new match. Its rules, their limits and the presets come from the engine. */
+
+import { handSizes, InputError, PRESETS, RULE_OPTIONS, readRules } from "../js/index.js";
+import { data } from "./data.js";
+import { byId, html, openDialog } from "./dom.js";
+import { domino } from "./pieces.js";
+import { optionLabel, valueLabel } from "./rule_words.js";
+import { capital, counted, printable } from "./words.js";
+
+/** @typedef {import("../js/index.js").Rules} Rules */
+/** @typedef {{rules: Rules, against: string[], name: string}} Choices */
+
+const UP_FRONT = ["num_players", "rounds"];
+const LONGEST_LIST = 20; // a number with more values than this is typed
+
+const form = /** @type {HTMLFormElement} */ (byId("setup").firstElementChild);
+/** @param {string} name */
+const control = (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+/** @param {number} low @param {number} high */
+const range = (low, high) => Array.from({ length: high - low + 1 }, (_, index) => low + index);
+
+/** The tables on offer: each policy alone, and the mixed one that the page was written for. */
+const lineups = data.policies.map(([name]) => [name]);
+if (new Set(data.against).size > 1) lineups.push(data.against);
+
+/** @param {string} label @param {HTMLElement} input */
+const field = (label, input) => html("label", {}, label, input);
+
+/** @param {string} name @param {[unknown, string][]} options values and their labels */
+function select(name, options) {
+  const items = options.map(([value, label]) => html("option", { value: String(value) }, label));
+  return html("select", { name }, ...items);
+}
+
+/** @param {import("../js/index.js").RuleOption} option */
+function ruleField({ name, choices, low = 0, high = Number.POSITIVE_INFINITY }) {
+  const values = choices ?? (high - low < LONGEST_LIST && range(low, high));
+  /** @type {[unknown, string][]} */
+  const options = (values || []).map((value) => [value, valueLabel(name, value)]);
+  const typed = !values && name !== "rounds"; // its list follows the set
+  const input = typed ? html("input", { name, type: "number" }) : select(name, options);
+  return field(optionLabel(name), input);
+}
+
+/** Offer as many rounds as the set has. @param {string} chosen */
+function offerRounds(chosen) {
+  const set = Number(control("highest_double").value);
+  const most = Number(readRules({ highest_double: set, num_players: 2, hand_size: 2 }).rounds);
+  const fewer = range(1, most - 1).map((count) => new Option(String(count)));
+  control("rounds").replaceChildren(new Option(`All ${most}`, ""), ...fewer);
+  control("rounds").value = Number(chosen) < most ? chosen : "";
+}
+
+/** The options in the form. One left blank takes its usual value. @returns {Rules} */
+function typedRules() {
+  const given = RULE_OPTIONS.filter(({ name }) => control(name).value !== "");
+  return Object.fromEntries(
+    given.map(({ name, choices }) => {
+      const { value } = control(name);
+      return [name, choices?.find((choice) => String(choice) === value) ?? Number(value)];
+    }),
+  );
+}
+
+/** @param {Rules} rules in full */
+function fillRules(rules) {
+  for (const [name, value] of Object.entries(rules)) control(name).value = String(value);
+  // Left blank, it follows the players and the set.
+  if (rules.hand_size === usualHand()) control("hand_size").value = "";
+  offerRounds(String(rules.rounds));
+}
+
+function usualHand(set = Number(control("highest_double").value)) {
+  return handSizes(Number(control("num_players").value), set).usual;
+}
+
+/** Bring the other fields into line with the one that has changed. @param {string} changed */
+function adjust(changed) {
+  const set = control("highest_double");
+  const rounds = control("rounds").value;
+  const preset = PRESETS[control("preset").value];
+  if (changed === "preset" && preset) {
+    const players = String(preset.num_players ?? control("num_players").value);
+    fillRules(readRules(preset));
+    control("num_players").value = players;
+  }
+  if (["preset", "num_players"].includes(changed) && !control("hand_size").value) {
+    const sets = range(Number(set.value), Number(set.lastElementChild?.getAttribute("value")));
+    set.value = String(sets.find((each) => usualHand(each)) ?? set.value);
+  }
+  offerRounds(rounds);
+  control("hand_size").placeholder = String(usualHand() ?? "");
+  describe();
+}
+
+/** Say what the form adds up to, or what is wrong with it. */
+function describe() {
+  const summary = byId("setup-summary");
+  let fault = "";
+  try {
+    const rules = readRules(typedRules());
+    control("preset").value = presetOf(rules);
+    summary.textContent =
+      `${rules.num_players} players, ${counted(Number(rules.rounds), "round")}, ` +
+      `${rules.hand_size} tiles each from a double\u2011${rules.highest_double} set.`;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    fault = error.message.replace(/\w+_\w+/g, (name) => `“${optionLabel(name)}”`);
+    summary.textContent = `${capital(fault)}.`;
+  }
+  summary.classList.toggle("fault", !!fault);
+  byId("start", HTMLButtonElement).disabled = !!fault;
+}
+
+/** The preset that has these house rules, or "". @param {Rules} rules */
+function presetOf(rules) {
+  const house = RULE_OPTIONS.filter(({ name }) => !UP_FRONT.includes(name) && name !== "hand_size");
+  /** @param {Rules} preset */
+  const fits = (preset) => house.every((o) => rules[o.name] === (preset[o.name] ?? o.default));
+  return Object.keys(PRESETS).find((name) => fits(PRESETS[name])) ?? "";
+}
+
+/** @param {(choices: Choices) => void} begin */
+export function listenToSetup(begin) {
+  const tables = lineups.map((names) => capital(names.map(printable).join(", ")));
+  const presets = select("preset", [
+    ...Object.keys(PRESETS).map((name) => /** @type {[string, string]} */ ([name, capital(name)])),
+    ["", "House rules"],
+  ]);
+  presets.options[presets.length - 1].hidden = true;
+  byId("main-fields").append(
+    field("Opponents", select("against", [...tables.entries()])),
+    field("Rules", presets),
+    field("Your name", html("input", { name: "player", placeholder: "You", maxlength: 40 })),
+  );
+  for (const option of RULE_OPTIONS.toReversed()) {
+    byId(UP_FRONT.includes(option.name) ? "main-fields" : "rule-fields").prepend(ruleField(option));
+  }
+  byId("logo").append(domino([12, 5], false), domino([5, 5]), domino([5, 3], false));
+
+  form.addEventListener("input", ({ target }) => adjust(/** @type {any} */ (target).name));
+  form.addEventListener("submit", () => {
+    const name = control("player").value.trim() || "you";
+    begin({
+      rules: readRules(typedRules()),
+      against: lineups[Number(control("against").value)],
+      name,
+    });
+  });
+}
+
+/** @param {Choices} choices to start from @param {boolean} replaces whether a match would be lost */
+export function showSetup({ rules, against, name }, replaces) {
+  const table = String(new Set(against).size > 1 ? data.against : against[0]);
+  const index = lineups.findIndex((names) => String(names) === table);
+  control("against").value = String(Math.max(index, 0));
+  control("player").value = name === "you" ? "" : name;
+  fillRules(rules);
+  adjust("");
+  byId("replaces").hidden = !replaces;
+  openDialog("setup");
+}

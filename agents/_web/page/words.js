@@ -1,0 +1,92 @@
+/** The players' names, and what happens at the table in plain words. */
+
+import { opponents } from "./data.js";
+import { playsIn } from "./notation.js";
+
+/** @typedef {import("../js/index.js").Event} Event */
+/** @typedef {import("../js/index.js").Game} Game */
+
+const CAST = "Ada Bruno Clara Diego Elena Felix Greta Hugo Inés Jonas Kira".split(" ");
+const LONGEST_NAME = 40;
+/** @type {Record<string, string>} */
+const DEEDS = { draw: "drew", pass: "passed", penalty: "drew for not calling the last tile" };
+const list = new Intl.ListFormat("en-GB");
+
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {string} text */
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Without the characters that could break a line or turn its neighbours round. @param {string} name */
+export function printable(name) {
+  const letters = [...name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, " ").trim()];
+  return letters.slice(0, LONGEST_NAME).join("") + (letters.length > LONGEST_NAME ? "…" : "");
+}
+
+export class Words {
+  /** @param {string[]} players as in a record @param {number} person a seat, or -1 for none */
+  constructor(players, person) {
+    const given = players.map((player, seat) => printable(player) || `Seat ${seat}`);
+    const cast = CAST.filter((name) => !given.includes(name));
+    /** Under a name from the cast, the policy that plays it. */
+    this.agents = players.map((player, seat) =>
+      person >= 0 && seat !== person && Object.hasOwn(opponents, player) ? given[seat] : "",
+    );
+    this.you = /^you$/i.test(given[person]) ? person : -1;
+    this.names = given.map((name, seat) => {
+      if (seat === this.you) return "You";
+      const twins = given.flatMap((other, index) => (other === name ? [index] : []));
+      const own = twins.length > 1 && seat !== person ? `${name} ${twins.indexOf(seat) + 1}` : name;
+      return (this.agents[seat] && cast.shift()) || own;
+    });
+  }
+
+  /** @param {string} train @param {number} mover */
+  train(train, mover = -1) {
+    if (train === "M") return "the Mexican train";
+    if (Number(train) === this.you) return "your train";
+    return Number(train) === mover ? "their own train" : `${this.names[Number(train)]}'s train`;
+  }
+
+  /** The engine's reason for refusing a move, with names for its seats. @param {string} text */
+  reason(text) {
+    return text.replace(/seat (\d+)'s train/g, (_, seat) => this.train(seat));
+  }
+
+  /** A sentence for each turn. @param {Event[]} events */
+  turns(events) {
+    /** @type {{seat: number, deeds: string[]}[]} */
+    const turns = [];
+    for (const [seat, move] of events) {
+      if (turns.at(-1)?.seat !== seat) turns.push({ seat, deeds: [] });
+      const [play] = playsIn([move]);
+      const { deeds } = turns[turns.length - 1];
+      const verb = /^(played|\d)/.test(deeds.at(-1) ?? "") ? "" : "played ";
+      const where = play && `${play.inner}-${play.outer} on ${this.train(play.train, seat)}`;
+      deeds.push(play ? verb + where : DEEDS[move]);
+    }
+    return turns.map(({ seat, deeds }) => `${this.names[seat]} ${list.format(deeds)}.`);
+  }
+
+  /** Who laid the engine or starts. @param {import("../js/index.js").View} view */
+  opening(view) {
+    const search = view.engine_draws
+      ? `The engine took ${counted(view.engine_draws, "draw")}. `
+      : "";
+    return `${search}${this.names[view.first_seat]} start${view.first_seat === this.you ? "" : "s"}.`;
+  }
+
+  /** How a round that is over ended; after the last, who won. @param {Game} game */
+  result(game) {
+    const out = this.names.filter((_, seat) => !game.hands[seat].length);
+    const ending = out.length ? `${list.format(out)} went out.` : "Blocked: no tile fits.";
+    if (!game.over) return ending;
+    const { winners, totals } = game;
+    const best = totals[winners[0]];
+    const verb = winners.length > 1 ? "share the win" : winners[0] === this.you ? "win" : "wins";
+    const tied = totals.filter((total) => total === best).length > winners.length;
+    const who = list.format(winners.map((seat) => this.names[seat]));
+    return `${ending} ${who} ${verb} with ${best}${tied ? ", on the tie-break" : ""}.`;
+  }
+}

@@ -1,0 +1,212 @@
+"""The table in the browser, played in Chromium as a person would."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import mexitrain_env as mt
+from mexitrain_agents import load_agent
+from mexitrain_agents._cli import main
+
+pytestmark = pytest.mark.slow
+
+PHONE, LAPTOP = (360, 640), (1280, 680)
+SMALL = "--rules fast --players 3 --rounds 2"
+
+
+def moves_of(record, seat):
+    return [str(move) for history in record.game.histories for who, move in history if who == seat]
+
+
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_a_whole_match_by_clicks_with_a_reload(visit):
+    table = visit(f"{SMALL} --against easy --against champion --seat 1").start()
+    made = table.play()
+    expect(table.page.locator("#standings .held")).to_have_count(3)
+    table.press("Next round")
+    made += table.play(1)
+    table.press("Best train")
+    before = table.seen()
+    table.page.reload()
+    expect(table.page.locator("h1")).to_have_text("Round 2 of 2")
+    assert table.seen() == before
+    made += table.play()
+    verdict = table.page.inner_text("#scores-title")
+    totals = table.page.locator("#standings td b").all_inner_texts()
+    table.press("See the table")
+
+    assert main(["replay", str(table.download()), "--check"]) == 0
+    record = table.record()
+    game = record.game
+    assert game.over and moves_of(record, 1) == made
+    assert record.players == ("champion", "you", "easy")
+    assert totals == [str(total) for total in sorted(game.totals)]
+    assert re.search(f"{['Ada', 'You', 'Bruno'][game.winners[0]]} wins? with {totals[0]}", verdict)
+    # The deals are those of the seed, and the opponents' moves those of Python's policies.
+    twin = mt.Game(game.rules, seed=3)
+    for seat, move in (event for history in game.histories for event in history):
+        assert seat == 1 or load_agent(record.players[seat]).act(twin.view(seat)) == move
+        twin.play(move)
+
+
+def test_a_round_by_keyboard(visit):
+    table = visit("--rules fast --players 2 --rounds 1")
+    page, press = table.page, table.page.keyboard.press
+    for key in ("Enter", "m", "Tab", "Tab", "Tab", "Tab", "End", "Escape"):  # the instant pace
+        press(key)
+    first, second, *rest = table.hand()
+    for _ in range(8):
+        if page.evaluate("document.activeElement.dataset.turned") == first:
+            break
+        press("ArrowLeft")
+    press("Shift+ArrowRight")
+    assert [sorted(tile.split("-")) for tile in table.hand()] == [
+        sorted(tile.split("-")) for tile in (second, first, *rest)
+    ]
+    press("h")
+    expect(page.locator("#hint button").first).to_be_focused()
+    while table.my_turn():
+        press("Enter")  # the focus is always on the next step
+    press("Escape")
+    assert table.record().game.over
+
+
+def test_a_round_by_touch_with_storage_refused(visit):
+    refuse = "Object.defineProperty(window, 'localStorage', {get() { throw new Error('no') }})"
+    table = visit(SMALL, size=PHONE, has_touch=True, is_mobile=True, before=refuse).start()
+    expect(table.page.get_by_role("button", name="Not saved")).to_be_visible()
+    made = table.play(gesture="tap")
+    table.press("See the table")
+    record = table.record()
+    assert moves_of(record, 0) == made and len(record.game.round_scores) == 1
+
+
+def test_places_reasons_hint_best_train_and_undo_agree_with_python(visit):
+    table = visit().start()
+    page, view = table.page, mt.Game(seed=3).view(0)
+    expect(page.locator("h1")).to_have_text("Round 1 of 13")
+    assert page.locator(".plate b").all_inner_texts()[:4] == ["You", "Ada", "Bruno", "Clara"]
+    for tile in view.hand:
+        page.click(f'.tile[data-key="{tile}"]')
+        lit = page.locator("[data-move]").evaluate_all("all => all.map(p => p.dataset.move)")
+        assert sorted(lit) == sorted(str(move) for move in view.legal_moves if move.tile == tile)
+        assert lit or "you need a 12" in page.inner_text("#prompt")
+    page.click(".playable >> nth=0")
+    page.click('[data-train="2"] .plate')
+    expect(page.locator("#prompt")).to_contain_text("Bruno's train has no marker")
+
+    table.press("Best train")
+    train = [f"{move.inner}-{move.outer}" for move in view.best_train()]
+    assert train and table.hand()[: len(train)] == train
+    before = table.seen()
+    table.press("Hint")
+    ranked = page.locator("#hint button").evaluate_all("all => all.map(b => b.value)")
+    assert ranked == [str(move) for move, _ in load_agent("champion").rank(view)]
+    page.click("#hint button")
+    assert table.my_turn() and table.seen() != before
+    table.press("Undo")
+    assert table.seen() == before
+
+
+@pytest.mark.parametrize("finger", [False, True])
+def test_dragging_arranges_and_plays(visit, finger):
+    table = visit(size=PHONE if finger else LAPTOP, has_touch=finger).start()
+    page = table.page
+    devtools = page.context.new_cdp_session(page)
+
+    def drag(source, target):
+        (x, y), (to_x, to_y) = middle(page.locator(source)), middle(page.locator(target))
+        if not finger:
+            return page.drag_and_drop(source, target, steps=4)
+        for kind, points in (
+            ("touchStart", [{"x": x, "y": y}]),
+            ("touchMove", [{"x": to_x, "y": to_y}]),
+            ("touchEnd", []),
+        ):
+            devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    first = table.hand()[0]
+    drag(".tile >> nth=0", ".tile >> nth=4")
+    expect(page.locator(".tile").nth(4)).to_have_attribute("data-key", first)
+    tile = page.get_attribute(".playable", "data-key")
+    drag(".playable >> nth=0", '[data-train="M"]')
+    assert moves_of(table.record(), 0) == [f"{tile}@M"]
+
+
+@pytest.mark.parametrize("motion", ["no-preference", "reduce"])
+def test_opponents_move_at_a_pace_that_can_be_skipped(visit, motion):
+    table = visit(motion=motion).start("Slow")
+    page = table.page
+    page.clock.install(time=0)
+    page.clock.pause_at(1000)
+    page.evaluate("""() => {
+        const animate = Element.prototype.animate;
+        Element.prototype.animate = function (...given) {
+            window.animated = true;
+            return animate.apply(this, given);
+        };
+    }""")
+    table.move()
+    expect(page.locator("#prompt")).to_have_text("Ada is playing…")
+    page.clock.run_for(1700)
+    expect(page.locator("#spoken")).to_contain_text("Ada ")
+    assert page.evaluate("!!window.animated") == (motion != "reduce")
+    table.press("Skip")
+    expect(page.locator("#prompt")).to_contain_text("Your turn")
+
+
+def test_forced_draws_and_passes_can_be_left_to_the_page(visit):
+    table = visit("--rules fast --players 2 --rounds 1").start()
+    table.choose("Forced draws and passes", "Make them for me")
+    while table.page.wait_for_selector(".playable, #scores[open]").get_attribute("id") != "scores":
+        assert "@" in table.move()
+    table.press("See the table")
+    assert "draw" in moves_of(table.record(), 0)
+
+
+def test_the_form_sets_the_table_and_any_house_rule(visit):
+    table = visit()
+    page = table.page
+    page.get_by_label("Rules", exact=False).first.select_option("strict")
+    page.get_by_label("Players").select_option("12")  # too many for double-12
+    page.get_by_label("Rounds").select_option("2")
+    page.get_by_label("Opponents").select_option(label="Medium")
+    page.click("summary")
+    page.get_by_label("Everyone gets a first turn").select_option(label="Yes")
+    page.get_by_label("Tiles each").fill("40")
+    expect(page.locator("#setup-summary")).to_contain_text("from 2 to 11")
+    expect(page.locator("#start")).to_be_disabled()
+    page.get_by_label("Tiles each").fill("")
+    record = table.start().record()
+    assert record.players == ("you", *["medium"] * 11)
+    assert record.game.rules == mt.Rules.preset(
+        "strict", num_players=12, highest_double=15, rounds=2, finish_first_lap=True
+    )
+    assert len(set(page.locator(".plate b").all_inner_texts())) == 13
+
+
+def test_a_second_tab_follows_the_first(visit):
+    table = visit().start()
+    other = table.page.context.new_page()
+    other.goto(table.page.url)
+    expect(other.locator(".tile")).to_have_count(15)
+    table.play(2)
+    expect(other.locator(".tile")).to_have_count(len(table.hand()))
+    assert len(table.hand()) < 15
+
+
+def test_a_damaged_save_gets_a_message(visit):
+    table = visit().start()
+    table.page.evaluate(
+        """() => { for (const [key, text] of Object.entries(localStorage))
+            localStorage[key] = text.replace("12-", "99-") }"""
+    )
+    table.page.reload()
+    expect(table.page.locator("#notice")).to_contain_text("The saved match cannot be read")
+    table.press("OK")
+    assert len(table.start().hand()) == 15
