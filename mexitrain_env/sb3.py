@@ -75,12 +75,12 @@ class MexicanTrainVecEnv(VecEnv):
         self._returns += rewards
         self._lengths += 1
         done, infos = terminated | truncated, info_by_row(info)
-        rows = np.flatnonzero(done).tolist()
-        if rows:
+        rows = np.flatnonzero(done)
+        if len(rows):
             seconds = round(time.time() - self._started, 6)
             finals = info_by_row({name: array[rows] for name, array in info["final_info"].items()})
             totals = self._returns[rows].tolist(), self._lengths[rows].tolist()
-            for row, final, earned, length in zip(rows, finals, *totals, strict=True):
+            for row, final, earned, length in zip(rows.tolist(), finals, *totals, strict=True):
                 final["terminal_observation"] = info["final_obs"][row]
                 final["episode"] = {"r": round(earned, 6), "l": length, "t": seconds}
                 self.reset_infos[row], infos[row] = infos[row], final

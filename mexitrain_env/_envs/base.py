@@ -26,7 +26,7 @@ METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 FIXED = {
     *(field.name for kind in (Options, Rules) for field in dataclasses.fields(kind)),
     *("seat", "num_envs", "num_threads", "autoreset_mode", "max_episode_steps"),
-    *("one_array", "own_rewards"),
+    *("one_array", "own_rewards", "trim"),
 } - {"render_mode"}
 
 

@@ -43,11 +43,11 @@ class BatchEnv(EnvBase):
         self._configure(Options.read(options, "num_envs", "num_threads", "trim"))
         if self._options.illegal_action != "raise":
             raise InputError("illegal_action must be 'raise' in a BatchEnv, not 'terminate'")
-        self._trim = check_bool("trim", trim)
+        self.trim = check_bool("trim", trim)
         if trim and not self._observer.indexed:
             raise InputError("trim cuts off unused rows of moves, and observation 'flat' has none")
         self._batch = self._options.new_batch(num_envs)
-        self._threads = check_int("num_threads", num_threads, 1, MAX_THREADS)
+        self.num_threads = check_int("num_threads", num_threads, 1, MAX_THREADS)
         self.num_envs = self._batch.count
         seat = spaces.Discrete(self.rules.num_players)
         self.single_observation_space = spaces.Dict({**self._observer.space(), "seat": seat})
@@ -90,7 +90,7 @@ class BatchEnv(EnvBase):
             _step(batch.arrays, batch.rows[share], batch.moves, done, scores, flat, tiles)
 
         self._started = False  # in case of an interrupt, with only some rows moved
-        in_shares(step_share, self.num_envs, self._threads)
+        in_shares(step_share, self.num_envs, self.num_threads)
         rewards = batch.rewards.astype(np.float32)
         batch.rewards.fill(0)
         return self._finish(observation), rewards, done, {"scores": scores}
@@ -128,7 +128,7 @@ class BatchEnv(EnvBase):
     def _room(self) -> tuple[Observation | None, Any, Any]:
         """The next observation if it is cheap enough to make within the step, and its arrays."""
         kinds, width = self._options.observation, self._observer.actions
-        if kinds not in (("flat",), ("tiles",)) or self._trim:
+        if kinds not in (("flat",), ("tiles",)) or self.trim:
             return None, None, None
         out = self._observer.allocate(self.num_envs, width)
         if kinds == ("flat",):
@@ -141,7 +141,7 @@ class BatchEnv(EnvBase):
         batch = self._batch
         if observation is None:
             observation = self._observer.observe(
-                batch.games, batch.turns, batch.rows, self._threads, self._trim
+                batch.games, batch.turns, batch.rows, self.num_threads, self.trim
             )
         observation["seat"] = batch.turns[:, SEAT].astype(np.int64)
         self._started = True

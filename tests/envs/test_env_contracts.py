@@ -171,7 +171,7 @@ def test_a_change_that_would_be_ignored_is_refused(make):
     env = make()
     changes = {"rules": mt.Rules(2), "num_players": 2, "reward": "win", "observation": "moves"}
     if hasattr(env, "num_envs"):
-        changes |= {"num_envs": 8}
+        changes |= {"num_envs": 8, "num_threads": 2}
     if hasattr(env, "opponents"):
         changes |= {"seat": 1}
     for name, value in changes.items():
