@@ -1,5 +1,6 @@
 """The learning itself: advantages, the networks, and that training makes a good player."""
 
+import copy
 import itertools
 
 import numpy as np
@@ -199,10 +200,10 @@ def test_matches_pay_the_reward_that_is_asked_for(reward):
 
 def test_the_optimiser_copes_with_embeddings_norms_convolutions_and_wide_layers():
     torch.manual_seed(0)
-    layers = torch.nn.Embedding(3000, 8), torch.nn.LayerNorm(8), torch.nn.Conv1d(4, 2, 1)
+    layers = torch.nn.Embedding(3000, 8), torch.nn.LayerNorm(8), torch.nn.Conv1d(2, 2, 1)
     network = torch.nn.Sequential(*layers, torch.nn.Linear(8, 2000), torch.nn.Linear(2000, 1))
-    tokens = torch.randint(10, (16, 4))
-    targets = tokens[:, :2, None] % 2 * 2.0 - 1
+    tokens = torch.randint(10, (16, 2))
+    targets = tokens[..., None] % 2 * 2.0 - 1
     unseen, optimiser, losses = layers[0].weight[10:].clone(), Soap(network, 2.5), []
     for _ in range(60):
         network.zero_grad()
@@ -212,6 +213,23 @@ def test_the_optimiser_copes_with_embeddings_norms_convolutions_and_wide_layers(
     assert losses[-1] < losses[0] / 2
     assert torch.equal(layers[0].weight[10:], unseen)
     assert max(tensor.numel() for tensor in optimiser.state.values()) == 3000 * 8
+
+
+def test_adam_is_torchs_adam():
+    torch.manual_seed(0)
+    inputs, ours = torch.randn(32, 5), torch.nn.Linear(5, 3)
+    theirs = copy.deepcopy(ours)
+    adam, reference = (
+        Soap(ours, 2.5, rotate=False),
+        torch.optim.Adam(theirs.parameters(), 0.01, (0.9, 0.99)),
+    )
+    for _ in range(20):
+        for layer in ours, theirs:
+            layer.zero_grad()
+            layer(inputs).square().mean().backward()
+        adam.step(0.01, weight_decay=0)
+        reference.step()
+    torch.testing.assert_close(ours.weight, theirs.weight)
 
 
 def test_every_thread_that_learns_flushes_denormals():
