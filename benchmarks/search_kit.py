@@ -9,7 +9,9 @@ import numpy as np
 import mexitrain_env as mt
 from mexitrain_agents import load_agent, play_out
 from mexitrain_agents._players.policy import best_move, new_workspace, weights_for
-from mexitrain_env._internal import jit, play, play_forced, round_over, state_of
+from mexitrain_env._engine.compiler import jit
+from mexitrain_env._engine.match import play, play_forced, round_over
+from mexitrain_env._internal import state_of
 
 ROUNDS = 3
 SAMPLES = 64  # of each view, and so in each call of `play_out`

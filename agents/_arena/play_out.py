@@ -13,6 +13,7 @@ from mexitrain_env._internal import (
     Array,
     Batch,
     BatchPlayer,
+    Player,
     check_games,
     check_seed,
     is_batch_agent,
@@ -41,11 +42,14 @@ def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Arra
         agent = _built_in(agent)
     elif isinstance(agent, str | os.PathLike):
         agent = load_agent(agent, seed)
-    if isinstance(agent, type) or not (isinstance(agent, Agent) or is_batch_agent(agent)):
-        raise InputError(f"expected an agent or its name, not {quote(agent)}")
-    if not (is_compiled(agent) or is_batch_agent(agent)):
+    if is_compiled(agent):
+        player: Player = agent
+    elif is_batch_agent(agent) and not isinstance(agent, type):
+        player = BatchPlayer(agent, *rule_sets)
+    elif isinstance(agent, Agent) and not isinstance(agent, type):
         return np.array([_finish(until_round_ends(game), agent) for game in games])
-    player = agent if is_compiled(agent) else BatchPlayer(agent, *rule_sets)
+    else:
+        raise InputError(f"expected an agent or its name, not {quote(agent)}")
     batch = Batch(rule_sets, len(games), [player])
     batch.seating[:] = 0
     batch.streams[:] = np.random.default_rng(seed).integers(2**63, size=batch.streams.shape)

@@ -55,8 +55,11 @@ def train(
         settings |= later
 
     resuming = f"mexitrain train --out {shlex.quote(out)} --resume"
-    code = [(name, settings[name]) for name in ("network", "critic") if name in settings]
-    code += [("against", name) for name in against or [] if any(map(is_code, against or []))]
+    code: list[tuple[str, str]] = [
+        (name, settings[name]) for name in ("network", "critic") if name in settings
+    ]
+    if against and any(map(is_code, against)):
+        code += [("against", name) for name in against]
     resuming += "".join(f" --{flag} {shlex.quote(name)}" for flag, name in code)
     try:
         run = launch.train(out=out, config=config, resume=resume, players=players, **settings)

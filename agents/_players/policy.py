@@ -100,8 +100,8 @@ class Policy(CompiledAgent):
                 f"{features.move_size}] and action_mask [batch, rows], not {[*positions.shape]}, "
                 f"{[*moves.shape]} and {[*masks.shape]}"
             )
-        positions, moves = (np.require(part, np.float32, "CW") for part in (positions, moves))
-        masks = np.require(masks, np.int8, "CW")
+        positions, moves = (np.require(part, np.float32, ("C", "W")) for part in (positions, moves))
+        masks = np.require(masks, np.int8, ("C", "W"))
         column = feature_names(features.position).index("rules.chickenfoot")
         networks = self._network_for(positions[:, column] != 0)
         actions, logits = np.zeros(len(masks), np.int64), np.empty(masks.shape[1], np.float32)

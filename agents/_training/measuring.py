@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from .._arena.evaluation import Evaluation, evaluate
+from .._arena.statistics import with_interval
 from .._formats.text import printable
 from .ppo import Trainer
 from .saving import agent_of
@@ -53,5 +54,7 @@ class Gauge:
         self._due_at = trainer.counters.seconds + max(settings.measure_seconds, rest)
         self._due_from = trainer.progress + 1 / _MOST_TIMES
         opponent = printable(settings.measure_against)
-        self.status = f"  {result.margin:+.1f} ± {result.margin_ci:.1f} against {opponent}"
+        self.status = (
+            f"  {with_interval(result.margin, result.margin_ci, '+.1f')} against {opponent}"
+        )
         return {"eval/margin": result.margin, "eval/margin_ci": result.margin_ci}

@@ -164,7 +164,7 @@ def stirred(module: nn.Module) -> nn.Module:
     """A copy with noise in its weights, for checks that a layer of zeros would blind."""
     twin, generator = copy.deepcopy(module).cpu(), torch.Generator().manual_seed(0)
     for parameter in twin.parameters():
-        parameter += 0.02 * torch.randn(parameter.shape, generator=generator)
+        parameter.add_(torch.randn(parameter.shape, generator=generator), alpha=0.02)
     return twin
 
 
