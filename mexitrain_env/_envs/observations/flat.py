@@ -7,9 +7,10 @@ import numpy as np
 from ..._batch.loop import CODES, COUNT, SEAT
 from ..._engine.compiler import inlined, jit
 from ..._engine.features import Features
-from ..._engine.intrinsics import LANES, as_int, store_bits, zero_counts
+from ..._engine.intrinsics import LANES, as_int, scratch, store_bits, zero_counts
+from ..._engine.match import game_moves
 from ..._engine.round_rules import seat_after
-from ..._engine.state import MEXICAN, NUMBERS, Array, Phase, Record
+from ..._engine.state import MAX_MOVES, MEXICAN, NUMBERS, Array, Phase, Record, record
 from ..._rules import Rules, most_pips
 from ..actions import count_actions, flat_action
 from .parts import Observation, Part
@@ -17,6 +18,7 @@ from .parts import Observation, Part
 _PHASES = int(Phase.ROUND_OVER)
 _PER_TILE = np.float32(1 / 8)
 _PER_PIP = np.float32(1 / 128)
+_TURN = record(("columns", "i2", CODES + MAX_MOVES))
 
 Layout = dict[str, tuple[int, float]]  # each slice's size and highest value, in order
 
@@ -79,6 +81,13 @@ def fill_flat(
 def _fill(games: Array, turns: Array, rows: Array, out: Array, masks: Array) -> None:
     for index in range(len(rows)):
         observe_flat(games[rows[index]], turns[rows[index]], out[index], masks[index])
+
+
+@jit
+def observe_flat_one(games: Array, seat: int, to_move: bool, out: Array, mask: Array) -> None:
+    turn = scratch(_TURN).columns
+    turn[SEAT], turn[COUNT] = seat, game_moves(games[0], turn[CODES:]) if to_move else 0
+    observe_flat(games[0], turn, out, mask)
 
 
 @inlined

@@ -17,7 +17,14 @@ from ..._game.view import View
 from ..._input.values import check_choice
 from ..._rules import Rules
 from ..actions import count_actions, is_indexed
-from .flat import fill_flat, flat_parts, part_of_layout, state_layout, write_states
+from .flat import (
+    fill_flat,
+    flat_parts,
+    observe_flat_one,
+    part_of_layout,
+    state_layout,
+    write_states,
+)
 from .moves import fill_moves, moves_parts
 from .parts import Observation, Part, read_kinds
 from .tiles import fill_tiles, tiles_parts
@@ -97,18 +104,16 @@ class Observer:
 
     def observe_one(self, games: Array, seat: int, to_move: bool) -> Observation:
         """What `seat` sees of an array of one game."""
+        if not self.indexed:  # every step of the PettingZoo loop comes here, so it is one call
+            out = {name: np.empty(part.shape, part.dtype) for name, part in self.parts.items()}
+            observe_flat_one(games, seat, to_move, out["observation"], out["action_mask"])
+            return out
         turns = new_turns(1, MAX_MOVES)
         turns[0, SEAT] = seat
         if to_move:
             turns[0, COUNT] = list_moves(games, turns[0, CODES:])
-        if self.indexed:
-            # Only a position's own moves can need more rows than the rules do.
-            return row_of(
-                self.observe(games, turns, ONLY_ROW, trim=turns[0, COUNT] > self.actions), 0
-            )
-        out = self.allocate(1, 0)  # every step of the PettingZoo loop comes here, so be brief
-        self.fill(games, turns, ONLY_ROW, ONLY_ROW, out)
-        return row_of(out, 0)
+        # Only a position's own moves can need more rows than the rules do.
+        return row_of(self.observe(games, turns, ONLY_ROW, trim=turns[0, COUNT] > self.actions), 0)
 
 
 def observe(
