@@ -18,8 +18,8 @@ SAMPLES = 64  # of each view, and so in each call of `play_out`
 
 
 @jit
-def finish_like_search(weights: Any, space: Any, games: Any) -> None:
-    """The loop of `search`'s play-outs, which never leaves compiled code."""
+def finish_compiled(weights: Any, space: Any, games: Any) -> None:
+    """The same play-outs in a loop that never leaves compiled code."""
     for game in games:
         play_forced(game)
         while not round_over(game):
@@ -51,7 +51,7 @@ def measure(view: mt.View, champion: Any) -> list[float]:
     """The moves of this view's play-outs, and the seconds for each part."""
     sampling, games = timed(sample, view)
     states = np.concatenate([state_of(game) for game in games])
-    inside, _ = timed(finish_like_search, weights_for(champion, view), new_workspace(), states)
+    inside, _ = timed(finish_compiled, weights_for(champion, states), new_workspace(), states)
     outside, scores = timed(play_out, games, champion)
     if not np.array_equal(scores, states["sheet"]["scores"][:, : view.rules.num_players]):
         raise SystemExit("the two loops played different moves")
@@ -66,7 +66,7 @@ def main() -> None:
     print(f"{len(views)} views of the default table, {SAMPLES} games from each")
     each = sampling / SAMPLES * 1e3
     print(f"sample_game: {each.mean():.3f} ms; for the slowest view {each.max():.3f} ms")
-    print(f"search's loop, champion: {moves.sum() / inside.sum():,.0f} moves a second")
+    print(f"a compiled loop, champion: {moves.sum() / inside.sum():,.0f} moves a second")
     print(f"play_out, champion: {moves.sum() / outside.sum():,.0f} moves a second")
     for name, seconds in (("champion", outside), ("greedy", greedy)):
         print(f"play_out, {name}: {seconds.mean() / SAMPLES * 1e3:.3f} ms a game")

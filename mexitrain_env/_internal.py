@@ -5,12 +5,25 @@ from ._batch.loop import CODES, COUNT, SEAT
 from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent, is_compiled
 from ._batch.threads import in_shares
 from ._engine.cache import fingerprint
+from ._engine.clues import BONEYARD
 from ._engine.compiler import jit
 from ._engine.features import DEFAULT_FEATURES, FEATURES, Features, describe
 from ._engine.features.layout import FEATURE_BOUND, feature_names
 from ._engine.features.secrets import SECRETS, describe_secrets
-from ._engine.intrinsics import clear, overwrite, scratch
-from ._engine.match import game_moves, margin, play, play_forced, round_over
+from ._engine.features.signs import SEAT_SIGNS, TILE_SIGNS, describe_signs
+from ._engine.features.traits import (
+    HAND,
+    LATER,
+    NEXT,
+    ROLES,
+    SHAPES,
+    TRAITS,
+    list_roles,
+    list_traits,
+    tile_index,
+)
+from ._engine.intrinsics import as_bool, as_int, overwrite, scratch
+from ._engine.match import game_moves, margin, play
 from ._engine.rewards import REWARDS
 from ._engine.rng import child_seed, random_below
 from ._engine.round_rules import CHICKENFOOT_TOES, tile_score
@@ -22,15 +35,13 @@ from ._engine.state import (
     MAX_TILES,
     MOVE_LIST,
     NUMBERS,
-    PASS,
-    PENALTY,
     Array,
     Doubles,
     Record,
     record,
     unpack_play,
 )
-from ._engine.stepping import replay_round
+from ._engine.stepping import copy_known
 from ._engine.train_search import PLANS, plan_plays
 from ._envs.batch_agents import BatchPlayer, as_agent, observe_alone
 from ._envs.observations.observer import Observer

@@ -33,7 +33,7 @@ def replay(
     gif: Annotated[str | None, Option(metavar="FILE", help="Write a round as a GIF.")] = None,
     csv: Annotated[str | None, Option(metavar="FILE", help="Write the score sheet.")] = None,
     review: Annotated[
-        int | None, Option(metavar="SEAT", help="List where the champion most disagrees.")
+        int | None, Option(metavar="SEAT", help="List this seat's costliest mistakes.")
     ] = None,
     check: Annotated[bool, Option("--check", help="Check every match of the file.")] = False,
     overwrite: Annotated[

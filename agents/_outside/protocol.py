@@ -13,9 +13,17 @@ from typing import Any, BinaryIO
 
 import mexitrain_env
 from mexitrain_env import Agent, IllegalMoveError, InputError, Move, View
-from mexitrain_env._internal import check_choice, check_seed, parse_json, quote, require_turn
+from mexitrain_env._internal import (
+    check_bool,
+    check_choice,
+    check_seed,
+    parse_json,
+    quote,
+    require_turn,
+)
 
 from .._formats.text import printable
+from .._players.costs import move_costs
 from .process import MAX_LINE_BYTES, BotError, BotProcess
 
 PROTOCOL = 1
@@ -175,7 +183,13 @@ def _answer(agent: Agent, request: Any) -> dict[str, Any]:
     require_turn(view)
     if kind == "act":
         return {"move": str(legal_move(view, agent.act(view)))}
-    return {"moves": [{"move": str(move), "probability": odds} for move, odds in rank(agent, view)]}
+    costs = move_costs(view) if check_bool("pips", request.get("pips", False)) else {}
+    return {
+        "moves": [
+            {"move": str(move), "probability": odds, **(costs[move]._asdict() if costs else {})}
+            for move, odds in rank(agent, view)
+        ]
+    }
 
 
 def rank(agent: Agent, view: View) -> list[tuple[Move, float]]:

@@ -1,211 +1,127 @@
 """Samples the hands that a seat cannot see, given how the others have played.
 
-A guess puts each unseen tile in a place: in an opponent's hand, or in the boneyard. The first is
-a sampled game's. The rest follow by swaps (Metropolis sampling), so each is as frequent as the
-policy would have been to make the opponents' recent moves with those hands.
+A guess is a whole game. The first is sampled by counting alone. The rest follow by swaps of two
+hidden tiles (Metropolis sampling), so each is as frequent as the belief network finds it likely.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from mexitrain_env import View
 from mexitrain_env._internal import (
-    DRAW,
+    BONEYARD,
     GAME,
+    HAND,
     MAX_SEATS,
     MAX_TILES,
-    MOVE_LIST,
-    NUMBERS,
-    PASS,
-    PENALTY,
     Array,
     Record,
-    clear,
-    code_of,
-    game_moves,
+    as_int,
     jit,
-    overwrite,
+    list_traits,
     random_below,
     record,
-    replay_round,
     sample_game,
     scratch,
-    state_of,
     unpack_play,
 )
 
-from .policy import Weights, Workspace, score_moves
+from .belief import log_odds
 
-_BONEYARD = MAX_SEATS
-_PLAYS_WEIGHED = 5  # of each opponent, the latest
-# Opponents need not play as the policy does, so it is softened and mixed with random play.
-_TEMPERATURE = 3.0
-_RANDOM_SHARE = 0.04
-_FINE = 1 << 20
+_FINE = 1 << 20  # `random_below` allows bounds up to 2^24
 
+# Each hidden tile has a place: those in hands come first, seat by seat, and then the boneyard's.
 GUESS = record(
+    ("game", GAME),
     ("stream", "u8"),
-    ("work", "i8"),  # moves scored by the network so far
-    ("count", "i8"),  # of places; those in hands come first
-    ("held", "i8"),
-    ("first", "i8", MAX_SEATS),  # a hand's places begin here, from its newest tile to its oldest
-    ("log_likelihood", "f8", MAX_SEATS + 1),
+    ("count", "i8"),  # of places
+    ("held", "i8"),  # places in hands
+    ("hands", "i8"),  # how many are hidden
+    ("first", "i8", MAX_SEATS + 1),  # where each of them begins
+    ("log_odds", "f8", MAX_SEATS + 1),  # by owner
     ("tiles", "i2", MAX_TILES),
     ("owners", "i1", MAX_TILES),
 )
-_HAND = record(("tiles", "i4", NUMBERS))
-
-
-class Past(NamedTuple):
-    """This round's moves, and the game before each as the observer knows it; then the present."""
-
-    seats: Array
-    codes: Array
-    games: Array
-
-
-def past_of(view: View) -> Past:
-    history = () if state_of(view)["history"]["partial"][0] else view.history
-    seats = np.array([seat for seat, _ in history], np.int64)
-    codes = np.array([code_of(move) for _, move in history], np.int64)
-    past = Past(seats, codes, np.empty(len(codes) + 1, GAME))
-    replay_round(state_of(view), past.seats, past.codes, past.games)
-    return past
 
 
 @jit
-def first_guess(weights: Weights, space: Workspace, past: Past, stream: Any, guess: Record) -> bool:
-    """Begin with the hands of a sampled game. False if there is none, or no tile is hidden."""
-    table, game = past.games[-1].table, scratch(GAME)
-    clear(guess)
-    guess.stream = stream
-    if not sample_game(past.games[-1], int(table.seat), stream, game, guess.owners):
+def first_guess(known: Record, weights: Array, seed: Any, guess: Record) -> bool:
+    """Begin from what the mover knows. False if no game agrees with it."""
+    seat = as_int(known.table.seat)
+    if not sample_game(known, seat, seed, guess.game, guess.owners):
         return False
-    for seat in range(table.rules.num_players):
-        guess.first[seat] = guess.count
-        for place in range(game.next_draw - 1 if seat != table.seat else -1, -1, -1):
-            _, high, low = unpack_play(game.deck[place])
-            if game.hands[seat, high] >> low & 1:
-                _add_place(guess, seat, int(game.deck[place]))
-    guess.held = guess.count
-    for place in range(game.next_draw, game.next_draw + table.boneyard_size):
-        _add_place(guess, np.int64(_BONEYARD), int(game.deck[place]))
-    for seat in range(table.rules.num_players):
-        if seat != table.seat:
-            guess.log_likelihood[seat] = _weigh(weights, space, past, guess, seat)
-    return guess.held > 0
+    guess.stream, guess.log_odds[BONEYARD] = guess.game.seed, 0
+    list_places(guess, seat)
+    for other in range(known.table.rules.num_players):
+        guess.log_odds[other] = _weigh(guess, weights, other)
+    return True
 
 
 @jit
-def _add_place(guess: Record, owner: int, tile: int) -> None:
-    guess.tiles[guess.count], guess.owners[guess.count] = tile, owner
-    guess.count += 1
-
-
-@jit
-def revise_guess(weights: Weights, space: Workspace, past: Past, guess: Record) -> None:
-    """Propose one swap, and keep it as often as it explains the play."""
-    table = past.games[-1].table
-    guess.work += 1
-    # Each opponent is picked alike, so the small hands that decide the round change fastest.
-    seat = _roll(guess, table.rules.num_players - 1)
-    seat += seat >= table.seat
-    if not table.hand_sizes[seat]:
-        return
-    a, b = guess.first[seat] + _roll(guess, table.hand_sizes[seat]), _roll(guess, guess.count)
-    other = int(guess.owners[b])
-    _swap(guess, a, b)
-    if _fits(table, guess, a) and _fits(table, guess, b):
-        ours = _weigh(weights, space, past, guess, seat)
-        change = ours - guess.log_likelihood[seat]
-        theirs = ours if other == seat else 0.0
-        if other != seat and other != _BONEYARD:
-            theirs = _weigh(weights, space, past, guess, other)
-            change += theirs - guess.log_likelihood[other]
-        if _roll(guess, _FINE) < _FINE * math.exp(change):
-            guess.log_likelihood[seat], guess.log_likelihood[other] = ours, theirs
-            return
-    _swap(guess, a, b)
-
-
-@jit
-def deal_guess(past: Past, guess: Record, game: Record) -> None:
-    """Make `game` the present, with the guessed hands and a freshly shuffled boneyard."""
-    overwrite(game, past.games[-1])
-    for place in range(guess.held):
-        _toggle(game.hands[guess.owners[place]], guess.tiles[place])
-    game.next_draw = 0
-    for size in range(guess.count - guess.held):
-        place = _roll(guess, size + 1)
-        game.deck[size] = game.deck[place]
-        game.deck[place] = guess.tiles[guess.held + size]
-
-
-@jit
-def _weigh(weights: Weights, space: Workspace, past: Past, guess: Record, seat: int) -> float:
-    """The log-likelihood of the seat's latest plays, found by undoing its moves one by one."""
-    hand, size = scratch(_HAND), past.games[-1].table.hand_sizes[seat]
-    clear(hand)
-    for place in range(guess.first[seat], guess.first[seat] + size):
-        _toggle(hand.tiles, guess.tiles[place])
-    total, plays, kept_draws = 0.0, 0, 0
-    for index in range(len(past.codes) - 1, -1, -1):
-        code, game = past.codes[index], past.games[index]
-        if past.seats[index] != seat or code == DRAW:
+def revise_guess(guess: Record, weights: Array, swaps: int) -> None:
+    """Propose `swaps` swaps, and shuffle the boneyard."""
+    for _ in range(swaps if guess.hands else 0):
+        a, b = propose_swap(guess)
+        seat, other = as_int(guess.owners[a]), as_int(guess.owners[b])
+        if seat == other:
             continue
-        if code == PENALTY or plays == _PLAYS_WEIGHED:
-            break
-        if not game.table.just_drew and code != PASS:
-            _toggle(hand.tiles, code)
-            for number in range(NUMBERS):
-                game.hands[seat, number] = hand.tiles[number]
-            total += math.log(_chance_of(weights, space, game, code, guess))
-            plays += 1
-        elif game.table.just_drew and code == PASS and kept_draws < size:
-            _toggle(hand.tiles, guess.tiles[guess.first[seat] + kept_draws])
-            kept_draws += 1
-    return total
+        swap(guess, a, b)
+        ours, theirs = _weigh(guess, weights, seat), _weigh(guess, weights, other)
+        change = ours + theirs - guess.log_odds[seat] - guess.log_odds[other]
+        if roll(guess, as_int(_FINE)) < _FINE * math.exp(change):
+            guess.log_odds[seat], guess.log_odds[other] = ours, theirs
+        else:
+            swap(guess, a, b)
+    shuffle_boneyard(guess)
 
 
 @jit
-def _chance_of(weights: Weights, space: Workspace, game: Record, move: int, guess: Record) -> float:
-    codes = scratch(MOVE_LIST).codes
-    count = game_moves(game, codes)
-    if count == 1:
-        return 1.0
-    guess.work += count
-    score_moves(weights, game, codes[:count], space)
-    highest, total, own = space.logits[0], 0.0, 0.0
-    for index in range(count):
-        highest = max(highest, space.logits[index])
-    for index in range(count):
-        odds = math.exp((space.logits[index] - highest) / _TEMPERATURE)
-        total += odds
-        own += odds * (codes[index] == move)
-    # A hand that could not have been held then may give features that are not numbers.
-    chance = own / total if total > 0 else 0.0
-    return (1 - _RANDOM_SHARE) * chance + _RANDOM_SHARE / count
+def list_places(guess: Record, observer: int) -> None:
+    """Give a place to each tile of `guess.game` that `observer` cannot see."""
+    game = guess.game
+    guess.count = guess.hands = guess.first[0] = 0
+    for seat in range(game.table.rules.num_players):
+        if seat != observer and game.table.hand_sizes[seat]:
+            for tile in game.deck[: game.next_draw]:
+                _, high, low = unpack_play(tile)
+                if game.hands[seat, high] >> low & 1:
+                    guess.tiles[guess.count], guess.owners[guess.count] = tile, seat
+                    guess.count += 1
+            guess.hands += 1
+            guess.first[guess.hands] = guess.count
+    guess.held = guess.count
+    for tile in game.deck[game.next_draw : game.next_draw + game.table.boneyard_size]:
+        guess.tiles[guess.count], guess.owners[guess.count] = tile, BONEYARD
+        guess.count += 1
 
 
 @jit
-def _fits(table: Record, guess: Record, place: int) -> bool:
-    """A number that a seat has shown it lacks can only be on the tiles that it drew since."""
-    owner = guess.owners[place]
-    if owner == _BONEYARD:
-        return True
-    _, high, low = unpack_play(guess.tiles[place])
-    return place - guess.first[owner] < min(table.may_hold[owner, high], table.may_hold[owner, low])
+def propose_swap(guess: Record) -> tuple[int, int]:
+    """Each hand is picked alike, so the small hands that decide the round change fastest."""
+    hand = roll(guess, guess.hands)
+    size = guess.first[hand + 1] - guess.first[hand]
+    return guess.first[hand] + roll(guess, size), roll(guess, guess.count)
 
 
 @jit
-def _swap(guess: Record, a: int, b: int) -> None:
+def swap(guess: Record, a: int, b: int) -> None:
+    for owner in (guess.owners[a], guess.owners[b]):
+        if owner != BONEYARD:
+            toggle(guess.game.hands[owner], guess.tiles[a])
+            toggle(guess.game.hands[owner], guess.tiles[b])
     guess.tiles[a], guess.tiles[b] = guess.tiles[b], guess.tiles[a]
 
 
 @jit
-def _toggle(hand: Array, tile: int) -> None:
+def shuffle_boneyard(guess: Record) -> None:
+    boneyard = guess.game.deck[guess.game.next_draw :]
+    for size in range(guess.count - guess.held):
+        place = roll(guess, size + 1)
+        boneyard[size] = boneyard[place]
+        boneyard[place] = guess.tiles[guess.held + size]
+
+
+@jit
+def toggle(hand: Array, tile: int) -> None:
     _, a, b = unpack_play(tile)
     hand[a] ^= 1 << b
     if a != b:
@@ -213,6 +129,15 @@ def _toggle(hand: Array, tile: int) -> None:
 
 
 @jit
-def _roll(guess: Record, bound: int) -> int:
+def roll(guess: Record, bound: int) -> int:
     guess.stream, number = random_below(guess.stream, bound)
     return number
+
+
+@jit
+def _weigh(guess: Record, weights: Array, owner: int) -> float:
+    if owner == BONEYARD:
+        return 0.0
+    hand = scratch(HAND)
+    possible = list_traits(guess.game.table, owner, guess.game.hands[owner], hand)
+    return log_odds(hand, weights[owner]) if possible else -math.inf

@@ -82,7 +82,7 @@ class Policy(CompiledAgent):
         """The network's score for each of `view.legal_moves`."""
         require_turn(view)
         space, games = new_workspace(self._file.features), state_of(view)
-        count = _score_first_game(weights_for(self, view), games, space)
+        count = _score_first_game(weights_for(self, games), games, space)
         return space.logits[:count].copy()
 
     def rank(self, view: View) -> list[tuple[Move, float]]:
@@ -125,8 +125,10 @@ class Policy(CompiledAgent):
                 _choose_moves(weights, games, share, space, moves)
 
 
-def weights_for(policy: Policy, view: View) -> Weights:
-    return policy._networks[policy._network_for(view.rules.doubles == "chickenfoot")]  # noqa: SLF001
+def weights_for(policy: Policy, games: Array) -> Weights:
+    """The network that plays the first of `games`."""
+    chickenfoot = games["table"]["rules"]["doubles"][0] == Doubles.CHICKENFOOT.value
+    return policy._networks[policy._network_for(chickenfoot)]  # noqa: SLF001
 
 
 def file_of(policy: Policy) -> PolicyFile:

@@ -1,81 +1,95 @@
 """The champion's opinions: a hint on one position, and a review of a seat's whole match."""
 
-import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rich.text import Text
 
 from mexitrain_env import Move, View
 
-from .._loading import shipped_policies
-from .._players.policy import Policy
+from .._players.costs import FULL_BUDGET, Cost, move_costs
+from .._players.shipped import champion
 from .board import laid_tile, move_label
+from .progress import progress_bar
 from .screen import flow
 from .timeline import Timeline
 
 REVIEW_LENGTH = 10
+_GLANCE = FULL_BUDGET // 20  # the budget for a first look at each choice
+_SUSPECTS = 2 * REVIEW_LENGTH  # the choices that then get the full budget
 
 
-class Disagreement(NamedTuple):
+class Choice(NamedTuple):
     round: int
     move_number: int
-    played: tuple[Move, float]
-    preferred: tuple[Move, float]
+    view: View
+    played: Move
 
 
-@functools.cache
-def _champion() -> Policy:
-    return Policy(shipped_policies()["champion"])
+class Mistake(NamedTuple):
+    choice: Choice
+    better: Move
+    cost: Cost
 
 
 def hint_lines(view: View, width: int) -> list[Text]:
-    ranking = [
-        Text.assemble(f"{view.legal_moves.index(move) + 1}) ", _weighed(move, odds, view.seat))
-        for move, odds in _champion().rank(view)
-    ]
+    def item(move: Move, verdict: str) -> Text:
+        number = view.legal_moves.index(move) + 1
+        return Text.assemble(f"{number}) ", move_label(move, view.seat), (f" {verdict}", "bold"))
+
+    ranking = [item(move, f"{odds:.0%}") for move, odds in champion().rank(view)]
+    costs = [item(move, str(cost)) for move, cost in move_costs(view).items()]
     train = [laid_tile(move) for move in view.best_train()]
     return [
         *flow(ranking, width, "Champion:   ", gap="   "),
+        *flow(costs, width, "Pips lost:  ", gap="   "),
         *flow(train or [Text("no tile fits your train")], width, "Best train: ", gap=""),
     ]
 
 
-def disagreements(timeline: Timeline, seat: int) -> tuple[list[Disagreement], int]:
-    """Where the champion would have moved otherwise, surest first; and the count of choices."""
-    found, choices = [], 0
+def choices_of(timeline: Timeline, seat: int) -> Iterator[Choice]:
     for round_index, positions in timeline.rounds.items():
         for made, (mover, move) in enumerate(positions[-1].histories[-1]):
             view = positions[made].view(mover)
             if mover == seat and move.kind != "penalty" and len(view.legal_moves) > 1:
-                choices += 1
-                ranking = _champion().rank(view)
-                if ranking[0][0] != move:
-                    played = move, dict(ranking)[move]
-                    found.append(Disagreement(round_index, made + 1, played, ranking[0]))
-    return sorted(found, key=lambda each: each.played[1] - each.preferred[1]), choices
+                yield Choice(round_index, made + 1, view, move)
+
+
+def find_mistakes(choices: list[Choice]) -> list[Mistake]:
+    """The costliest choices first, without those whose interval includes 0."""
+    suspects = min(len(choices), _SUSPECTS)
+    total, spent = len(choices) * _GLANCE + suspects * FULL_BUDGET, 0
+    with progress_bar(brief=True) as show:
+        # The second look has its own seed, so that the luck that made a suspect does not count.
+        for seed, budget in enumerate((_GLANCE, FULL_BUDGET), 1):
+            found = []
+            for choice in choices:
+                costs = move_costs(choice.view, budget, seed)
+                found.append(Mistake(choice, next(iter(costs)), costs[choice.played]))
+                spent += budget
+                show(spent / total, "playing the choices out")
+            found.sort(key=lambda mistake: mistake.cost, reverse=True)
+            choices = [mistake.choice for mistake in found[:suspects] if mistake.cost.pips]
+    return [mistake for mistake in found if mistake.cost.pips > mistake.cost.pips_ci]
 
 
 def review_lines(timeline: Timeline, seat: int, who: str) -> list[Text]:
-    found, choices = disagreements(timeline, seat)
-    lines = [
-        Text(f"The champion agrees with {choices - len(found)} of {choices} choices by {who}.")
-    ]
-    if not found:
-        return lines
-    lines += [Text(), Text(f"round  move  {'played':24}champion's choice", "dim")]
-    for each in found[:REVIEW_LENGTH]:
-        played = _weighed(*each.played, seat)
-        played.truncate(24, pad=True)
-        place = f"{each.round:5}{each.move_number:6}  "
-        lines.append(Text.assemble(place, played, _weighed(*each.preferred, seat)))
-    where = f"--round {found[0].round} --move {found[0].move_number}"
+    choices = list(choices_of(timeline, seat))
+    agreed = sum(champion().act(choice.view) == choice.played for choice in choices)
+    lines = [Text(f"The champion agrees with {agreed} of {len(choices)} choices by {who}.")]
+    if not (mistakes := find_mistakes(choices)[:REVIEW_LENGTH]):
+        return [*lines, Text("No choice was found to lose pips, beyond the noise of play-outs.")]
+    lines += [Text(), Text(f"round  move  {'played':18}{'better':18}pips lost", "dim")]
+    for choice, better, cost in mistakes:
+        labels = [move_label(move, seat) for move in (choice.played, better)]
+        for label in labels:
+            label.truncate(18, pad=True)
+        place = f"{choice.round:5}{choice.move_number:6}  "
+        lines.append(Text.assemble(place, *labels, (str(cost), "bold")))
+    where = f"--round {mistakes[0].choice.round} --move {mistakes[0].choice.move_number}"
     return [
         *lines,
         Text(),
-        Text("A percentage is the champion's preference for a move, not a chance to win.", "dim"),
+        Text("Pips lost are averages over likely hidden hands, with 95% intervals.", "dim"),
         Text(f"To see the first of these, replace --review with {where}.", "dim"),
     ]
-
-
-def _weighed(move: Move, odds: float, seat: int) -> Text:
-    return Text.assemble(move_label(move, seat), (f" {odds:.0%}", "bold"))

@@ -11,8 +11,8 @@ from mexitrain_env._internal import (
     require_turn,
 )
 
-from .._loading import shipped_policies
-from .._players.policy import Policy
+from .._players.costs import Cost, move_costs
+from .._players.shipped import champion
 
 USUAL_START = 12
 _HIGHEST = NUMBERS - 1
@@ -34,22 +34,22 @@ def advise_position(path: PathLike, start: int | None) -> list[str]:
     with blame(path):
         view = View.from_json(fields) if "history" in fields else View.from_position(fields)
         require_turn(view)
-    ranking = Policy(shipped_policies()["champion"]).rank(view)
+    odds, costs = dict(champion().rank(view)), move_costs(view)
+    note = "Pips lost are averages over likely hidden hands, with 95% intervals."
     return [
-        "The champion's moves, best first:",
-        *(
-            f"  {move!s:10}{odds:5.0%}  {_place(move, view.seat)}".rstrip()
-            for move, odds in ranking
-        ),
-        "A percentage is its preference for a move, not a chance to win.",
+        f"{'move':10}{'champion':>8}  {'pips lost' if costs else ''}".rstrip(),
+        *(_move_line(move, odds[move], costs.get(move), view.seat) for move in costs or odds),
+        "A percentage is the champion's preference for a move, not a chance to win.",
+        note if costs else "These moves are not those of our rules, so they cannot be played out.",
         "",
         *_train_lines(view, start),
     ]
 
 
-def _place(move: Move, seat: int) -> str:
+def _move_line(move: Move, odds: float, cost: Cost | None, seat: int) -> str:
     named = {None: "", "M": "on the Mexican train", seat: "on your train"}
-    return named.get(move.train, f"on seat {move.train}'s train")
+    place = named.get(move.train, f"on seat {move.train}'s train")
+    return f"{move!s:10}{odds:8.0%}  {cost or ''!s:12}{place}".rstrip()
 
 
 def _train_lines(view: View, start: int | None) -> list[str]:

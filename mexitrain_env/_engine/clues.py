@@ -7,20 +7,18 @@ tile that fitted, so any such tile that it plays later, or holds now, lay at a l
 from .._rules import MAX_SEATS
 from .compiler import inlined, jit
 from .intrinsics import clear, lowest_bit, overwrite, scratch
-from .match import rewind, show_move, show_penalty
+from .match import following_move, rewind, show_move, show_penalty
 from .round_rules import forcing_numbers
 from .state import (
     DRAW,
     GAME,
     MAX_TILES,
     NUMBERS,
-    PASS,
     PENALTY,
     Engine,
     Record,
     pack_play,
     record,
-    unpack_entry,
     unpack_play,
 )
 
@@ -83,9 +81,7 @@ def _follow_moves(known: Record, clues: Record, earliest: Record) -> None:
     rewind(game)
     table, history = game.table, known.history
     while game.history.moves < history.moves:
-        index, seat, move = unpack_entry(int(history.entries[game.history.count]))
-        if game.history.count == history.count or index != game.history.moves:
-            seat, move = table.seat, PASS
+        seat, move = following_move(history, game)
         boneyard_size = table.boneyard_size
         if move == PENALTY:
             show_penalty(game, seat)

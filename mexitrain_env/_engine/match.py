@@ -105,6 +105,15 @@ def rewind(game: Record) -> None:
 
 
 @inlined
+def following_move(history: Record, game: Record) -> tuple[int, int]:
+    """The seat and move of `history` that come next in `game`, which is replaying it."""
+    index, seat, move = unpack_entry(int(history.entries[game.history.count]))
+    if game.history.count == history.count or index != game.history.moves:
+        return int(game.table.seat), PASS
+    return seat, move
+
+
+@inlined
 def _clear_table(game: Record, round_index: int, starter: int, rounds_left: int) -> None:
     table, rules = game.table, scratch(RULES)
     overwrite(rules, table.rules)

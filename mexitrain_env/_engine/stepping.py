@@ -8,7 +8,7 @@ from typing import Any
 from . import match, sampler
 from .compiler import jit
 from .intrinsics import as_int, clear, overwrite, scratch
-from .state import MOVE_LIST, NUMBERS, PENALTY, Array, pack_play
+from .state import MOVE_LIST, NUMBERS, Array, pack_play
 from .train_search import RACK, TRAIN, best_train, fill_rack
 
 ILLEGAL, ROUND_ENDED = -1, -2
@@ -103,17 +103,3 @@ def plan_train(games: Array, seat: int, ends: int, plays: Array) -> int:
             plays[count] = pack_play(seat, inner, outer)
             count, inner = count + 1, outer
     return count
-
-
-@jit
-def replay_round(known: Array, seats: Array, codes: Array, games: Array) -> None:
-    """Write to `games[i]` the table before move `i` of a round, and after the last the present."""
-    overwrite(games[0], known[0])
-    if len(codes):
-        match.rewind(games[0])
-    for index in range(len(codes)):
-        overwrite(games[index + 1], games[index])
-        if codes[index] == PENALTY:
-            match.show_penalty(games[index + 1], seats[index])
-        else:
-            match.show_move(games[index + 1], codes[index])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from numba.core import codegen
 
-from mexitrain_agents._players.search import _look_ahead
+from mexitrain_agents._players.lookahead import _try_moves
 from mexitrain_env._engine.cache import fingerprint
 from mexitrain_env._engine.compiler import jit
 
@@ -84,8 +84,8 @@ def test_a_full_disk_only_costs_a_compile(cache, monkeypatch):
 def test_every_process_agrees_on_the_key():
     program = (
         "from mexitrain_env._engine.cache import fingerprint;"
-        "from mexitrain_agents._players.search import _look_ahead as f;"
+        "from mexitrain_agents._players.lookahead import _try_moves as f;"
         "print(fingerprint(f.py_func))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.strip() == fingerprint(_look_ahead.py_func)
+    assert printed.strip() == fingerprint(_try_moves.py_func)

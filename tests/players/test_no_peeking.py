@@ -10,7 +10,7 @@ from helpers import features, twins
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._loading import shipped_policies
+from mexitrain_agents._players.shipped import shipped_policies
 from mexitrain_agents._players.yardsticks import BOTS
 from mexitrain_env._batch.players import is_compiled
 from mexitrain_env._engine.state import MAX_MOVES
@@ -51,7 +51,7 @@ def peeks(player, pairs):
     return not choices[0] == choices[1] == choices[2]
 
 
-@pytest.mark.parametrize("name", [*BOTS, *shipped_policies()])
+@pytest.mark.parametrize("name", [*BOTS, *shipped_policies(), "search:300"])
 def test_no_built_in_agent_reads_what_is_hidden(pairs, name):
     assert not peeks(load_agent(name), pairs)
 

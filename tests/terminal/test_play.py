@@ -150,6 +150,9 @@ def test_hint_ranks_the_moves_and_shows_the_best_train(play):
     best = game.legal_moves()[int(ranking[0][0]) - 1]
     assert best == load_agent("champion").act(game.view(0))
     assert sum(int(odds) for _, odds in ranking) == pytest.approx(100, abs=1)
+    costs = re.findall(r"(\d)\) \S+ \w+ (best|[\d.]+ ± [\d.]+)", shown.split("Pips lost:")[1])
+    assert sorted(number for number, _ in costs) == sorted(number for number, _ in ranking)
+    assert costs[0][1] == "best"
     assert "Best train: [6|1][1|0][0|3]" in shown
 
 

@@ -115,20 +115,23 @@ def test_the_gif_shows_the_round_to_its_last_position(replay):
         assert (np.abs(np.array(gif.convert("RGB")) - last) > 40).mean() < 0.001
 
 
-def test_the_review_lists_the_strongest_disagreements_first(replay):
-    game, champion = mt.Game(mt.Rules(num_players=2, rounds=2), seed=1), load_agent("champion")
-    gaps = {}
+def test_the_review_lists_the_costliest_mistakes_first_and_no_trifle(replay):
+    rules, champion = mt.Rules(num_players=2, highest_double=6, rounds=3), load_agent("champion")
+    game, choices = mt.Game(rules, seed=1), set()
     while not game.over:
         ranking = champion.rank(game.view(game.seat))
         if game.seat == 1 and len(ranking) > 1:
-            gaps[game.round, len(game.histories[-1]) + 1] = ranking[0][1] - ranking[-1][1]
+            choices.add((game.round, len(game.histories[-1]) + 1))
         game.play(ranking[-game.seat][0])  # seat 0 takes the best move, seat 1 the worst
     FILE.write_text(record_line(MatchRecord(game, ("best", "worst"))))
-    assert re.fullmatch(r"The champion agrees with (\d+) of \1 choices.*\n", replay("--review 0"))
-    shown = replay("--review 1")
-    assert f"agrees with 0 of {len(gaps)} choices" in shown
-    listed = [(int(r), int(move)) for r, move in re.findall(r"(?m)^ +(\d+) +(\d+) ", shown)]
-    assert listed == sorted(gaps, key=gaps.get, reverse=True)[:10]
+    best, worst = replay("--review 0"), replay("--review 1")
+    assert re.match(r"The champion agrees with (\d+) of \1 choices", best)
+    assert f"agrees with 0 of {len(choices)} choices" in worst
+    line = re.compile(r"(?m)^ +(\d+) +(\d+) .* ([\d.]+) ± ([\d.]+)$")
+    listed = [[*map(float, fields)] for fields in line.findall(worst)]
+    assert len(line.findall(best)) < len(listed) < len(choices)
+    assert listed == sorted(listed, key=lambda row: -row[2])
+    assert all((r, move) in choices and pips >= noise for r, move, pips, noise in listed)
 
 
 def test_a_file_is_replaced_only_on_request_and_the_record_never(replay):

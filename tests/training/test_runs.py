@@ -123,7 +123,6 @@ def test_players_keeps_a_chosen_hand_size(tmp_path, flag, text, hand_size):
         (["--device=cuda:99"], "not available"),
         (["--against=planer"], "did you mean 'planner'"),
         (["--start-from=greedy"], "start_from must be a policy"),
-        (["--against=search"], "must be random, greedy, planner or a policy"),
         (["--start-from=."], "a run's policy is policy.safetensors"),
         ([f"--out={'x' * 300}"], "as a folder"),
         (["--resume"], "holds no run to resume"),

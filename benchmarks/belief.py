@@ -1,0 +1,60 @@
+"""The belief network's log-loss on who holds each unseen tile: python benchmarks/belief.py"""
+
+import argparse
+
+import numpy as np
+
+import mexitrain_env as mt
+from mexitrain_agents._players.belief import trait_weights
+from mexitrain_agents._players.hidden_hands import GUESS, first_guess, revise_guess
+from mexitrain_agents._training.belief import STYLES, player_of, sample_positions
+from mexitrain_env._engine.clues import BONEYARD
+from mexitrain_env._engine.state import GAME, unpack_play
+from mexitrain_env._engine.stepping import copy_known
+
+GUESSES, SWAPS = 300, 30
+FLOOR = 0.5 / GUESSES  # for a chance that no guess happened to show
+
+
+def log_loss(game, weights) -> float:
+    """The mean over the tiles that the mover cannot see, in nats."""
+    known, guess = np.empty(1, GAME), np.zeros(1, GUESS)[0]
+    copy_known(game, int(game["table"]["seat"][0]), known)
+    first_guess(known[0], weights, np.uint64(0), guess)
+    revise_guess(guess, weights, 20 * SWAPS)
+    tiles, owners = guess["tiles"][: guess["count"]], guess["owners"][: guess["count"]]
+    samples = np.empty((GUESSES, len(tiles)), np.int64)
+    for sample in samples:
+        revise_guess(guess, weights, SWAPS)
+        sample[:] = owners[np.argsort(tiles)]
+    _, high, low = unpack_play(np.sort(tiles))
+    held = game["hands"][0][:, high] >> low & 1
+    real = np.where(held.any(axis=0), held.argmax(axis=0), BONEYARD)
+    return -np.log(np.maximum((samples == real).mean(axis=0), FLOOR)).mean()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--players", type=int, default=4)
+    parser.add_argument("--positions", type=int, default=300, help="each from its own round")
+    parser.add_argument("--seed", type=int, default=2026)
+    options = parser.parse_args()
+    rules, rng = mt.Rules(num_players=options.players), np.random.default_rng(options.seed)
+    seating = np.zeros((2 * options.positions, options.players), np.int64)
+    for style in (*STYLES, "planner"):
+        games = sample_positions([rules], [player_of(style)], seating, rng)
+        games = games[np.unique(games["seed"], return_index=True)[1][: options.positions]]
+        losses = np.empty((len(games), 2))
+        for row, game in enumerate(games[:, None]):
+            weights = trait_weights(game)
+            losses[row] = log_loss(game, 0 * weights), log_loss(game, weights)
+        counting, belief = losses.mean(axis=0)
+        interval = 1.96 * np.diff(losses).std(ddof=1) / len(losses) ** 0.5
+        print(
+            f"{style:13} counting {counting:.3f}  belief {belief:.3f}  "
+            f"saved {counting - belief:.3f} ± {interval:.3f}  ({len(losses)} positions)"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+"""The belief network's trainer."""
+
+import numpy as np
+import pytest
+
+import mexitrain_env as mt
+from mexitrain_agents._players.belief import forward, read_signs, shipped_belief
+from mexitrain_agents._training import belief
+from mexitrain_env._engine.features.traits import TRAITS
+
+
+@pytest.mark.slow
+def test_a_short_run_learns_much_of_what_the_shipped_network_knows_of_a_stranger():
+    seating, rng = np.zeros((100, 4), np.int64), np.random.default_rng(1)
+    games = belief.sample_positions([mt.Rules()], [belief.player_of("planner")], seating, rng)
+    signs = read_signs(games)
+
+    def loss(network):
+        weights = np.zeros((len(signs.seats), TRAITS), np.float32)
+        forward(network, signs, weights)
+        return belief._contrast(games, weights, np.zeros_like(weights))
+
+    counting = loss({name: 0 * weight for name, weight in shipped_belief().items()})
+    trained = loss({name: weight.numpy() for name, weight in belief.train_belief(200).items()})
+    shipped = loss(shipped_belief())
+    assert shipped < trained < (counting + shipped) / 2
