@@ -88,9 +88,9 @@ export class Playing {
     const view = game.view(match.seat);
     const plays = playsIn(view.legal_moves);
     const places = plays.filter((play) => play.tile === this.#picked);
-    // Since the person's last turn; or that turn, until somebody answers it.
-    const mine = history.at(-1)?.[0] === match.seat;
-    const since = history.findLastIndex(([seat]) => (seat === match.seat) !== mine) + 1;
+    // The opponents' latest moves stay fresh all through the person's turn.
+    const theirs = history.findLastIndex(([seat]) => seat !== match.seat);
+    const since = history.findLastIndex(([seat], at) => seat === match.seat && at < theirs) + 1;
     byId("undo", HTMLButtonElement).disabled = !match.canUndo;
     byId("advise", HTMLButtonElement).disabled = !myTurn;
     byId("next").textContent = game.over ? "New match" : "Next round";

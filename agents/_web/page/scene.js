@@ -70,12 +70,11 @@ function drawHint({ game, words, hint }) {
   const buttons = ranking.map(({ move, probability }) => {
     const [play] = playsIn([move]);
     const share = probability < 0.005 ? "<1%" : `${Math.round(100 * probability)}%`;
-    const train = play?.train === "M" ? "Mexican" : words.names[Number(play?.train)];
     return html(
       "button",
       { "data-action": "follow", "data-key": `hint ${move}`, value: move },
       !!play && domino([play.inner, play.outer], false),
-      play ? ` on ${play.train === String(game.seat) ? "own" : train} ` : `${capital(move)} `,
+      play ? ` on ${words.briefly(play.train)} ` : `${capital(move)} `,
       html("b", {}, share),
     );
   });

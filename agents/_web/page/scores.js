@@ -24,6 +24,7 @@ export function showScores({ game, words }, live) {
   onward.dataset.action = byId("next").dataset.action;
   byId("keep").hidden = !(live && over);
   openDialog("scores");
+  parts[1]?.scrollTo(parts[1].scrollWidth, 0); // to the latest round
 }
 
 /** @param {(string | false)[]} headings @param {HTMLElement[]} rows */

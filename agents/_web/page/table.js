@@ -40,6 +40,7 @@ export function drawTable(scene) {
   table.classList.toggle("tight", layout.plate < 100);
   table.classList.toggle("numerals", layout.unit < SMALLEST_PIPS);
   table.replaceChildren(...trains.map((train) => drawTrain(scene, train, layout)));
+  table.classList.toggle("scrolls", table.scrollHeight > table.clientHeight + 4);
   for (const track of all(".unfolded", table)) track.scrollLeft = track.scrollWidth;
   byId("engine").replaceChildren(layout.hub ? "" : engineTile(game.engine, false));
   if (layout.hub) table.append(...station(game.engine, layout.hub));

@@ -49,6 +49,12 @@ export class Words {
     return Number(train) === mover ? "their own train" : `${this.names[Number(train)]}'s train`;
   }
 
+  /** @param {string} train */
+  briefly(train) {
+    if (train === "M") return "Mexican";
+    return Number(train) === this.you ? "yours" : `${this.names[Number(train)]}'s`;
+  }
+
   /** The engine's reason for refusing a move, with names for its seats. @param {string} text */
   reason(text) {
     return text.replace(/seat (\d+)'s train/g, (_, seat) => this.train(seat));
