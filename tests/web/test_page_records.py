@@ -77,7 +77,9 @@ def test_a_bad_file_or_a_good_one_leaves_the_match_alone(visit):
         expect(table.page.locator("#notice")).to_contain_text(cause)
         table.press("OK")
         assert table.seen() == before
-    table.open(line)
+    table.open(line + line[:500])
+    expect(table.page.locator("#notice")).to_contain_text("more than 1 record of a.jsonl: line 2")
+    table.press("OK")
     table.press("Step")
     table.press("Close")
     assert table.seen() == before

@@ -5,7 +5,7 @@ import { engine } from "./data.js";
 import { html, notify } from "./dom.js";
 import { counted, printable } from "./words.js";
 
-const MOST_MEGABYTES = 20;
+const MOST_MEGABYTES = 50;
 
 /** @param {import("../js/index.js").MatchRecord} record */
 export function download({ game, players, notes }) {
@@ -15,20 +15,21 @@ export function download({ game, players, notes }) {
 }
 
 /** The file's records, as far as they are sound. A fault gets a message. @param {File} file */
-export async function readFile(file) {
-  const records = [];
+export async function* recordsIn(file) {
+  let count = 0;
   try {
     if (file.size > MOST_MEGABYTES * 1e6) throw new InputError(`it is over ${MOST_MEGABYTES} MB`);
     const bytes = new Uint8Array(await file.arrayBuffer());
     const encoding = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]]; // by its byte-order mark
     for (const record of engine.readRecords(new TextDecoder(encoding).decode(bytes))) {
-      records.push(record);
+      count++;
+      yield record;
+      await new Promise((resume) => setTimeout(resume)); // a long file must not freeze the page
     }
-    if (!records.length) throw new InputError("it holds no record");
+    if (!count) throw new InputError("it holds no record");
   } catch (error) {
     const { message } = /** @type {Error} */ (error);
-    const read = records.length ? `more than ${counted(records.length, "record")} of ` : "";
+    const read = count ? `more than ${counted(count, "record")} of ` : "";
     notify(`Cannot read ${read}${printable(file.name)}: ${message}.`);
   }
-  return records;
 }

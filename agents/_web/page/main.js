@@ -12,7 +12,7 @@ import {
   openDialog,
   usable,
 } from "./dom.js";
-import { download, readFile } from "./files.js";
+import { download, recordsIn } from "./files.js";
 import { Match } from "./match.js";
 import { Playing } from "./playing.js";
 import { listenToPreferences } from "./preferences.js";
@@ -58,12 +58,17 @@ function setUp() {
   showSetup({ rules: game.rules, against, name: players[seat] }, inProgress());
 }
 
-/** @param {File | undefined} file */
+/** Show the first record at once; the others join it as they are read. @param {File} [file] */
 async function watch(file) {
-  const records = file ? await readFile(file) : [];
-  if (!records.length) return;
-  for (const id of ["setup", "menu", "scores"]) byId(id, HTMLDialogElement).close();
-  show(new Watching(records));
+  let watching = null;
+  for await (const record of file ? recordsIn(file) : []) {
+    if (!watching) {
+      closeDialogs();
+      watching = new Watching(record);
+      show(watching);
+    } else if (shown === watching) watching.add(record);
+    else return;
+  }
 }
 
 /** By the `data-action` of their buttons. @type {Record<string, (button: HTMLElement) => void>} */
@@ -140,8 +145,8 @@ addEventListener("drop", (event) => {
   watch(event.dataTransfer?.files[0]);
 });
 const fileInput = byId("file", HTMLInputElement);
-fileInput.addEventListener("change", async () => {
-  await watch(fileInput.files?.[0]);
+fileInput.addEventListener("change", () => {
+  watch(fileInput.files?.[0]);
   fileInput.value = ""; // so that the same file can be chosen again
 });
 

@@ -12,6 +12,7 @@ const hand = byId("hand");
 let pressed = false;
 let stale = false;
 
+const inPlay = () => document.body.dataset.mode === "playing";
 const tiles = () => all(".tile", hand);
 /** @param {HTMLElement} button */
 const turnedOf = (button) => button.dataset.turned ?? "";
@@ -20,7 +21,10 @@ const turnedOf = (button) => button.dataset.turned ?? "";
 export function drawRack({ view, words, rack, planned, playable, picked }) {
   stale = pressed;
   if (pressed) return;
-  const { unit, height } = fitRack(rack.length, Number(view.rules.hand_size), hand.clientWidth);
+  const dealt = Number(view.rules.hand_size);
+  // In a record the hand changes at every step, and must not shift the buttons.
+  const held = inPlay() ? rack.length : Math.max(rack.length, dealt);
+  const { unit, height } = fitRack(held, dealt, hand.clientWidth);
   hand.style.setProperty("--unit", `${unit}px`);
   hand.style.minHeight = `${height}px`;
   hand.classList.toggle("choosing", playable.length > 0);
@@ -67,7 +71,7 @@ export function listenToRack(listener) {
     const buttons = tiles();
     const next = neighbour(buttons, event);
     const button = closest(event.target, ".tile");
-    if (!next || !button || document.body.dataset.mode !== "playing") return;
+    if (!next || !button || !inPlay()) return;
     event.preventDefault();
     if (!event.shiftKey) return next.focus();
     const rack = buttons.filter((other) => other !== button).map(turnedOf);
@@ -76,8 +80,7 @@ export function listenToRack(listener) {
   });
   hand.addEventListener("pointerdown", (event) => {
     const button = closest(event.target, ".tile");
-    const playing = document.body.dataset.mode === "playing";
-    if (button && playing && !pressed && event.button === 0) press(button, event, listener);
+    if (button && inPlay() && !pressed && event.button === 0) press(button, event, listener);
   });
 }
 

@@ -52,11 +52,11 @@ function drawHeading({ view, words, fresh }) {
   byId("round").textContent = `Round ${view.round + 1} of ${view.rules.rounds}`;
   const news = view.history.length ? words.turns(fresh).slice(-3) : [words.opening(view)];
   byId("news").replaceChildren(...news.map((turn) => html("span", {}, turn, " ")));
-  const backs = Array.from({ length: Math.min(view.boneyard_size, 3) }, () => domino([]));
+  const backs = Array.from({ length: Math.min(view.boneyard_size || 1, 3) }, () => domino([]));
   byId("boneyard").replaceChildren(
     html("b", {}, String(view.boneyard_size)),
     html("small", {}, " in the boneyard"),
-    html("span", { "aria-hidden": "true" }, ...backs),
+    html("span", { "aria-hidden": "true", class: !view.boneyard_size && "empty" }, ...backs),
   );
 }
 

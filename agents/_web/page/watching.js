@@ -9,6 +9,8 @@ import { drawScene, speak } from "./scene.js";
 import { showScores } from "./scores.js";
 import { Words } from "./words.js";
 
+/** @typedef {import("../js/index.js").MatchRecord} MatchRecord */
+
 const FASTEST = 120; // milliseconds a move, at the pace that is instant in play
 
 const slider = byId("step", HTMLInputElement);
@@ -27,13 +29,10 @@ export class Watching {
   #hint = false;
   #timer = 0;
 
-  /** @param {import("../js/index.js").MatchRecord[]} records */
-  constructor(records) {
-    this.records = records;
-    offer(
-      whichMatch,
-      records.map((_, index) => `Match ${index + 1}`),
-    );
+  /** @param {MatchRecord} first */
+  constructor(first) {
+    this.records = [first];
+    offer(whichMatch, ["Match 1"]);
     /** The record's players and notes, with its game as it stood at the move shown. */
     this.match = this.#open();
     whichMatch.onchange = () => {
@@ -60,6 +59,13 @@ export class Watching {
       this.draw();
     },
   };
+
+  /** @param {MatchRecord} record */
+  add(record) {
+    this.records.push(record);
+    whichMatch.append(new Option(`Match ${this.records.length}`));
+    whichMatch.hidden = false;
+  }
 
   get record() {
     return this.records[whichMatch.selectedIndex];
