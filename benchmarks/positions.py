@@ -69,12 +69,14 @@ def _strip(games: Array, rows: Array, bare: Array, lists: Array, fault: Array) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--matches", type=int, default=4000)
+    parser.add_argument("--matches", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     options = vars(parser.parse_args())
     file = shipped_policies()["champion"]
-    for title, agent in (("with the history", Policy(file)), ("positions", FromPositions(file))):
-        print(f"{title}:\n{evaluate(agent, against='planner', **options)}\n")
+    for title, agent in (("with the history", Policy(file)), ("from positions", FromPositions(file))):
+        result = evaluate(agent, against="planner", **options)
+        margin = f"{result.margin:+.2f} ± {result.margin_ci:.2f}"
+        print(f"{title}: {margin} pips a round, over {result.rounds:,} rounds", flush=True)
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def movers_views(rng, share, **options):
     return [game.view(game.seat) for game in random_play(game, rng) if rng.random() < share]
 
 
-def foreign_positions(rng):
+def foreign_positions(rng, most=150):
     """The positions of a random round under another app's rules, which it never states.
 
     A seat may always draw, up to three times a turn and even from an empty boneyard, and may pass
@@ -108,7 +108,7 @@ def foreign_positions(rng):
     trains = {name: [] for name in [*map(str, range(seats)), "M"]}
     ends = {name: [engine] for name in trains}
     markers, start, seat, draws = set(), engine, 0, 0
-    for _ in range(150):
+    for _ in range(most):
         hand = hands[seat]
         if not trains["M"]:
             ends["M"] = list(range(highest + 1))

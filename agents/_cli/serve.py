@@ -8,15 +8,17 @@ import typer
 
 from .._loading import load_agent
 from .._outside import protocol
+from .._outside.warming import warm_up
 
 
 def serve(
     agent: Annotated[str, typer.Argument(help="A name, a policy file or FILE.py:CLASS.")],
     seed: Annotated[int | None, typer.Option(help="The agent's seed until a reset.")] = None,
 ) -> None:
-    """Answer views with moves, as JSON lines on standard input and output."""
+    """Answer views and positions with moves, as JSON lines on standard input and output."""
     requests, replies = protocol.claim_standard_streams()
     player = load_agent(agent, seed)
+    warm_up(player)
     if requests.isatty():
         print("mexitrain: waiting for JSON lines; Ctrl-D ends", file=sys.stderr)
     with contextlib.suppress(BrokenPipeError), requests, replies:

@@ -1,8 +1,8 @@
 """Guesses, for a position, what the order of moves would have told."""
 
 from .compiler import jit
-from .intrinsics import as_int, count_bits, scratch
-from .round_rules import lays_whole_train, legal_moves
+from .intrinsics import as_int, count_bits, lowest_bit, scratch
+from .round_rules import all_numbers, ends_of, lays_whole_train, legal_moves
 from .state import (
     DRAW,
     MEXICAN,
@@ -16,6 +16,10 @@ from .state import (
     Record,
     unpack_play,
 )
+
+# The guesses are those that best kept the champion's choices, at a standard table of planners.
+_STEADY_TRAIN = 4  # a seat with this many tiles on its train has no spare for the Mexican's end
+_FEW_TILES = 2  # the most that a seat holds of a number that it probably lacks
 
 
 @jit
@@ -74,7 +78,45 @@ def gives_our_moves(game: Record) -> bool:
 
 @jit
 def guess_history(table: Record, hand: Array) -> None:
-    """Fill in what each seat's draws, passes and plays would have shown."""
-    for seat in range(table.rules.num_players):
+    """Fill in what each seat's draws, passes and plays would probably have shown."""
+    seats = table.rules.num_players
+    laid, held = as_int(table.lengths[MEXICAN]), 0
+    for seat in range(seats):
+        laid, held = laid + table.lengths[seat], held + table.hand_sizes[seat]
+    turns = (2 * laid + seats) // (2 * seats)
+    for seat in range(seats):
+        # A draw that does not fit leaves a hand two tiles larger than a play would have.
+        surplus = table.hand_sizes[seat] - held / seats
+        home, marked = table.lengths[seat], table.markers >> seat & 1
+        away = max(laid / seats - surplus / 2 - home, 0.0)
+        table.plays_away[seat] = away + 0.5
+        table.plays_since_home[seat] = (min(away, 2.0) if marked else away / (home + 1)) + 0.5
+        since_draw = max(turns - max(surplus, 0.0), min(turns, 2))
+        table.turns_since_draw[seat] = 1 if marked else since_draw + 0.5
+        if home and table.ends[MEXICAN] and table.rules.first_turn == FirstTurn.FREE:
+            table.passed_over[seat] = 1 << table.engine
+        if home >= _STEADY_TRAIN and not marked:
+            table.passed_over[seat] |= table.ends[MEXICAN]
         for number in range(NUMBERS):
             table.may_hold[seat, number] = table.hand_sizes[seat]
+    _guess_lacks(table, hand)
+
+
+@jit
+def _guess_lacks(table: Record, hand: Array) -> None:
+    """A seat with a marker fitted neither its own train nor the Mexican, unless they have grown.
+
+    This is only guessed while the boneyard could hold all such tiles, so some deal always fits.
+    """
+    room, counted = as_int(table.boneyard_size), 0
+    for seat in range(table.rules.num_players):
+        if seat != table.seat and table.markers >> seat & 1:
+            numbers = ends_of(table, 1 << seat | 1 << MEXICAN)
+            while numbers:
+                number = lowest_bit(numbers)
+                numbers &= numbers - 1
+                if not counted >> number & 1:
+                    room -= count_bits(all_numbers(table) & ~(table.played[number] | hand[number]))
+                    counted |= 1 << number
+                if room >= 0:
+                    table.may_hold[seat, number] = min(table.hand_sizes[seat], _FEW_TILES)

@@ -138,18 +138,16 @@ def _join_trains(
 def _give_plays(game: Record, joined: Record, train: int, moves: Array, fault: Array) -> int:
     table, by_inner = game.table, scratch(TILE_SET)
     clear(by_inner)
-    # Some games let any tile start the Mexican train.
-    takes_any = train == MEXICAN and not table.lengths[MEXICAN]
+    as_written = train == MEXICAN and not table.lengths[MEXICAN] and _any_start(joined, moves)
     for move in moves:
         place, a, b = unpack_play(as_int(move))
         if move >= DRAW or place != train:
             continue
         if not has_tile(game.hands[table.seat], as_int(move)):
             return report(fault, faults.MOVE_NOT_HELD, move)
-        inner = inner_number(joined, a, b)
-        if inner == NO_NUMBER and not takes_any:
+        inner = a if as_written else inner_number(joined, a, b)
+        if inner == NO_NUMBER:
             return report(fault, faults.MOVE_NO_JOIN, move, train)
-        inner = a if inner == NO_NUMBER else inner
         by_inner.tiles[inner] |= 1 << a + b - inner
     for inner in range(NUMBERS):
         outers = by_inner.tiles[inner]
@@ -159,6 +157,17 @@ def _give_plays(game: Record, joined: Record, train: int, moves: Array, fault: A
             _give(game, pack_play(train, inner, lowest_bit(outers)))
             outers &= outers - 1
     return faults.NONE
+
+
+@jit
+def _any_start(mexican: Record, moves: Array) -> bool:
+    """Whether the moves show that any tile may start the Mexican train, as in some games."""
+    for move in moves:
+        train, a, b = unpack_play(as_int(move))
+        misfit = train == MEXICAN and not mexican.free[a]
+        if misfit and (not mexican.free[b] or _lists(moves, pack_play(train, b, a))):
+            return True
+    return False
 
 
 @jit

@@ -186,7 +186,7 @@ class View:
     def lacks(self) -> tuple[frozenset[int], ...]:
         """For each seat, the numbers that its draws and passes prove it does not hold now.
 
-        In a position they are only guessed.
+        A position proves none, unless a hand is empty.
         """
         return tuple(
             frozenset(number for number in self._numbers if not may_hold[number])

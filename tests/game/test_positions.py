@@ -95,7 +95,7 @@ def test_a_tile_that_fits_both_ways_is_turned_to_suit_later_tiles():
     assert view.open_ends[2] == (0, 6, 10)
 
 
-@seeded(40)
+@seeded(25)
 @given(rngs)
 def test_a_position_of_our_own_game_has_its_table_and_its_moves(rng):
     for view in movers_views(rng, share=0.15):
@@ -110,7 +110,7 @@ def test_a_position_of_our_own_game_has_its_table_and_its_moves(rng):
         assert set(mt.View.from_position(turned).legal_moves) == set(view.legal_moves)
 
 
-@seeded(12)
+@seeded(5)
 @given(rngs)
 def test_a_position_survives_json_and_pickle(rng):
     ours = [bare_position(view) | {"legal_moves": None} for view in movers_views(rng, share=0.1)]

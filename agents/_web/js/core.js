@@ -1,6 +1,6 @@
 /** Calls the compiled engine. A game's state lives out here, and is copied in for each call. */
 
-import { InputError } from "./input.js";
+import { InputError, range } from "./input.js";
 import { bitsOf, moveText, tileText } from "./notation.js";
 import { RULE_OPTIONS } from "./rules.js";
 import {
@@ -20,21 +20,28 @@ const PAGE = 65536;
 /** @type {Record<string, any>} */
 const ARRAYS = { int8: Int8Array, int16: Int16Array, int32: Int32Array };
 
+/** @type {Record<string, any>} */
+const FIELDS = GAME_FIELDS;
+const RULE_FIELDS = RULE_OPTIONS.map((option) => ({
+  ...option,
+  offset: FIELDS[`table.rules.${option.name}`][0],
+}));
+
 /** The engine's record of one game. */
 export class State {
   bytes = new Uint8Array(GAME_BYTES);
 
   /** @param {import("./rules.js").Rules} rules */
   constructor(rules) {
-    for (const { name, choices } of RULE_OPTIONS) {
-      const named = typeof rules[name] === "string";
-      this.set(`table.rules.${name}`, named ? choices?.indexOf(rules[name]) : rules[name]);
+    for (const { name, choices, offset } of RULE_FIELDS) {
+      const value = rules[name];
+      this.bytes[offset] = choices && typeof value === "string" ? choices.indexOf(value) : value;
     }
   }
 
   /** The field itself, not a copy. @param {string} name @returns {Int32Array} */
   array(name) {
-    const [offset, type, count] = Reflect.get(GAME_FIELDS, name);
+    const [offset, type, count] = FIELDS[name];
     return new ARRAYS[type](this.bytes.buffer, offset, count);
   }
 
@@ -57,10 +64,14 @@ export class State {
 export class Core {
   #exports;
   #memory;
+  /** How much of the memory is the engine's own. */
   #ours;
+  #bytes = new Uint8Array();
+  #words = new Int32Array();
   /** The weights in memory, which lie before the arguments. @type {Uint8Array} */
   #weights = new Uint8Array();
   #codes = new Int16Array(MAX_MOVES);
+  #fault = new Int32Array(FAULT_SIZE);
   #logits = new Float32Array(MAX_MOVES);
 
   /** @param {WebAssembly.Instance} instance */
@@ -87,26 +98,24 @@ export class Core {
     const lent = [];
     const numbers = [];
     for (const arg of args) {
+      free = Math.ceil(free / 16) * 16;
       if (typeof arg !== "object") {
         numbers.push(arg);
-        continue;
+      } else if (Array.isArray(arg)) {
+        numbers.push(free, arg.length);
+        this.#reserve(free + 4 * arg.length);
+        this.#words.set(arg, free / 4);
+        free += 4 * arg.length;
+      } else {
+        const bytes = arg instanceof State ? arg.bytes : new Uint8Array(arg.buffer);
+        numbers.push(free);
+        lent.push([bytes, free]);
+        this.#write(bytes, free);
+        free += bytes.length;
       }
-      const array = Array.isArray(arg)
-        ? new Int32Array(arg)
-        : arg instanceof State
-          ? arg.bytes
-          : arg;
-      const bytes = new Uint8Array(array.buffer);
-      free = Math.ceil(free / 16) * 16;
-      this.#write(bytes, free);
-      numbers.push(free);
-      if (Array.isArray(arg)) numbers.push(arg.length);
-      else lent.push([bytes, free]);
-      free += bytes.length;
     }
     const result = this.#exports[name](...numbers);
-    for (const [bytes, at] of lent)
-      bytes.set(new Uint8Array(this.#memory.buffer, at, bytes.length));
+    for (const [bytes, at] of lent) bytes.set(this.#bytes.subarray(at, at + bytes.length));
     return result;
   }
 
@@ -121,7 +130,7 @@ export class Core {
    * @param {(moveNumber: number) => string} [refused] the text of the move at fault
    */
   check(name, args, refused = () => "") {
-    const fault = new Int32Array(FAULT_SIZE);
+    const fault = this.#fault;
     if (!this.call(name, ...args, fault)) return;
     const number = fault[AT_MOVE];
     const place = number ? `history, move ${number}: ` : "";
@@ -136,17 +145,21 @@ export class Core {
     if (this.#weights !== weights) this.#write(weights, this.#ours);
     this.#weights = weights;
     const count = this.call(name, state, this.#ours, weights.length / 4, this.#codes, this.#logits);
-    return Array.from(this.#codes.subarray(0, count), (code, index) => ({
-      code,
-      logit: this.#logits[index],
-    }));
+    return range(count).map((index) => ({ code: this.#codes[index], logit: this.#logits[index] }));
   }
 
   /** @param {Uint8Array} bytes @param {number} at */
   #write(bytes, at) {
-    const lacking = at + bytes.length - this.#memory.buffer.byteLength;
-    if (lacking > 0) this.#memory.grow(Math.ceil(lacking / PAGE));
-    new Uint8Array(this.#memory.buffer).set(bytes, at);
+    this.#reserve(at + bytes.length);
+    this.#bytes.set(bytes, at);
+  }
+
+  /** @param {number} size */
+  #reserve(size) {
+    if (size <= this.#bytes.length) return;
+    this.#memory.grow(Math.ceil((size - this.#memory.buffer.byteLength) / PAGE));
+    this.#bytes = new Uint8Array(this.#memory.buffer);
+    this.#words = new Int32Array(this.#memory.buffer);
   }
 }
 

@@ -62,6 +62,7 @@ export function isTable(value) {
 
 /** `Num-Players` and `num players` are both `num_players`. @param {string} name */
 export function tidyName(name) {
+  if (/^[a-z_]*$/.test(name)) return name;
   return name.normalize("NFKC").toLowerCase().replaceAll("-", " ").trim().replace(/\s+/g, "_");
 }
 
@@ -74,7 +75,8 @@ export function tidyFields(fields, types, kind) {
   if (!isTable(fields)) throw new InputError(`expected a table of ${kind}s, not ${quote(fields)}`);
   /** @type {Fields} */
   const tidy = {};
-  for (const [key, value] of Object.entries(fields)) {
+  for (const key of Object.keys(fields)) {
+    const value = fields[key];
     const name = Object.hasOwn(types, key) ? key : tidyName(key);
     if (!Object.hasOwn(types, name)) throw unknown(kind, name, Object.keys(types));
     if (name in tidy) throw new InputError(`${kind} '${name}' is given twice`);
@@ -141,5 +143,7 @@ export function checkVersion(kind, version) {
 
 /** The numbers from 0 up to `count`. @param {number} count */
 export function range(count) {
-  return [...Array(count).keys()];
+  const numbers = [];
+  while (numbers.length < count) numbers.push(numbers.length);
+  return numbers;
 }

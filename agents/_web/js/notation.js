@@ -20,6 +20,10 @@ const PLAY = new RegExp(`^(?:${NOTATION.play})$`);
 const TRAIN = new RegExp(`^(?:${NOTATION.train})$`);
 const NEXT_TILE = new RegExp(`^(?:${NOTATION.next_tile})`);
 const WORDS = new Map(Object.entries(NOTATION.words));
+/** @type {Map<unknown, Halves>} */
+const PLAIN_TILES = new Map(
+  range(NUMBERS).flatMap((a) => range(NUMBERS).map((b) => [`${a}-${b}`, [a, b]])),
+);
 const WORD_OF = { [DRAW]: "draw", [PASS]: "pass", [PENALTY]: "penalty" };
 
 /** @param {number} train @param {number} inner @param {number} outer */
@@ -84,6 +88,8 @@ function match(form, text) {
 
 /** @param {unknown} text @returns {Halves} */
 export function readHalves(text) {
+  const plain = PLAIN_TILES.get(text);
+  if (plain) return plain;
   const found = match(TILE, text);
   if (!found) throw new InputError(`${quote(text)} is not a tile; write it as 12-5`);
   return [Number(found[1]), Number(found[2])];
@@ -109,9 +115,9 @@ function splitTiles(line) {
 }
 
 /** @param {Halves} halves @param {number} highest */
-export function checkInSet([a, b], highest) {
-  if (Math.max(a, b) > highest) {
-    const tile = `${Math.max(a, b)}-${Math.min(a, b)}`;
+export function checkInSet(halves, highest) {
+  if (halves[0] > highest || halves[1] > highest) {
+    const tile = `${Math.max(...halves)}-${Math.min(...halves)}`;
     throw new InputError(`the ${tile} is not in a double-${highest} set`);
   }
 }
@@ -123,7 +129,7 @@ export function checkInSet([a, b], highest) {
 export function readTiles(name, tiles, highest) {
   const given = typeof tiles === "string" ? tiles : listOf(name, tiles);
   return blame(name, () => {
-    const halves = typeof given === "string" ? splitTiles(given) : Array.from(given, readHalves);
+    const halves = typeof given === "string" ? splitTiles(given) : [...given].map(readHalves);
     for (const tile of halves) checkInSet(tile, highest);
     return halves;
   });

@@ -16,8 +16,8 @@ import {
   tidyName,
 } from "./input.js";
 import { packPlay, readCode, readTiles, readTrain, trainIndex } from "./notation.js";
-import { handSizes, mostPips, readRules, tidyRules } from "./rules.js";
-import { ANY_HAND, MAX_SEATS, MAX_TILES, PHASES, POSITION_FIELDS, UNSTATED } from "./tables.js";
+import { mostPips, readRules } from "./rules.js";
+import { MAX_SEATS, MAX_TILES, PHASES, POSITION_FIELDS, UNSTATED } from "./tables.js";
 
 /** @typedef {import("./input.js").Fields} Fields */
 /** @typedef {import("./rules.js").Rules} Rules */
@@ -31,7 +31,7 @@ export function readPosition(core, source) {
   const { num_players: seats, highest_double: highest } = rules;
   const state = new State(rules);
   readTable(rules, state, fields);
-  const hand = readTiles("hand", fields.hand, highest).map((tile) => packPlay(0, ...tile));
+  const hand = readTiles("hand", fields.hand, highest).map((tile) => packPlay(0, tile[0], tile[1]));
   const plays = readTrains(rules, fields.trains);
   const start = checkInt("mexican_start", fields.mexican_start ?? fields.engine, 0, highest);
   const open = readEach("open_doubles", fields, (train) => trainIndex(readTrain(train, seats)));
@@ -46,7 +46,7 @@ export function readPosition(core, source) {
 /** @param {string} name @param {Fields} fields @param {(item: unknown) => number} read */
 function readEach(name, fields, read) {
   const listed = name in fields ? listOf(name, fields[name]) : null;
-  return listed && blame(name, () => Array.from(listed, read));
+  return listed && blame(name, () => [...listed].map(read));
 }
 
 /** @param {unknown} source */
@@ -61,16 +61,12 @@ function readFields(source) {
   return fields;
 }
 
-/** A position needs no hand_size, even where none is usual. @param {unknown} given @param {number} seats */
+/** @param {unknown} given @param {number} seats */
 function rulesFor(given, seats) {
   if (seats < 2 || seats > MAX_SEATS) {
     throw new InputError(`hand_sizes must have 2 to ${MAX_SEATS} entries, not ${seats}`);
   }
-  const stated = tidyRules(typeof given === "string" ? { preset: given } : given);
-  const highest = readRules({ ...stated, num_players: seats, hand_size: 2 }).highest_double;
-  const { usual, largest } = handSizes(seats, highest);
-  const dealt = usual ?? Math.min(largest, ANY_HAND);
-  return readRules({ num_players: seats, hand_size: dealt, ...stated });
+  return readRules(typeof given === "string" ? { preset: given } : given, seats);
 }
 
 /** @param {Rules} rules @param {State} state @param {Fields} fields */
@@ -103,7 +99,7 @@ function readTable(rules, state, fields) {
 
 /** @param {string} name @param {Fields} fields @param {number} highest @param {number} [length] */
 function readNumbers(name, fields, highest, length) {
-  return Array.from(listOf(name, fields[name], length), (number) =>
+  return [...listOf(name, fields[name], length)].map((number) =>
     checkInt(`each of ${name}`, readAs("int", number), 0, highest),
   );
 }
@@ -120,7 +116,7 @@ function readTrains(rules, trains) {
     const index = trainIndex(train);
     if (plays[index]) throw new InputError(`train ${train} is given twice`);
     const halves = readTiles(`train ${train}`, tiles, rules.highest_double);
-    plays[index] = halves.map((tile) => packPlay(index, ...tile));
+    plays[index] = halves.map((tile) => packPlay(index, tile[0], tile[1]));
   }
   return /** @type {number[]} */ ([]).concat(...plays.filter(Boolean));
 }

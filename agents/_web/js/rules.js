@@ -20,6 +20,7 @@ export const PRESETS = tables.PRESETS;
 /** @type {Record<number, (number | null)[]>} */
 const USUAL_HANDS = tables.USUAL_HANDS;
 
+const PRESET_NAMES = Object.keys(PRESETS);
 const DEFAULTS = Object.fromEntries(RULE_OPTIONS.map((option) => [option.name, option.default]));
 /** @type {Record<string, string>} */
 const TYPES = { preset: "str" };
@@ -38,21 +39,24 @@ export function handSizes(seats, highest) {
   return { usual, largest: Math.floor((setSize(highest) - 1) / seats) };
 }
 
-/** The options that are stated, under their plain names. @param {unknown} options */
-export function tidyRules(options) {
+/**
+ * Every option, checked, with the usual values filled in.
+ * @param {unknown} [options]
+ * @param {number} [seatsSeen] by a position, which needs no hand_size even where none is usual
+ * @returns {Rules}
+ */
+export function readRules(options = {}, seatsSeen = undefined) {
   const given = tidyFields(options, TYPES, "rule");
-  for (const [name, value] of Object.entries(given)) {
-    if (TYPES[name] === "str" && typeof value === "string") given[name] = tidyName(value);
-  }
-  return given;
-}
-
-/** @param {unknown} [options] @returns {Rules} */
-export function readRules(options = {}) {
-  const { preset = "standard", ...given } = tidyRules(options);
-  checkChoice("preset", preset, Object.keys(PRESETS));
+  /** @param {any} value */
+  const tidy = (value) => (typeof value === "string" ? tidyName(value) : value);
+  const preset = PRESETS[checkChoice("preset", tidy(given.preset ?? "standard"), PRESET_NAMES)];
+  given.num_players ??= seatsSeen;
   /** @type {Rules} */
-  const rules = { ...DEFAULTS, ...PRESETS[preset], ...given };
+  const rules = {};
+  for (const { name, default: usual } of RULE_OPTIONS) {
+    const value = given[name] ?? preset[name] ?? usual;
+    rules[name] = TYPES[name] === "str" ? tidy(value) : value;
+  }
   for (const { name, low, high } of RULE_OPTIONS) {
     if (low !== undefined && high !== undefined) checkInt(name, rules[name], low, high);
   }
@@ -66,7 +70,7 @@ export function readRules(options = {}) {
         "lower num_players or raise highest_double",
     );
   }
-  rules.hand_size ??= usual;
+  rules.hand_size ??= usual ?? (seatsSeen ? Math.min(largest, tables.ANY_HAND) : null);
   if (rules.hand_size === null) {
     throw new InputError(`${size} has no usual hand; give hand_size, from 2 to ${largest}`);
   }

@@ -1,0 +1,281 @@
+"""The exported JavaScript module gives Python's answers, and refuses for Python's reasons."""
+
+import contextlib
+import json
+import mimetypes
+import random
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from helpers import DATA, random_rules
+from positions import EXAMPLE, IMPOSSIBLE, bare_position, foreign_positions, movers_views
+
+import mexitrain_env as mt
+from mexitrain_agents import MatchRecord, evaluate, load_agent, read_records, record_line
+from mexitrain_agents._cli import main
+from mexitrain_agents._web import build
+
+
+def export(source, folder, *flags):
+    return main(["export", str(source), "--format", "js", "--out", str(folder), *flags])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export") / "my opponent"
+    assert export("champion", folder) == 0
+    return folder
+
+
+@pytest.fixture(scope="module")
+def node():
+    return shutil.which("node") or pytest.skip("node is not on PATH")
+
+
+@pytest.fixture
+def ask(node, folder):
+    def ask(*calls, folder=folder):
+        command = [node, Path(__file__).with_name("drive.js"), (folder / "index.js").as_uri()]
+        lines = "".join(json.dumps(call) + "\n" for call in calls)
+        answers = subprocess.check_output(command, input=lines, text=True)
+        return list(map(json.loads, answers.splitlines()))
+
+    return ask
+
+
+def refusal(work, *arguments):
+    """What drive.js would answer if it refused as Python does. It suggests no names."""
+    with pytest.raises(mt.InputError) as caught:
+        work(*arguments)
+    return {"error": re.sub(r"did you mean \S+ ", "", str(caught.value)), "expected": True}
+
+
+def decisions(count, seed):
+    """Views and positions with a choice, under random options; each as JSON and as a View."""
+    rng, found = random.Random(seed), []
+    while len(found) < count:
+        views = [view for view in movers_views(rng, share=0.5) if len(view.legal_moves) > 1]
+        positions = [bare_position(view, rng) for view in views]
+        positions += [each | {"legal_moves": None, "open_doubles": None} for each in positions[::4]]
+        positions += list(foreign_positions(rng, most=40))[::8]
+        read = [(each, mt.View.from_position(each)) for each in positions]
+        found += [(view.to_json(), view) for view in views]
+        found += [(each, view) for each, view in read if len(view.legal_moves) > 1]
+    return found[:count]
+
+
+@pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 101), marks=pytest.mark.slow)])
+def test_the_moves_are_pythons(ask, seeds):
+    champion, calls, expected = load_agent("champion"), [], []
+    for seed in seeds:
+        for seen, view in decisions(1000, seed):
+            calls.append(["act", seen])
+            expected.append(str(champion.act(view)))
+    assert ask(*calls) == expected
+
+
+@pytest.mark.parametrize("policy", ["champion", DATA / "policy-v1.safetensors"])
+def test_any_stock_policy_ranks_as_in_python(ask, policy, tmp_path):
+    assert export(policy, tmp_path) == 0
+    asked, agent = decisions(100, seed=0), load_agent(policy)
+    answers = ask(*(["rank", seen] for seen, _ in asked), folder=tmp_path)
+    for (_, view), answer in zip(asked, answers, strict=True):
+        assert answer == [
+            {"move": str(move), "probability": pytest.approx(odds, rel=1e-9)}
+            for move, odds in agent.rank(view)
+        ]
+
+
+def test_an_impossible_position_has_pythons_cause(ask):
+    positions = [EXAMPLE | changes for changes, _ in IMPOSSIBLE] + [[], None, "x" * 1_000_001]
+    answers = ask(*(["act", position] for position in positions))
+    assert answers == [refusal(mt.View.from_position, position) for position in positions]
+
+
+def test_a_damaged_view_has_pythons_cause(ask):
+    rng, damaged, expected, champion = random.Random(0), [], [], load_agent("champion")
+    while len(damaged) < 500:
+        for view in movers_views(rng, 0.3, highest_double=6, num_players=3, hand_size=5):
+            fields = json.loads(view.to_json())
+            tile = f"{rng.randrange(8)}-{rng.randrange(7)}"
+            name = rng.choice([*fields, *["history", "hand", "drawn"] * 5])
+            if name == "history" and fields[name]:
+                words = "draw", "pass", "penalty"
+                rng.choice(fields[name][-3:])[1] = rng.choice([f"{tile}@0", f"{tile}@M", *words])
+            elif name in ("hand", "drawn"):
+                fields[name] = [*fields[name][1:], tile]
+            else:
+                fields[name] = rng.choice([1, 2, "x", []])
+            damaged.append(fields)
+            try:
+                expected.append(str(champion.act(mt.View.from_json(fields))))
+            except mt.InputError as error:
+                expected.append(str(error))
+    answers = [a if isinstance(a, str) else a["error"] for a in ask(*(["act", f] for f in damaged))]
+    for answer, text in zip(answers, expected, strict=True):
+        assert answer.split("the history gives")[0] == text.split("the history gives")[0]
+
+
+def test_rules_are_read_as_in_python(ask):
+    good = [{}, {"Preset": "Party", "num-players": "12", "Go Out On Double": "no", "rounds": 2.0}]
+    bad = [{"num_players": 11}, {"hand_size": 30}, {"highest_double": 3, "num_players": 5}]
+    bad += [{"rounds": 14}, {"double": "cover"}, {"draws": 2}, {"finish_first_lap": 2}]
+    assert ask(*(["rules", options] for options in good + bad)) == [
+        *(mt.Rules.from_dict(options).to_dict() for options in good),
+        *(refusal(mt.Rules.from_dict, options) for options in bad),
+    ]
+
+
+def random_match(rng):
+    """A match with penalties, as drive.js follows it; and what it should answer."""
+    rules = random_rules(rng, highest_double=7, num_players=3, hand_size=7)
+    seed, lone = (
+        rng.getrandbits(64),
+        rng.choice([{}, {"onlyRound": rules.rounds - 1, "starter": 2}]),
+    )
+    game = mt.Game(rules, seed, only_round=lone.get("onlyRound"), starter=lone.get("starter"))
+    steps, seen = [], []
+    while not game.over:
+        view, mover = game.view(rng.randrange(3)), game.view(game.seat)
+        tiles = [f"{tile}{train}" for tile in mover.hand[-2:] for train in ("", "@0", "@M", "@12")]
+        for illegal in [*rng.sample([*tiles, "draw", "pass"], 2), "99-1"]:
+            try:
+                mover.find_move(illegal)
+            except mt.IllegalMoveError as error:
+                train = list(map(str, view.best_train()))
+                seen.append([json.loads(view.to_json()), train, str(error)])
+                break
+        move = "penalty"
+        try:
+            game.penalize()
+        except mt.IllegalMoveError:
+            game.play(move := str(rng.choice(game.legal_moves())))
+        steps.append([view.seat, illegal, move])
+    options = {"rules": rules.to_dict(), "seed": str(seed), **lone}
+    record = record_line(MatchRecord(game, ("a", "b", "c")))
+    return ["follow", options, steps, ["a", "b", "c"]], {"seen": seen, "record": record}
+
+
+def test_a_game_is_pythons_from_its_seed_to_its_record(ask):
+    calls, expected = zip(*(random_match(random.Random(seed)) for seed in range(20)), strict=True)
+    assert ask(*calls) == list(expected)
+    lines = [each["record"] for each in expected]
+    pretty = "\ufeff" + json.dumps(list(map(json.loads, lines)), indent=1).replace("\n", "\r\n")
+    assert ask(["records", "".join(lines)], ["records", pretty]) == [lines, lines]
+
+
+def test_a_game_goes_back_to_the_end_of_a_round(ask):
+    game = mt.Game(mt.Rules(rounds=2), seed=0)
+    while not game.over:
+        game.play(game.legal_moves()[0])
+    line = record_line(MatchRecord(game, tuple("abcd")))
+    (ended,) = ask(["at", line, 0, len(game.histories[0])])
+    pips = [sum(int(n) for tile in hand for n in tile.split("-")) for hand in ended["hands"]]
+    assert ended["roundOver"] and ended["scores"] == [pips] == game.round_scores[:1]
+
+
+def test_a_bad_record_has_pythons_cause(ask, tmp_path):
+    game = mt.Game(mt.Rules(num_players=2, highest_double=6, rounds=2), seed=0)
+    game.play(game.legal_moves()[0])
+    good = json.loads(record_line(MatchRecord(game, ("a", "b"))))
+    first, second = good["rounds"]
+    changes = [{"version": 2}, {"format": "x"}, {"players": ["a"]}, {"totals": [1, 2]}, {"x": 1}]
+    changes += [{"rounds": [first]}, {"rounds": [first, second | {"moves": ["draw"]}]}]
+    changes += [
+        {"rounds": [first | change, second]}
+        for change in ({"moves": ["1-1@5"]}, {"scores": [0, 1]}, {"boneyard": []}, {"hands": None})
+    ]
+    texts = ["\n" + json.dumps(good | change) for change in changes]
+    for text, answer in zip(texts, ask(*(["records", text] for text in texts)), strict=True):
+        (path := tmp_path / "a").write_text(text)
+        assert answer | {"error": f"{path}, {answer['error']}"} == refusal(list, read_records(path))
+
+
+def test_other_bytes_are_not_taken_for_weights(ask, folder):
+    cut = list((folder / "weights.bin").read_bytes()[:400])
+    for answer in ask(["weights", cut], ["weights", list(b"<h1>Not found</h1>")], ["weights", []]):
+        assert answer == {"error": "not the bytes of a weights.bin, or cut short", "expected": True}
+
+
+def test_bot_js_speaks_the_protocol(node, folder):
+    requests = [{"type": "hello", "protocol": 1}, {"type": "rank", "position": EXAMPLE}, 7]
+    requests += [{"type": "act"}, {"type": "act", "position": EXAMPLE}]
+    lines = "\ufeff" + "\r\n\r\n".join(map(json.dumps, requests))
+    answers = subprocess.check_output([node, "bot.js"], cwd=folder, input=lines.encode())
+    assert list(map(json.loads, answers.splitlines())) == [
+        {"protocol": 1},
+        {"moves": [{"move": "draw", "probability": 1}]},
+        {"error": 'a request is an object with a "type", not 7'},
+        {"error": 'a request to act needs a "view" or a "position", and not both'},
+        {"move": "draw"},
+    ]
+
+
+@pytest.mark.slow
+def test_bot_js_scores_as_the_champion_does(node, folder):
+    theirs, ours = (
+        evaluate(agent, against="planner", matches=8, seed=0, workers=1)
+        for agent in (f'cmd:{node} "{folder / "bot.js"}"', "champion")
+    )
+    assert theirs.margin == ours.margin
+
+
+IN_A_PAGE_AND_A_WORKER = """async (position) => {
+  const inPage = (await (await import("/index.js")).loadOpponent()).rank(position);
+  const worker = new Worker("/worker.js", { type: "module" });
+  worker.postMessage(position);
+  const inWorker = await new Promise((done, fail) => {
+    worker.onmessage = (event) => done(event.data);
+    setTimeout(fail, 60000, "the worker gave no answer");
+  });
+  return [inPage, inWorker];
+}"""
+WORKER = """import { loadOpponent } from "./index.js";
+onmessage = async (event) => postMessage((await loadOpponent()).rank(event.data));"""
+
+
+def test_it_runs_in_a_browser_and_its_workers(browser, folder):
+    def serve(route):  # in place of a server, so that nothing is sent anywhere
+        name = route.request.url.removeprefix("http://localhost/")
+        text = {"": "<title>A page</title>", "worker.js": WORKER}.get(name)
+        kind = mimetypes.guess_type(name or "a.html")[0]
+        route.fulfill(body=text or (folder / name).read_bytes(), content_type=kind)
+
+    position = EXAMPLE | {"open_doubles": []}
+    expected = [
+        {"move": str(move), "probability": pytest.approx(odds)}
+        for move, odds in load_agent("champion").rank(mt.View.from_position(position))
+    ]
+    with contextlib.closing(browser.new_context(offline=True)) as context:
+        context.route("**/*", serve)
+        page = context.new_page()
+        page.goto("http://localhost/")
+        assert page.evaluate(IN_A_PAGE_AND_A_WORKER, position) == [expected, expected]
+
+
+def test_an_export_replaces_nothing_unasked(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("easy").mkdir()
+    Path("easy/README.md").write_text("mine")
+    Path("easy/notes.txt").write_text("mine")
+    assert export("easy", "easy") == 2 and export("planner", "other") == 2
+    assert "README.md exists already" in capsys.readouterr().err
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["README.md", "easy", "notes.txt"]
+    assert export("easy", "easy", "--overwrite") == 0
+    assert Path("easy/notes.txt").read_text() == "mine" != Path("easy/README.md").read_text()
+
+
+def test_the_champions_folder_is_small(folder):
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 700_000
+
+
+def test_the_check_for_staleness_notices_the_bytes_and_the_code(monkeypatch):
+    engine = build.ENGINE.read_bytes()
+    tables = build.tables_for(engine)
+    assert build.tables_for(engine) == tables != build.tables_for(engine + b"\0")
+    points = build.entry_points()
+    monkeypatch.setattr(build, "entry_points", lambda: points | {"winners": points["try_penalty"]})
+    assert build.tables_for(engine) != tables
