@@ -8,7 +8,7 @@ install = $(BIN)/pip install -c constraints.txt -e $(1) || { \
 	echo "The pinned versions failed to install; trying any that pyproject.toml allows"; \
 	$(BIN)/pip install -e $(1); }
 
-.PHONY: train champion test lint install
+.PHONY: train champion test lint lint-js wasm install
 
 train: install
 	$(BIN)/mexitrain train --minutes 2 --out "$(OUT)"
@@ -28,6 +28,14 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+lint-js: install
+	npm ci --no-audit --no-fund
+	npm run lint
+	$(BIN)/python -m mexitrain_agents._web.build --check
+
+wasm: install
+	NUMBA_OPT=0 $(BIN)/python -m mexitrain_agents._web.build
 
 install: .venv/.installed
 

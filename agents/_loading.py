@@ -78,6 +78,13 @@ def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
     return bot
 
 
+def stand_in(agent: str) -> Agent | None:
+    """A quick agent that runs the same compiled code as this one; None for a user's bot."""
+    if command_of(agent) or names_class(agent):
+        return None
+    return _built_in("search:1" if _SEARCH.fullmatch(agent) else agent, seed=0)
+
+
 def _built_in(agent: PathLike, seed: int) -> Agent:
     policies = shipped_policies()
     name = _tidy(agent) if isinstance(agent, str) else ""

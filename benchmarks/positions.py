@@ -73,7 +73,10 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = vars(parser.parse_args())
     file = shipped_policies()["champion"]
-    for title, agent in (("with the history", Policy(file)), ("from positions", FromPositions(file))):
+    for title, agent in (
+        ("with the history", Policy(file)),
+        ("from positions", FromPositions(file)),
+    ):
         result = evaluate(agent, against="planner", **options)
         margin = f"{result.margin:+.2f} ± {result.margin_ci:.2f}"
         print(f"{title}: {margin} pips a round, over {result.rounds:,} rounds", flush=True)

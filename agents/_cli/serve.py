@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .._loading import load_agent
+from .._loading import load_agent, stand_in
 from .._outside import protocol
 from .._outside.warming import warm_up
 
@@ -18,7 +18,7 @@ def serve(
     """Answer views and positions with moves, as JSON lines on standard input and output."""
     requests, replies = protocol.claim_standard_streams()
     player = load_agent(agent, seed)
-    warm_up(player)
+    warm_up(stand_in(agent))
     if requests.isatty():
         print("mexitrain: waiting for JSON lines; Ctrl-D ends", file=sys.stderr)
     with contextlib.suppress(BrokenPipeError), requests, replies:
