@@ -56,7 +56,7 @@ from mexitrain_agents import _cli
 from mexitrain_agents._outside import protocol
 
 def count():
-    return sum(len(each.overloads) for each in gc.get_objects() if type(each).__base__ is Dispatcher)
+    return sum(len(f.overloads) for f in gc.get_objects() if type(f).__base__ is Dispatcher)
 
 def serve(*arguments, real=protocol.serve):
     ready = count()
