@@ -17,8 +17,8 @@ def serve(
 ) -> None:
     """Answer views and positions with moves, as JSON lines on standard input and output."""
     requests, replies = protocol.claim_standard_streams()
-    player = load_agent(agent, seed)
     warm_up(stand_in(agent))
+    player = load_agent(agent, seed)
     if requests.isatty():
         print("mexitrain: waiting for JSON lines; Ctrl-D ends", file=sys.stderr)
     with contextlib.suppress(BrokenPipeError), requests, replies:

@@ -1,6 +1,9 @@
 """Compiles what `serve` will run, so that no request has to wait for it."""
 
-from mexitrain_env import Agent, View
+import itertools
+import multiprocessing
+
+from mexitrain_env import Agent, Game, Rules, View
 
 from .protocol import rank
 
@@ -10,9 +13,18 @@ _POSITION = {"engine": 12, "trains": {}, "hand_sizes": [2, 2]}
 
 
 def warm_up(stand_in: Agent | None) -> None:
-    """Read a position and a view, and have `stand_in` answer."""
-    View.from_position(_SEEN | _POSITION)
-    view = View.from_json(_SEEN | _VIEW)
+    """Have `stand_in` answer. Meanwhile another process puts the readers in the compile cache."""
+    beside = multiprocessing.Process(target=_read, daemon=True)
+    beside.start()
     if stand_in:
+        games = (Game(Rules(hand_size=4), seed) for seed in itertools.count())
+        view = next(game.view(0) for game in games if len(game.legal_moves()) > 1)
         stand_in.act(view)
         rank(stand_in, view)
+    beside.join()
+    _read()
+
+
+def _read() -> None:
+    View.from_position(_SEEN | _POSITION)
+    View.from_json(_SEEN | _VIEW)

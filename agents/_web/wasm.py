@@ -18,7 +18,9 @@ _PAGE = 65536
 OWN_BYTES = 16 * _PAGE  # the constants, and above them the stack; the rest is the host's
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
-_CUSTOM, _IMPORT, _FUNCTION, _MEMORY, _GLOBAL, _EXPORT = 0, 2, 3, 5, 6, 7
+_LINKERS_OWN = b"__linear_memory", b"__stack_pointer", b"__indirect_function_table"
+_IMPORT, _MEMORY, _GLOBAL, _EXPORT = 2, 5, 6, 7
+_SECTION_ORDER = 1, 3, 4, 5, 6, 7, 8, 9, 12, 10, 11  # with no custom section and no imports
 
 
 class Room(NamedTuple):
@@ -48,7 +50,7 @@ def compile_module(entry_points: Mapping[str, tuple[Any, ...]]) -> bytes:
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name not in entry_points:
             value.linkage = "internal"
-    # Numba's marks for Python's sake keep unused functions alive, and small ones from inlining.
+    # Unoptimised code is marked to stay so.
     module = llvm.parse_assembly(re.sub(r"\b(noinline|optnone) ", "", str(module)))
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(module, passes)
@@ -119,14 +121,14 @@ def _stand_alone(relocatable: bytes) -> bytes:
     """Do a linker's work: give the module the memory and the stack pointer that it imports."""
     sections = dict(_sections(relocatable))
     imports = re.findall(rb"\x03env.(\w+)", sections.pop(_IMPORT), re.DOTALL)
-    if set(imports) - {b"__linear_memory", b"__stack_pointer", b"__indirect_function_table"}:
+    if any(name not in _LINKERS_OWN for name in imports):
         raise RuntimeError(f"the module needs more than its memory: {imports}")
     mutable_i32, i32_const, end = b"\x7f\x01", b"\x41", b"\x0b"
     sections[_MEMORY] = b"\x01\x00" + _number(OWN_BYTES // _PAGE)
     sections[_GLOBAL] = b"\x01" + mutable_i32 + i32_const + _number(OWN_BYTES) + end
     count, exports = _read_number(sections[_EXPORT], 0)
     sections[_EXPORT] = _number(count + 1) + b"\x06memory\x02\x00" + sections[_EXPORT][exports:]
-    order = sorted(sections.keys() - {_CUSTOM}, key=lambda kind: 9.5 if kind == 12 else kind)
+    order = [kind for kind in _SECTION_ORDER if kind in sections]
     return relocatable[:8] + b"".join(
         bytes([kind]) + _number(len(sections[kind])) + sections[kind] for kind in order
     )

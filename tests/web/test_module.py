@@ -3,10 +3,12 @@
 import contextlib
 import json
 import mimetypes
+import os
 import random
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -270,6 +272,14 @@ def test_an_export_replaces_nothing_unasked(tmp_path, capsys, monkeypatch):
 
 def test_the_champions_folder_is_small(folder):
     assert sum(path.stat().st_size for path in folder.iterdir()) < 700_000
+
+
+@pytest.mark.slow
+def test_the_check_for_staleness_is_the_same_in_every_process():
+    script = "from mexitrain_agents._web import build; print(build.tables_for(b''))"
+    settings = [os.environ | {"PYTHONHASHSEED": str(seed)} for seed in range(4)]
+    printed = {subprocess.check_output([sys.executable, "-c", script], env=env) for env in settings}
+    assert len(printed) == 1
 
 
 def test_the_check_for_staleness_notices_the_bytes_and_the_code(monkeypatch):
