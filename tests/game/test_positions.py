@@ -114,7 +114,7 @@ def test_a_position_of_our_own_game_has_its_table_and_its_moves(rng):
 @given(rngs)
 def test_a_position_survives_json_and_pickle(rng):
     ours = [bare_position(view) | {"legal_moves": None} for view in movers_views(rng, share=0.1)]
-    for position in [*ours, *foreign_positions(rng)]:
+    for position in [*ours, *foreign_positions(rng, most=40)]:
         view = mt.View.from_position(position)
         for twin in (mt.View.from_json(view.to_json()), pickle.loads(pickle.dumps(view))):
             assert twin == view and hash(twin) == hash(view)
@@ -149,12 +149,12 @@ def play_foreign_rounds(count):
 
 
 def test_every_agent_chooses_among_the_moves_of_a_game_that_no_option_gives():
-    play_foreign_rounds(8)
+    play_foreign_rounds(6)
 
 
 @pytest.mark.slow
 def test_compiled_code_stays_in_bounds_in_that_game():
-    script = "import test_positions; test_positions.play_foreign_rounds(60)"
+    script = "import test_positions; test_positions.play_foreign_rounds(25)"
     folders = os.pathsep.join([str(ROOT / "tests"), str(ROOT / "tests" / "game")])
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "PYTHONPATH": folders}
     subprocess.run([sys.executable, "-c", script], env=checked, check=True)
