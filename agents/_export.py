@@ -10,8 +10,9 @@ from ._formats.onnx_file import stock_onnx
 from ._formats.policy_file import PolicyFile, pack_policy, read_policy, with_chickenfoot
 from ._formats.tensor_file import format_of
 from ._formats.writing import check_outputs, write_output
-from ._loading import is_built_in, load_agent, shipped_policies
+from ._loading import is_built_in, load_agent
 from ._players.policy import Policy, file_of
+from ._players.shipped import shipped_policies
 from ._training.folder import SNAPSHOT_FORMAT, RunFolder, Snapshot
 from ._training.settings import is_code
 from ._web.html import page_html

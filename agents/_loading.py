@@ -1,11 +1,8 @@
 """Turns what a user calls an agent into one."""
 
-import functools
-import importlib.resources
 import os
 import random
 import re
-from pathlib import Path
 
 from mexitrain_env import Agent, InputError
 from mexitrain_env._internal import (
@@ -23,18 +20,10 @@ from ._outside.python_bots import find_class, make_bot, names_class
 from ._players.network_agent import load_policy
 from ._players.policy import Policy
 from ._players.search import DEFAULT_BUDGET, Search
+from ._players.shipped import champion, shipped_policies
 from ._players.yardsticks import BOTS, Bot
 
-_ALIASES = {"champion": "champion-v1"}
 _SEARCH = re.compile(r"\s*search\s*(?::(.*))?", re.IGNORECASE)
-
-
-def shipped_policies() -> dict[str, Path]:
-    folder = Path(str(importlib.resources.files("mexitrain_agents.checkpoints")))
-    policies = {path.stem: path for path in sorted(folder.glob("*.safetensors"))}
-    return {
-        alias: policies[name] for alias, name in _ALIASES.items() if name in policies
-    } | policies
 
 
 def command_of(agent: object) -> list[str] | None:
@@ -51,11 +40,6 @@ def is_built_in(agent: str) -> bool:
 
 def _tidy(agent: str) -> str:
     return tidy_name(agent).replace("_", "-")
-
-
-@functools.cache
-def _shipped(path: Path) -> Policy:
-    return Policy(path)
 
 
 def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
@@ -90,7 +74,7 @@ def _built_in(agent: PathLike, seed: int) -> Agent:
     name = _tidy(agent) if isinstance(agent, str) else ""
     if isinstance(agent, str) and (search := _SEARCH.fullmatch(agent)):
         typed = tidy_fields({"budget": search[1] or DEFAULT_BUDGET}, {"budget": int}, "setting")
-        return Search(_shipped(policies["champion"]), typed["budget"], seed)
+        return Search(champion(), typed["budget"], seed)
     if name in BOTS:
         return Bot(name, seed)
     if name in policies:

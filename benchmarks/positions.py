@@ -9,8 +9,8 @@ import argparse
 import numpy as np
 
 from mexitrain_agents import evaluate
-from mexitrain_agents._loading import shipped_policies
 from mexitrain_agents._players.policy import Policy
+from mexitrain_agents._players.shipped import shipped_policies
 from mexitrain_env._engine.compiler import jit
 from mexitrain_env._engine.faults import FAULT_SIZE
 from mexitrain_env._engine.intrinsics import clear, overwrite, scratch

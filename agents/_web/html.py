@@ -11,8 +11,8 @@ from pathlib import Path
 
 from mexitrain_env import Rules
 
-from .._loading import shipped_policies
 from .._players.policy import Policy
+from .._players.shipped import shipped_policies
 from .module import SOURCES, pack_weights
 
 PAGE = Path(__file__).with_name("page")

@@ -16,7 +16,7 @@ from mexitrain_agents import evaluate, load_agent
 from mexitrain_agents._cli import main
 from mexitrain_agents._formats.policy_file import read_policy
 from mexitrain_agents._formats.tensor_file import pack_tensors
-from mexitrain_agents._loading import shipped_policies
+from mexitrain_agents._players.shipped import shipped_policies
 from mexitrain_agents._training.settings import Settings, read_config
 
 EASY = shipped_policies()["easy"]

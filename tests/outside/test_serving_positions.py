@@ -38,6 +38,19 @@ def test_an_agent_without_probabilities_ranks_its_own_move_first():
     assert ranking == [("9-4@0", 1), ("7-1@M", 0), ("pass", 0)]
 
 
+def test_costs_in_pips_come_on_request_unless_the_moves_are_not_ours():
+    ask = {"type": "rank", "position": EXAMPLE | {"open_doubles": [], "legal_moves": None}}
+    foreign = ask | {"position": POSITION}
+    plain, priced, unpriced, bad = answers(
+        "greedy", ask, ask | {"pips": True}, foreign | {"pips": True}, ask | {"pips": "some"}
+    )
+    assert [each["move"] for each in priced["moves"]] == [each["move"] for each in plain["moves"]]
+    best, other = sorted((each["pips"], each["pips_ci"]) for each in priced["moves"])
+    assert best == (0, 0) < other
+    assert not any("pips" in each for each in plain["moves"] + unpriced["moves"])
+    assert bad["error"].startswith("pips must be")
+
+
 def test_a_request_needs_one_thing_to_answer():
     neither, both = {"type": "rank"}, {"type": "act", "view": {}, "position": POSITION}
     impossible = {"type": "act", "position": POSITION | {"hand": "9-4 9-4 7-1"}}

@@ -15,7 +15,7 @@ from helpers import DATA, TRACES
 import mexitrain_env as mt
 from mexitrain_agents import MatchRecord, load_agent, record_line
 from mexitrain_agents._cli import main
-from mexitrain_agents._loading import shipped_policies
+from mexitrain_agents._players.shipped import shipped_policies
 from mexitrain_agents._training.settings import Settings
 
 POLICY_V1 = DATA / "policy-v1.safetensors"

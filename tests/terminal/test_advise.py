@@ -81,4 +81,5 @@ def test_a_position_in_toml_or_json_gets_its_moves_ranked(advise, tmp_path):
     advice = advise(tmp_path / "a.toml")
     assert advice == advise(tmp_path / "a.json")
     assert re.findall(r"\d-\d@\w", advice) == ["7-1@M", "9-4@0"]
+    assert re.search(r"% +best .*\n.*% +[\d.]+ ± [\d.]+ ", advice)
     assert "Best train from 9: 9-4 4-4" in advice and "Spare tiles: 7-1" in advice
