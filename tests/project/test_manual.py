@@ -3,12 +3,12 @@
 import dataclasses
 import re
 import tomllib
-from pathlib import Path
 
 import pytest
 from helpers import ROOT
 
 import mexitrain_env as mt
+from mexitrain_agents import evaluate
 from mexitrain_agents._training.settings import Settings, read_config
 
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("checkpoints/*.md")]
@@ -30,18 +30,20 @@ def run(tmp_path, monkeypatch):
     return run_example
 
 
-def test_the_readme_plays_a_round(run):
-    assert run(examples("README.md")[0])["env"].unwrapped.game.over
+def test_the_readme_plays_the_same_round_every_time(run):
+    first, second = (run(examples("README.md")[0])["env"].unwrapped.game for _ in range(2))
+    assert first.over
+    assert first.histories == second.histories
 
 
 def test_the_readme_measures_a_bot(run):
     assert run(examples("README.md")[2])["result"].verdict == "worse"
 
 
-def test_the_readme_loads_a_trained_policy(run):
-    Path("runs/first").mkdir(parents=True)
-    Path("runs/first/policy.safetensors").symlink_to(ROOT / "checkpoints/medium.safetensors")
-    assert run(examples("README.md")[1])["game"].winners == [0]
+@pytest.mark.slow
+def test_the_readme_trains_a_network(run):
+    policy = run(examples("README.md")[1])["run"].policy
+    assert evaluate(policy, "greedy", matches=10).verdict == "better"
     assert len(examples("README.md")) == 3
 
 
