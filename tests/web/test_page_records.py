@@ -1,5 +1,6 @@
 """Records opened in the page, and how their tables are drawn."""
 
+import io
 import json
 import random
 
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 
 import mexitrain_env as mt
 from mexitrain_agents import MatchRecord, read_records, record_line
+from mexitrain_agents._cli import main
 
 pytestmark = pytest.mark.slow
 
@@ -85,14 +87,18 @@ def test_a_bad_file_or_a_good_one_leaves_the_match_alone(visit):
     assert table.seen() == before
 
 
-def test_a_downloaded_match_goes_on_in_another_browser(visit):
+def test_a_downloaded_match_goes_on_in_another_browser_or_the_terminal(visit, monkeypatch):
     first = visit().start()
-    first.play(3)
+    first.play(2)
     second = visit()
     second.open(first.download().read_bytes())
     second.press("Play on")
     assert second.seen()[:2] == first.seen()[:2]
     assert second.play(1)
+    path, before = second.download(), len(second.record().game.histories[0])
+    monkeypatch.setattr("sys.stdin", io.StringIO("1\n"))
+    assert main(["play", "--resume", str(path)]) == 0
+    assert len(next(read_records(path)).game.histories[0]) > before
 
 
 def test_names_stay_text(visit):
