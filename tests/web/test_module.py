@@ -1,6 +1,7 @@
 """The exported JavaScript module gives Python's answers, and refuses for Python's reasons."""
 
 import contextlib
+import itertools
 import json
 import mimetypes
 import os
@@ -55,34 +56,38 @@ def refusal(work, *arguments):
     return {"error": re.sub(r"did you mean \S+ ", "", str(caught.value)), "expected": True}
 
 
-def decisions(count, seed):
+def decisions(rng):
     """Views and positions with a choice, under random options; each as JSON and as a View."""
-    rng, found = random.Random(seed), []
-    while len(found) < count:
-        views = [view for view in movers_views(rng, share=0.5) if len(view.legal_moves) > 1]
-        positions = [bare_position(view, rng) for view in views]
-        positions += [each | {"legal_moves": None, "open_doubles": None} for each in positions[::4]]
-        positions += list(foreign_positions(rng, most=40))[::8]
-        read = [(each, mt.View.from_position(each)) for each in positions]
-        found += [(view.to_json(), view) for view in views]
-        found += [(each, view) for each, view in read if len(view.legal_moves) > 1]
-    return found[:count]
+    while True:
+        game = mt.Game(random_rules(rng, rounds=rng.choice([1, 1, 1, 2])), rng.getrandbits(64))
+        positions = list(foreign_positions(rng, most=20))[-2:] if rng.random() < 0.2 else []
+        while not game.over:
+            moves = game.legal_moves()
+            if len(moves) > 1:
+                view = game.view(game.seat)
+                yield view.to_json(), view
+                if rng.random() < 0.1:
+                    unstated = rng.choice([{}, {"legal_moves": None, "open_doubles": None}])
+                    positions.append(bare_position(view, rng) | unstated)
+            game.play(rng.choice(moves))
+        for position in positions:
+            if len((view := mt.View.from_position(position)).legal_moves) > 1:
+                yield position, view
 
 
-@pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 101), marks=pytest.mark.slow)])
-def test_the_moves_are_pythons(ask, seeds):
+@pytest.mark.parametrize("count", [1000, pytest.param(100_000, marks=pytest.mark.slow)])
+def test_the_moves_are_pythons(ask, count):
     champion, calls, expected = load_agent("champion"), [], []
-    for seed in seeds:
-        for seen, view in decisions(1000, seed):
-            calls.append(["act", seen])
-            expected.append(str(champion.act(view)))
+    for seen, view in itertools.islice(decisions(random.Random(count)), count):
+        calls.append(["act", seen])
+        expected.append(str(champion.act(view)))
     assert ask(*calls) == expected
 
 
 @pytest.mark.parametrize("policy", ["champion", DATA / "policy-v1.safetensors"])
 def test_any_stock_policy_ranks_as_in_python(ask, policy, tmp_path):
     assert export(policy, tmp_path) == 0
-    asked, agent = decisions(100, seed=0), load_agent(policy)
+    asked, agent = list(itertools.islice(decisions(random.Random(0)), 300)), load_agent(policy)
     answers = ask(*(["rank", seen] for seen, _ in asked), folder=tmp_path)
     for (_, view), answer in zip(asked, answers, strict=True):
         assert answer == [
