@@ -77,6 +77,7 @@ def alive(pid):
     return state.strip()[:1] not in ("", "Z")
 
 
+@pytest.mark.slow
 def test_the_python_example_beats_greedy():
     rules = mt.Rules(num_players=2, rounds=4)
     assert (
@@ -138,6 +139,7 @@ def test_a_bot_that_resembles_a_built_in_agent_still_gets_only_views():
     assert lookalike.margin == heir.margin != evaluate("planner", "greedy", DUEL, 4).margin
 
 
+@pytest.mark.slow
 def test_a_bot_with_chance_and_state_plays_alike_for_any_workers():
     class Fickle:
         def __init__(self):
@@ -151,6 +153,7 @@ def test_a_bot_with_chance_and_state_plays_alike_for_any_workers():
     assert one == two
 
 
+@pytest.mark.slow
 def test_a_python_bot_that_memorises_hands_learns_nothing():
     bot = python_bot("""if not any(seat == view.seat for seat, _ in view.history):
             MEMORY.add(view.hand)
@@ -272,6 +275,7 @@ def test_a_forfeit_is_counted_and_is_worse_than_playing_on():
     assert "exited with status 0" in result.faults[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_ended_run_reports_so_far_and_leaves_no_process(ending):
     bot = program("""if os.path.exists("hang"):

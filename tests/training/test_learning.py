@@ -132,6 +132,7 @@ def test_an_exported_policy_has_the_torch_networks_logits(briefly_trained, tmp_p
         game.play(move)
 
 
+@pytest.mark.slow
 def test_training_works_on_every_option_and_table_size():
     options = itertools.product(
         ["set_aside", "drawn"],

@@ -69,6 +69,7 @@ def test_ranks_with_unequal_decisions_end_with_equal_weights_and_optimisers(tmp_
     np.testing.assert_equal(first, second)
 
 
+@pytest.mark.slow
 def test_a_run_resumes_to_the_same_weights_after_a_rank_is_killed(tmp_path):
     (tmp_path / "noting.py").write_text(NOTING_PIDS)
     launcher = [*TORCHRUN, tmp_path / "noting.py"]
