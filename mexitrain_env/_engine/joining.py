@@ -15,6 +15,7 @@ JOINED = record(
     ("toes_wanted", "i8"),  # tiles that a double takes: 1, or more if the train branches there
     ("free", "i8", NUMBERS),  # how many more tiles can lie against each number
     ("reached", "i8"),  # a bit for each number in the train
+    ("doubles", "i8"),  # a bit for each double in it
     ("turnable", "i8", NUMBERS),  # by inner number, the outer ones that were in the train already
     ("double", "i8"),  # the number of the latest double while it wants tiles, or NO_NUMBER
     ("toes", "i8"),  # tiles on it
@@ -41,6 +42,7 @@ def join_tile(joined: Record, a: int, b: int) -> int:
     if inner == outer:
         joined.free[inner] += joined.toes_wanted - 1
         joined.double, joined.toes = inner, 0
+        joined.doubles |= 1 << inner
         return inner
     joined.free[inner] -= 1
     joined.free[outer] += 1

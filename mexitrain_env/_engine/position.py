@@ -146,7 +146,9 @@ def _give_plays(game: Record, joined: Record, train: int, moves: Array, fault: A
         if not has_tile(game.hands[table.seat], as_int(move)):
             return report(fault, faults.MOVE_NOT_HELD, move)
         inner = a if as_written else inner_number(joined, a, b)
-        if inner == NO_NUMBER:
+        # A move that would branch as it is written is not turned: the train is joined again.
+        branches = inner != a and joined.toes_wanted == 1 and joined.doubles >> a & 1
+        if inner == NO_NUMBER or branches:
             return report(fault, faults.MOVE_NO_JOIN, move, train)
         by_inner.tiles[inner] |= 1 << a + b - inner
     for inner in range(NUMBERS):

@@ -89,6 +89,11 @@ def test_a_branch_needs_chickenfoot_or_the_apps_own_moves():
     assert read(**forked, legal_moves=["draw"]).rules.doubles == "chickenfoot"
 
 
+def test_a_move_that_branches_is_kept_as_it_is_written():
+    trains = {"0": ["12-9", "9-9", "9-3", "3-4"]}
+    assert moves_of(read(trains=trains, open_doubles=[], legal_moves=["9-4@0"])) == ["9-4@0"]
+
+
 def test_a_tile_that_fits_both_ways_is_turned_to_suit_later_tiles():
     foot = ["12-3", "3-3", "3-8", "3-2", "3-6", "8-2", "8-0", "8-10"]
     view = read(rules="chickenfoot", trains={"2": foot}, open_doubles=[])
