@@ -178,7 +178,7 @@ def _answer(agent: Agent, request: Any) -> dict[str, Any]:
         return {"ok": True}
     if ("view" in request) == ("position" in request):
         raise InputError(f'a request to {kind} needs a "view" or a "position", and not both')
-    seen = request.get("view", request.get("position"))
+    seen: Any = request.get("view", request.get("position"))
     view = View.from_json(seen) if "view" in request else View.from_position(seen)
     require_turn(view)
     if kind == "act":

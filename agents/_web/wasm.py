@@ -12,7 +12,7 @@ from numba.core import types
 
 from mexitrain_env._internal import hosting
 
-Pointer = hosting.Pointer
+Pointer: Any = hosting.Pointer
 
 _PAGE = 65536
 OWN_BYTES = 16 * _PAGE  # the constants, and above them the stack; the rest is the host's

@@ -81,7 +81,7 @@ def host_tables() -> dict[str, Any]:
 
 def _fields_of(record: np.dtype[Any], prefix: str = "", start: int = 0) -> dict[str, Any]:
     """Each field's offset in bytes, type and count, by its dotted name."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, (kind, offset, *_) in (record.fields or {}).items():
         if kind.names:
             fields |= _fields_of(kind, f"{prefix}{name}.", start + offset)

@@ -30,9 +30,9 @@ def replay_view(fields: dict[str, Any]) -> tuple[Any, ...]:
     table = known["table"][0]
     _read_opening(rules, table, fields)
 
-    tiles = (int_array(pack_play(0, *tile) for tile in each) for each in (hand, drawn))
+    held, taken = (int_array(pack_play(0, *tile) for tile in each) for each in (hand, drawn))
     entries = int_array(pack_entry(0, event.seat, event.move._code) for event in history)
-    if replay.replay_view(known, seat, *tiles, entries, fault):
+    if replay.replay_view(known, seat, held, taken, entries, fault):
         if number := fault[faults.AT_MOVE]:
             raise InputError(f"history, move {number}: {explain(fault, history[number - 1].move)}")
         raise InputError(explain(fault))
