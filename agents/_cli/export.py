@@ -18,7 +18,7 @@ def export(
             "--format", metavar="|".join(_export.FORMATS), help="By default, as OUT ends."
         ),
     ] = None,
-    out: Annotated[str | None, typer.Option(help="Where to write; policy.FORMAT if unset.")] = None,
+    out: Annotated[str | None, typer.Option(help="The file or folder to write.")] = None,
     chickenfoot: Annotated[
         str | None, typer.Option(help="A policy file, to play in its place under chickenfoot.")
     ] = None,

@@ -48,7 +48,14 @@ def test_the_readme_trains_a_network(run):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/rules.md", "docs/environments.md", "docs/agents.md", "docs/search.md"]
+    "page",
+    [
+        "docs/rules.md",
+        "docs/environments.md",
+        "docs/agents.md",
+        "docs/search.md",
+        "docs/positions.md",
+    ],
 )
 def test_a_pages_examples_run(run, page):
     assert [run(code) for code in examples(page)]
