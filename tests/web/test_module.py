@@ -207,6 +207,30 @@ def test_other_bytes_are_not_taken_for_weights(ask, folder):
         assert answer == {"error": "not the bytes of a weights.bin, or cut short", "expected": True}
 
 
+def test_javascripts_own_values_are_read_or_refused_by_name(node, folder):
+    script = f"""
+        import {{ readFileSync }} from "node:fs";
+        import {{ loadEngine }} from "./index.js";
+        const buffer = (name) => new Uint8Array(readFileSync(name)).buffer;
+        const engine = await loadEngine(buffer("engine.wasm"));
+        const opponent = engine.opponent(buffer("weights.bin"));
+        const position = {json.dumps(EXAMPLE)};
+        for (const work of [
+          () => opponent.act(position),
+          () => opponent.act({{ ...position, trains: new Map(Object.entries(position.trains)) }}),
+          () => opponent.act({{ ...position, markers: new Set([1]) }}),
+          () => engine.newGame({{ num_players: 2 }}),
+        ]) try {{ console.log(work()); }} catch (error) {{ console.log(error.message); }}
+    """
+    command = [node, "--input-type=module", "--eval", script]
+    assert subprocess.check_output(command, cwd=folder, text=True).splitlines() == [
+        "draw",
+        'trains must be a table, as {"0": ["12-5"]}, not Map(...)',
+        "markers must be a list, not Set(...)",
+        "unknown game option 'num_players'; allowed: rules, seed, deals, onlyRound, starter",
+    ]
+
+
 def test_bot_js_speaks_the_protocol(node, folder):
     requests = [{"type": "hello", "protocol": 1}, {"type": "rank", "position": EXAMPLE}, 7]
     requests += [{"type": "act"}, {"type": "act", "position": EXAMPLE}]

@@ -28,7 +28,7 @@ export interface Position {
   markers?: number[];
   /** The trains that have an open double, oldest first. */
   open_doubles?: (Train | number)[];
-  /** If given, the opponent chooses among exactly these. */
+  /** The opponent chooses among exactly these, and writes the joining number first. */
   legal_moves?: Move[];
   /** Whether the turn has just begun, a tile is owed after a double, or a first train is being laid. */
   phase?: "start" | "after_double" | "building";
@@ -155,7 +155,7 @@ export interface MatchRecord {
 /** The compiled rules, features and network. Games and opponents may share one. */
 export interface Engine {
   /** The opponent in the bytes of a `weights.bin`. */
-  opponent(weights: Uint8Array): Opponent;
+  opponent(weights: Uint8Array | ArrayBuffer): Opponent;
   newGame(options?: GameOptions): Game;
   /** The records in a file's text, each replayed and checked as its turn comes. */
   readRecords(text: string): Generator<MatchRecord, void>;
@@ -190,4 +190,4 @@ export function handSizes(
 /** The opponent in this folder. */
 export function loadOpponent(): Promise<Opponent>;
 /** The engine in this folder, or in the bytes of an `engine.wasm`. */
-export function loadEngine(wasm?: Uint8Array): Promise<Engine>;
+export function loadEngine(wasm?: Uint8Array | ArrayBuffer): Promise<Engine>;

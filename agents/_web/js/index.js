@@ -2,12 +2,15 @@
 
 import { Core } from "./core.js";
 import { Game } from "./game.js";
+import { checkChoice } from "./input.js";
 import { Opponent } from "./opponent.js";
 import { readRecords } from "./records.js";
 
 export { InputError } from "./input.js";
 export { handSizes, PRESETS, RULE_OPTIONS, readRules } from "./rules.js";
 export { CHICKENFOOT_TOES } from "./tables.js";
+
+const GAME_OPTIONS = ["rules", "seed", "deals", "onlyRound", "starter"];
 
 /** @type {typeof import("./index.d.ts").loadOpponent} */
 export async function loadOpponent() {
@@ -22,7 +25,10 @@ export async function loadEngine(wasm) {
   const core = new Core((await WebAssembly.instantiate(new Uint8Array(bytes))).instance);
   return {
     opponent: (weights) => new Opponent(core, weights),
-    newGame: (options = {}) => new Game(core, options),
+    newGame(options = {}) {
+      for (const name of Object.keys(options)) checkChoice("game option", name, GAME_OPTIONS);
+      return new Game(core, options);
+    },
     readRecords: (text) => readRecords(core, text),
   };
 }

@@ -23,6 +23,7 @@ export function quote(value, depth = 6) {
   }
   if (typeof value !== "object") return String(value);
   const listed = Array.isArray(value);
+  if (!listed && Symbol.iterator in value) return `${value.constructor.name}(...)`;
   const keys = listed ? value.slice(0, 7).map((_, index) => index) : Object.keys(value).sort();
   const shown = keys
     .slice(0, depth && (listed ? 6 : 4))
@@ -55,9 +56,9 @@ export function parseJson(text) {
   }
 }
 
-/** @param {any} value @returns {value is Fields} */
+/** Not a list, nor a Map, whose keys would seem to be none. @param {any} value @returns {value is Fields} */
 export function isTable(value) {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && !(Symbol.iterator in value);
 }
 
 /** `Num-Players` and `num players` are both `num_players`. @param {string} name */

@@ -11,12 +11,12 @@ export class Opponent {
   #weights;
   #entryPoint;
 
-  /** @param {import("./core.js").Core} core @param {Uint8Array} weights */
+  /** @param {import("./core.js").Core} core @param {Uint8Array | ArrayBuffer} weights */
   constructor(core, weights) {
     this.#core = core;
     this.#weights = new Uint8Array(weights);
-    const [features, length] = new Float32Array(this.#weights.buffer, 0, weights.length >> 2);
-    if (length * 4 !== weights.length) {
+    const [features, length] = new Float32Array(this.#weights.buffer, 0, weights.byteLength >> 2);
+    if (length * 4 !== weights.byteLength) {
       throw new InputError("not the bytes of a weights.bin, or cut short");
     }
     this.#entryPoint = `score_v${features}`;
