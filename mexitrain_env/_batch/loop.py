@@ -17,7 +17,7 @@ from .._engine.match import (
 )
 from .._engine.rewards import add_rewards
 from .._engine.rng import child_seed
-from .._engine.state import GAME, MAX_TILES, NO_MOVE, NUMBERS, TABLE, Array, Record, record
+from .._engine.state import GAME, HISTORY, MAX_TILES, NO_MOVE, NUMBERS, TABLE, Array, Record, record
 from .._rules import MAX_SEATS
 
 CALLER = -1  # in a seating: whoever drives the batch moves for this seat
@@ -44,6 +44,7 @@ def _offset(layout: Any, field: str) -> int:
 # Where a move's memory lies in a game, in bytes.
 _SHEET, _HANDS, _HISTORY = (_offset(GAME, name) for name in ("sheet", "hands", "history"))
 _MAY_HOLD, _HAND_BYTES = _offset(TABLE, "may_hold"), GAME["hands"].itemsize // MAX_SEATS
+_ENTRIES = _HISTORY + _offset(HISTORY, "entries")
 
 
 class Rows(NamedTuple):
@@ -59,11 +60,32 @@ class Rows(NamedTuple):
 
 
 @inlined
-def prefetch_game(games: Array, row: int, seats: int) -> None:
-    """A batch outgrows the cache, so a later row is fetched during the work on this one."""
+def prefetch_table(games: Array, row: int, seats: int) -> None:
+    """A batch outgrows the cache, so a later row is fetched during the work on this one.
+
+    Only so many fetches can be under way, so the rest of a game is asked for apart.
+    """
     prefetch(games, row, 0, _MAY_HOLD + seats * NUMBERS)
+
+
+@inlined
+def prefetch_hands(games: Array, row: int, seats: int) -> None:
     prefetch(games, row, _SHEET, _HANDS + seats * _HAND_BYTES)
-    prefetch(games, row, _HISTORY, _HISTORY + 1)
+
+
+@inlined
+def prefetch_history(games: Array, row: int) -> None:
+    """The next entry of `row`, and the count that says where that is in the row after it."""
+    if row < len(games):
+        entry = _ENTRIES + games[row].history.count * games[row].history.entries.itemsize
+        prefetch(games, row, entry, entry + 1)
+    prefetch(games, row + 1, _HISTORY, _HISTORY + 1)
+
+
+@inlined
+def prefetch_game(games: Array, row: int, seats: int) -> None:
+    prefetch_table(games, row, seats)
+    prefetch_hands(games, row, seats)
 
 
 @jit

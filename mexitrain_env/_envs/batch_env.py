@@ -8,7 +8,17 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from .._batch.batch import check_games, fresh_seeds
-from .._batch.loop import COUNT, SEAT, Rows, begin_episode, has_a_choice, play_on, prefetch_game
+from .._batch.loop import (
+    COUNT,
+    SEAT,
+    Rows,
+    begin_episode,
+    has_a_choice,
+    play_on,
+    prefetch_hands,
+    prefetch_history,
+    prefetch_table,
+)
 from .._batch.threads import MAX_THREADS, in_shares
 from .._engine.compiler import jit
 from .._engine.intrinsics import as_bool, as_int, prefetch
@@ -176,8 +186,7 @@ def _step(
     seats = totals.shape[1]
     for row in rows:
         game, turn = batch.games[row], batch.turns[row]
-        prefetch_game(batch.games, row + 2, seats)
-        prefetch(batch.turns, row + 2, 0, 1)
+        prefetch_table(batch.games, row + 2, seats)
         if flat is not None:
             prefetch(flat[0], row + 1, 0, flat[0].strides[0] // 2)
         play_on(batch, row, moves[row], batch.episodes[row].skip_forced != 0)
@@ -190,6 +199,8 @@ def _step(
         if done[row]:
             begin_episode(batch, row, as_bool(False))
             _open_episode(batch, row)
+        prefetch_hands(batch.games, row + 2, seats)
+        prefetch_history(batch.games, row + 2)
         if flat is not None:
             observe_flat(game, turn, flat[0][row], flat[1][row])
             prefetch(flat[1], row + 2, 0, flat[1].strides[0])
