@@ -44,6 +44,7 @@ def _offset(layout: Any, field: str) -> int:
 # Where a move's memory lies in a game, in bytes.
 _SHEET, _HANDS, _HISTORY = (_offset(GAME, name) for name in ("sheet", "hands", "history"))
 _MAY_HOLD, _HAND_BYTES = _offset(TABLE, "may_hold"), GAME["hands"].itemsize // MAX_SEATS
+_REPEATS, _DECK = _offset(TABLE, "repeated_ends"), _offset(GAME, "deck")
 _ENTRIES = _HISTORY + _offset(HISTORY, "entries")
 
 
@@ -70,15 +71,18 @@ def prefetch_table(games: Array, row: int, seats: int) -> None:
 
 @inlined
 def prefetch_hands(games: Array, row: int, seats: int) -> None:
-    prefetch(games, row, _SHEET, _HANDS + seats * _HAND_BYTES)
+    prefetch(games, row, _REPEATS, _REPEATS + seats * NUMBERS)
+    prefetch(games, row, _SHEET - NUMBERS, _HANDS + seats * _HAND_BYTES)
 
 
 @inlined
 def prefetch_history(games: Array, row: int) -> None:
-    """The next entry of `row`, and the count that says where that is in the row after it."""
+    """The next entry and draw of `row`, and the counts that place them in the row after it."""
     if row < len(games):
         entry = _ENTRIES + games[row].history.count * games[row].history.entries.itemsize
         prefetch(games, row, entry, entry + 1)
+        draw = _DECK + games[row].next_draw * games[row].deck.itemsize
+        prefetch(games, row, draw, draw + 1)
     prefetch(games, row + 1, _HISTORY, _HISTORY + 1)
 
 
