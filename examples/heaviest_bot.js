@@ -1,7 +1,5 @@
 // A bot that plays its heaviest tile. Measure it with:
 //   mexitrain evaluate "cmd:node examples/heaviest_bot.js" --against random --matches 20
-const readline = require("node:readline");
-
 // "12-5@M" has 17 pips; "draw" and "pass" rank below any tile.
 function pips(move) {
   const tile = move.match(/^(\d+)-(\d+)@/);
@@ -16,7 +14,9 @@ const answers = {
   }),
 };
 
-readline.createInterface({ input: process.stdin }).on("line", (line) => {
-  const request = JSON.parse(line);
-  console.log(JSON.stringify(answers[request.type](request)));
+import("node:readline").then((readline) => {
+  readline.createInterface({ input: process.stdin }).on("line", (line) => {
+    const request = JSON.parse(line);
+    console.log(JSON.stringify(answers[request.type](request)));
+  });
 });
