@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import torch
 
 from mexitrain_env._internal import PathLike
@@ -48,7 +49,7 @@ def lead_run(
     ranks, settings, counters = trainer.ranks, trainer.settings, trainer.counters
     gauge, graph = Gauge(trainer, code), None
     if settings.network and settings.export:
-        graph = trace(trainer.learner.policy, settings.episode == "match")
+        graph = trace(trainer.learner.policy, settings.knows_matches)
     first = snapshot_of(trainer, graph).to_bytes()
     folder.write_settings(settings, config)
     ranks.bytes_from_leader(first)
@@ -76,7 +77,8 @@ def lead_run(
                 counters.steps, metrics | {"charts/SPS": rate, "charts/seconds": counters.seconds}
             )
             show(trainer.progress, f"{counters.steps / 1e6:.1f}M steps{gauge.status}")
-            if callback and callback(dict(log.rows[-1])) is False:
+            answer = callback(dict(log.rows[-1])) if callback else None
+            if isinstance(answer, bool | np.bool_) and not answer:
                 caught.append(_CALLED_OFF)
         except Exception:
             save(False)

@@ -79,7 +79,7 @@ def agent_of(trainer: Trainer) -> Policy | TorchAgent:
     """The network as it stands, ready to play."""
     policy = trainer.learner.policy
     if isinstance(policy, UserNetwork):
-        return TorchAgent(policy, trainer.settings.episode == "match")
+        return TorchAgent(policy, trainer.settings.knows_matches)
     return _policy_of({name: tensor.cpu().numpy() for name, tensor in policy.state_dict().items()})
 
 

@@ -132,6 +132,11 @@ class Settings:
         rounds = max(rules.rounds for rules in self.rule_sets) if self.episode == "match" else 1
         return -(-self.batch_rounds // rounds)
 
+    @property
+    def knows_matches(self) -> bool:
+        """Whether the learner ever sees totals, or rounds to come."""
+        return self.episode == "match" and any(rules.rounds > 1 for rules in self.rule_sets)
+
     def updated(self, fields: Mapping[str, Any]) -> Self:
         """These settings with `fields`, as people type it, on top."""
         given = tidy_fields(fields, _TYPES, "setting")

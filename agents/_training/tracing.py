@@ -1,7 +1,6 @@
 """A user's network as it plays outside training: in torch, and traced to ONNX."""
 
 import contextlib
-import copy
 import logging
 import warnings
 from collections.abc import Iterator, Mapping
@@ -16,7 +15,7 @@ from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, Array, feature_n
 from .._formats.onnx_file import pack_onnx, require
 from .._formats.text import printable
 from .._players.network_agent import NetworkAgent, OnnxPolicy, masked_logits
-from .user_networks import CLOSE, UserNetwork, stirred
+from .user_networks import CLOSE, UserNetwork, copy_of, stirred
 
 
 class Standalone(nn.Module):
@@ -36,7 +35,8 @@ class Standalone(nn.Module):
         if "match" in inputs and not self._knows_matches:
             inputs["match"] = torch.zeros_like(inputs["match"])
         output = self.network(inputs)
-        return (output if isinstance(output, Tensor) else output[0]).float()
+        logits = output if isinstance(output, Tensor) else output[0]
+        return logits.float().reshape(observation["action_mask"].shape)
 
 
 class TorchAgent(NetworkAgent):
@@ -44,7 +44,7 @@ class TorchAgent(NetworkAgent):
 
     def __init__(self, network: UserNetwork, knows_matches: bool) -> None:
         self.observation, self.trim = network.kinds, network.trim
-        self._module = Standalone(copy.deepcopy(network.module).cpu(), knows_matches).eval()
+        self._module = Standalone(copy_of(network.module), knows_matches).eval()
 
     @torch.no_grad()
     def _run(self, observation: Mapping[str, Any]) -> Array:
@@ -58,7 +58,7 @@ def trace(network: UserNetwork, knows_matches: bool) -> bytes:
     for package in ("onnx", "onnxscript", "onnxruntime"):
         require(package)
     try:
-        graph = _export(network, Standalone(copy.deepcopy(network.module).cpu(), knows_matches))
+        graph = _export(network, Standalone(copy_of(network.module), knows_matches))
         _verify(network, graph, Standalone(stirred(network.module), knows_matches))
     except Exception as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]

@@ -34,6 +34,7 @@ class UserNetwork:
         self._names = {"seat", *self.observer.parts, *(["state"] if is_critic else [])}
         self.has_value = self._check_shapes()
         self.trim = self._ignores_padding()
+        self._check_finite()
         if len({self._sizes(rules) for rules in rule_sets}) > 1:
             raise InputError(
                 f"{self.name} reads arrays whose sizes differ between these rules; "
@@ -53,6 +54,7 @@ class UserNetwork:
             output = self.module(self._padded(decisions, chosen, rows, legal))
             scores, value = self._split(output)
             if scores is not None:
+                scores = scores.reshape(legal.shape)  # `squeeze()` also drops a batch of one
                 logits = logits.index_put((rows[legal],), scores[legal].float())
             if value is not None:
                 values = values.index_put((chosen,), value.reshape(-1).float())
@@ -129,11 +131,26 @@ class UserNetwork:
             return False
         return True
 
-    def sample(self, trim: bool, count: int = _TRIAL_BATCH) -> dict[str, Tensor]:
-        """Real observations, from early in some rounds."""
+    def _check_finite(self) -> None:
+        """Refuse NaN now, since in training it would look like too high a learning rate."""
+        inputs = self.sample(self.trim, count=16, moves=0)
+        legal = inputs["action_mask"] != 0
+        logits, value = self._split(self.module(inputs))
+        total: Any = 0 if logits is None else logits[legal].sum()
+        total = total + (0 if value is None else value.sum())
+        learning = [each for each in self.module.parameters() if each.requires_grad]
+        gradients = torch.autograd.grad(total, learning, materialize_grads=True)
+        if not all(each.to_dense().isfinite().all() for each in (total, *gradients)):
+            raise InputError(
+                f"{self.name} has an output or a gradient that is not finite at a round's first "
+                "move; look for attention over the empty history, or a division by the padding"
+            )
+
+    def sample(self, trim: bool, count: int = _TRIAL_BATCH, moves: int = 6) -> dict[str, Tensor]:
+        """Real observations, from this many moves into some rounds."""
         env = BatchEnv(count, rules=self.rules, observation=self.kinds, trim=trim, skip_forced=True)
-        env.reset(seed=count)
-        for _ in range(6):
+        seen = env.reset(seed=count)[0]
+        for _ in range(moves):
             seen = env.step(np.zeros(count, int))[0]
         seen |= {"state": env.state()} if self._is_critic else {}
         return {name: torch.from_numpy(seen[name]) for name in sorted(seen)}
@@ -150,7 +167,7 @@ CLOSE: dict[str, Any] = {"rtol": 1e-3, "atol": 1e-3}
 
 def _make(source: Any) -> nn.Module:
     try:
-        module = copy.deepcopy(source) if isinstance(source, nn.Module) else source()
+        module = copy_of(source) if isinstance(source, nn.Module) else source()
     except Exception as error:
         raise InputError(f"cannot make {quote(source)}: {describe_error(error)}") from error
     if not isinstance(module, nn.Module):
@@ -159,10 +176,17 @@ def _make(source: Any) -> nn.Module:
     return module.cpu().eval()
 
 
+def copy_of(module: nn.Module) -> nn.Module:
+    """A copy on the CPU. `deepcopy` alone refuses a result that a layer has kept from its call."""
+    kept = [value for layer in module.modules() for value in vars(layer).values()]
+    plain: Any = {id(t): t.detach().clone() for t in kept if isinstance(t, Tensor) and t.grad_fn}
+    return copy.deepcopy(module, plain).cpu()
+
+
 @torch.no_grad()
 def stirred(module: nn.Module) -> nn.Module:
     """A copy with noise in its weights, for checks that a layer of zeros would blind."""
-    twin, generator = copy.deepcopy(module).cpu(), torch.Generator().manual_seed(0)
+    twin, generator = copy_of(module), torch.Generator().manual_seed(0)
     for parameter in twin.parameters():
         parameter.add_(torch.randn(parameter.shape, generator=generator), alpha=0.02)
     return twin

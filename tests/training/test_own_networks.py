@@ -204,6 +204,27 @@ def test_a_network_that_reads_the_padding_is_always_given_all_of_it(tmp_path, ne
     assert run.metrics[0]["losses/approx_kl"] < 1e-8
 
 
+class Casual(Linear):
+    def forward(self, obs):
+        self.latest = self.move(obs["moves"])
+        return self.move(obs["moves"]).squeeze()
+
+
+def test_a_network_may_squeeze_a_batch_of_one_and_keep_a_result(tmp_path):
+    run = train(network=Casual, out=tmp_path, **QUICK)
+    view = mt.Game(seed=0).view(0)
+    expected = run.network.move(torch.tensor(mt.observe(view, "moves")["moves"])).detach()
+    assert run.agent.logits(view) == pytest.approx(expected[: len(view.legal_moves), 0], abs=1e-5)
+
+
+def test_matches_of_one_round_do_not_count_as_knowing_matches(tmp_path):
+    options = QUICK | {"rules": mt.Rules.preset("fast", rounds=1), "episode": "match"}
+    agent = train(network=Small, out=tmp_path, **options).agent
+    views = [mt.Game(mt.Rules.preset("fast", rounds=n), seed=0).view(0) for n in (1, 5)]
+    assert views[0].legal_moves == views[1].legal_moves
+    assert agent.logits(views[0]).tolist() == agent.logits(views[1]).tolist()
+
+
 def returning(output):
     return type("Wrong", (Linear,), {"forward": lambda self, obs: output(self.move(obs["moves"]))})
 
@@ -213,12 +234,22 @@ class Unexportable(Linear):
         return super().forward(obs) * float(obs["position"].numpy().any())
 
 
+class Attentive(Linear):
+    observation = ("moves", "history")
+
+    def forward(self, obs):
+        weights = torch.where(obs["history"][..., 0] == 0, -torch.inf, 0).softmax(1)
+        return self.move(obs["moves"])[..., 0] * weights[:, :1]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"network": returning(lambda x: x)}, r"\[batch, rows\], here \[5, 45\].*\[5, 45, 1\]"),
         ({"network": returning(lambda x: (x[..., 0], x))}, r"\(logits, values\), not"),
         ({"network": returning(lambda x: x[..., 0].detach())}, "no gradient"),
+        ({"network": Attentive}, "not finite at a round's first move"),
+        ({"network": returning(lambda x: (x[..., 0] * 0).sqrt())}, "gradient that is not finite"),
         ({"network": nn.Linear(3, 1)}, r"dict of .*moves float32 \[5, 45, 95\].* raised TypeError"),
         ({"network": nn.Linear}, "cannot make"),
         ({"network": dict}, "is a torch.nn.Module"),
@@ -280,8 +311,10 @@ def test_an_agent_with_act_batch_is_a_training_opponent_like_any_other(tmp_path)
 
 def test_a_callback_can_end_a_run_and_its_error_loses_nothing(tmp_path):
     options = QUICK | {"steps": 10**9}
-    run = train(out=tmp_path / "ended", callback=lambda metrics: metrics["steps"] < 1000, **options)
-    assert 1000 <= run.agent.about["provenance"]["steps"] < 2000
+    for truth in (bool, np.bool_):
+        out = tmp_path / str(truth.__module__)
+        run = train(out=out, callback=lambda m, truth=truth: truth(m["steps"] < 1000), **options)
+        assert 1000 <= run.agent.about["provenance"]["steps"] < 2000
     with pytest.raises(ZeroDivisionError):
         train(out=tmp_path / "failed", callback=lambda metrics: 1 / 0, **options)
     assert len(snapshots(tmp_path / "failed")) == 1
