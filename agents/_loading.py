@@ -49,7 +49,8 @@ def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
     `seed` fixes the agent's random choices. The result has `act(view)`.
     """
     if not isinstance(agent, str | os.PathLike):
-        raise InputError(f"an agent is named by text or a path, not {quote(agent)}")
+        hint = "; give a run's .agent" if agent is None or hasattr(agent, "agent") else ""
+        raise InputError(f"an agent is named by text or a path, not {quote(agent)}{hint}")
     # From `random`, which the arena seeds, so that a bot built on another agent is repeatable.
     seed = random.getrandbits(32) if seed is None else check_seed(seed)
     if command := command_of(agent):

@@ -1,5 +1,6 @@
 // A bot that plays its heaviest tile. Measure it with:
 //   mexitrain evaluate "cmd:node examples/heaviest_bot.js" --against random --matches 20
+
 // "12-5@M" has 17 pips; "draw" and "pass" rank below any tile.
 function pips(move) {
   const tile = move.match(/^(\d+)-(\d+)@/);

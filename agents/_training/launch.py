@@ -68,6 +68,8 @@ def train(
         raise InputError(f"callback must be a function, not {quote(callback)}")
     if check_bool("resume", resume) and out is None:
         raise InputError("resume needs out, the folder of the run")
+    if "against" in settings:
+        raise InputError("the flag --against is the keyword opponents")
     code = UserCode()
     given = code.take({name: value for name, value in settings.items() if value is not None})
     configure = functools.partial(_configure, config=config, given=given, players=players)
