@@ -336,7 +336,7 @@ def _end_turn(table: Record) -> None:
 @inlined
 def forcing_numbers(table: Record) -> int:
     """A bit for each number that would oblige the seat to move to play, and not draw or pass."""
-    if table.phase == Phase.BUILDING:
+    if table.phase == Phase.BUILDING or table.given_moves:  # another app may let it draw at will
         return 0
     trains = playable_trains(table)
     if may_decline_mexican(table):

@@ -89,3 +89,12 @@ def test_every_process_agrees_on_the_key():
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed.strip() == fingerprint(_try_moves.py_func)
+
+
+def test_running_without_the_compiler_is_refused_in_one_line():
+    command = [sys.executable, "-m", "mexitrain_agents", "evaluate", "greedy"]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    ended = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert ended.returncode == 2
+    assert ended.stderr.endswith("unset NUMBA_DISABLE_JIT\n")
+    assert ended.stderr.count("\n") == 1

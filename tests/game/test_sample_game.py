@@ -241,3 +241,10 @@ def test_a_match_goes_on_from_a_position_but_has_no_record():
 def test_what_an_app_allows_and_our_engine_cannot_do_is_left_out():
     nothing_left = EXAMPLE | {"hand_sizes": [3, 41, 41], "legal_moves": ["draw"]}
     assert mt.View.from_position(nothing_left).sample_game(0).legal_moves() == [mt.Move("pass")]
+
+
+def test_a_draw_that_another_app_allows_at_will_proves_nothing():
+    fields = {"seat": 0, "engine": 12, "hand": "12-5 3-1", "trains": {}, "hand_sizes": [2, 15]}
+    game = mt.View.from_position(fields | {"legal_moves": ["12-5@0", "draw"]}).sample_game(0)
+    game.play("draw")
+    assert 12 not in game.view(1).lacks[0]
