@@ -7,7 +7,7 @@ import numpy as np
 import mexitrain_env as mt
 from mexitrain_agents._players.belief import trait_weights
 from mexitrain_agents._players.hidden_hands import GUESS, first_guess, revise_guess
-from mexitrain_agents._training.belief import STYLES, player_of, sample_positions
+from mexitrain_agents._training.styles import STYLES, player_of, sample_positions
 from mexitrain_env._engine.clues import BONEYARD
 from mexitrain_env._engine.state import GAME, unpack_play
 from mexitrain_env._engine.stepping import copy_known
@@ -42,7 +42,7 @@ def main() -> None:
     rules, rng = mt.Rules(num_players=options.players), np.random.default_rng(options.seed)
     seating = np.zeros((2 * options.positions, options.players), np.int64)
     for style in (*STYLES, "planner"):
-        games = sample_positions([rules], [player_of(style)], seating, rng)
+        games, _ = sample_positions([rules], [player_of(style)], seating, rng)
         games = games[np.unique(games["seed"], return_index=True)[1][: options.positions]]
         losses = np.empty((len(games), 2))
         for row, game in enumerate(games[:, None]):

@@ -7,10 +7,11 @@ from ._batch.threads import in_shares
 from ._engine.cache import fingerprint
 from ._engine.clues import BONEYARD
 from ._engine.compiler import jit
-from ._engine.features import DEFAULT_FEATURES, FEATURES, Features, describe
-from ._engine.features.layout import FEATURE_BOUND, feature_names
+from ._engine.features import DEFAULT_FEATURES, FEATURES, Features, describe, lessons, reader
+from ._engine.features.layout import FEATURE_BOUND
 from ._engine.features.secrets import SECRETS, describe_secrets
-from ._engine.features.signs import SEAT_SIGNS, TILE_SIGNS, describe_signs
+from ._engine.features.signs import SEAT_SIGNS, SIGNS, read_signs
+from ._engine.features.tile_signs import TILE_SIGNS, describe_tiles
 from ._engine.features.traits import (
     HAND,
     LATER,
@@ -22,6 +23,7 @@ from ._engine.features.traits import (
     list_traits,
     tile_index,
 )
+from ._engine.guessing import forget_history
 from ._engine.intrinsics import as_bool, as_int, overwrite, scratch
 from ._engine.match import game_moves, margin, play
 from ._engine.rewards import REWARDS
@@ -38,6 +40,7 @@ from ._engine.state import (
     Array,
     Doubles,
     Record,
+    feature_names,
     record,
     unpack_play,
 )

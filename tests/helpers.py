@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 import mexitrain_env as mt
 from mexitrain_env._engine import stepping
-from mexitrain_env._engine.features import describe
-from mexitrain_env._engine.features.v1_layout import MOVE, POSITION
+from mexitrain_env._engine.features import FEATURES, describe
 from mexitrain_env._engine.state import MAX_MOVES
 from mexitrain_env._rules import CHOICES, FLAGS
 
@@ -104,13 +103,14 @@ def legal(game):
     return {str(move) for move in game.legal_moves()}
 
 
-def features(games, seat):
+def features(games, seat, version="v1"):
     """The position's and the legal moves' features in an engine game; NaN where unwritten."""
-    codes = np.empty(MAX_MOVES, np.int16)
+    codes, kind = np.empty(MAX_MOVES, np.int16), FEATURES[version]
     count = stepping.list_moves(games, codes) if games["table"]["seat"][0] == seat else 0
-    summary = np.full(POSITION.itemsize // 4, np.nan, np.float32)
-    moves = np.full((MAX_MOVES, MOVE.itemsize // 4), np.nan, np.float32)[:count]
-    describe(games[0], seat, codes[:count], summary.view(POSITION)[0], moves.view(MOVE)[:, 0])
+    summary = np.full(kind.position_size, np.nan, np.float32)
+    moves = np.full((MAX_MOVES, kind.move_size), np.nan, np.float32)[:count]
+    records = summary.view(kind.position)[0], moves.view(kind.move)[:, 0]
+    describe(games[0], seat, codes[:count], *records)
     return summary, moves
 
 

@@ -36,12 +36,12 @@ class PolicyFile:
     sha256: str
 
     @property
+    def features_name(self) -> str:
+        return self.about.get("features", DEFAULT_FEATURES)
+
+    @property
     def features(self) -> Features:
-        return _features_of(self.about)
-
-
-def _features_of(about: dict[str, Any]) -> Features:
-    return FEATURES[about.get("features", DEFAULT_FEATURES)]
+        return FEATURES[self.features_name]
 
 
 def weight_shapes(
@@ -74,13 +74,18 @@ def widths_of(weights: dict[str, Array]) -> list[int]:
 
 def with_chickenfoot(file: PolicyFile, other: PolicyFile) -> PolicyFile:
     """`file`, with the network that `other` plays chickenfoot with as its second."""
+    if other.features_name != file.features_name:
+        raise InputError(
+            f"the network for chickenfoot reads features {other.features_name}, "
+            f"and the other {file.features_name}; one file holds only one version"
+        )
     special = {f"{_SPECIALIST}.{name}": w for name, w in networks_of(other.weights)[-1].items()}
     about = file.about | {_SPECIALIST: other.about.get(_SPECIALIST, other.about)}
     return PolicyFile(file.weights | special, about, sha256="")
 
 
 def pack_policy(file: PolicyFile) -> bytes:
-    _check_weights(file.weights, file.about)
+    _check_weights(file)
     return pack_tensors(file.weights, POLICY_HEADING | file.about)
 
 
@@ -89,16 +94,16 @@ def write_policy(path: PathLike, weights: dict[str, Array], about: dict[str, Any
 
 
 def read_policy(path: PathLike) -> PolicyFile:
-    weights, about, digest = read_tensors(path, POLICY_FORMAT, POLICY_VERSION, MAX_POLICY_BYTES)
+    file = PolicyFile(*read_tensors(path, POLICY_FORMAT, POLICY_VERSION, MAX_POLICY_BYTES))
     with blame(path):
-        _check_weights(weights, about)
-    return PolicyFile(weights, about, digest)
+        _check_weights(file)
+    return file
 
 
-def _check_weights(weights: dict[str, Array], about: dict[str, Any]) -> None:
-    for network in networks_of(weights):
+def _check_weights(file: PolicyFile) -> None:
+    for network in networks_of(file.weights):
         widths, shapes = widths_of(network), {name: w.shape for name, w in network.items()}
-        if shapes != weight_shapes(widths[0], widths[1], widths[2], _features_of(about)):
+        if shapes != weight_shapes(widths[0], widths[1], widths[2], file.features):
             raise InputError("its tensors do not form a policy network")
         if not all(1 <= width <= MAX_WIDTH for width in widths):
             raise InputError(f"its layers have widths {widths}; allowed: 1 to {MAX_WIDTH}")

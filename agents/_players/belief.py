@@ -16,13 +16,16 @@ from mexitrain_env._internal import (
     ROLES,
     SEAT_SIGNS,
     SHAPES,
+    SIGNS,
     TILE_SIGNS,
     TRAITS,
     Array,
     Record,
-    describe_signs,
+    describe_tiles,
     jit,
     overwrite,
+    read_signs,
+    scratch,
     tile_index,
 )
 
@@ -53,7 +56,7 @@ def shipped_belief() -> dict[str, Array]:
     return {name: w.astype(float) for name, w in safetensors.numpy.load_file(BELIEF_FILE).items()}
 
 
-def read_signs(games: Array) -> Signs:
+def gather_signs(games: Array) -> Signs:
     count = int(games["table"]["rules"]["num_players"].sum())
     seats, tiles = np.empty(count, SEAT_SIGNS), np.empty(count * MAX_TILES, TILE_SIGNS)
     owners, indices = np.empty((2, len(tiles)), np.int64)
@@ -82,7 +85,7 @@ def forward(network: dict[str, Any], signs: Signs, weights: Any) -> None:
 
 def trait_weights(games: Array) -> Array:
     """The shipped network's weights, as [seat, trait], for an array of one game."""
-    signs = read_signs(games)
+    signs = gather_signs(games)
     weights = np.zeros((len(signs.seats), TRAITS))
     forward(shipped_belief(), signs, weights)
     return weights
@@ -100,11 +103,13 @@ def log_odds(hand: Record, weights: Array) -> float:
 def _gather(
     games: Array, seats: Array, tiles: Array, owners: Array, indices: Array, room: Array
 ) -> int:
-    owner = rows = 0
+    signs, owner, rows = scratch(SIGNS), 0, 0
     for game in games:
         table = game.table
+        read_signs(game, signs)
         for seat in range(table.rules.num_players):
-            describe_signs(game, seat, seats[owner], room)
+            overwrite(seats[owner], signs.seats[seat])
+            describe_tiles(table, signs, seat, room)
             for high in range(table.rules.highest_double + 1):
                 for low in range(high + 1):
                     index = tile_index(high, low)

@@ -75,7 +75,7 @@ class Policy(CompiledAgent):
         self._file = file = source if isinstance(source, PolicyFile) else read_policy(source)
         self.about = file.about
         self.sha256 = file.sha256
-        self.features: str = file.about.get("features", DEFAULT_FEATURES)
+        self.features: str = file.features_name
         self._networks = [arrange(network) for network in networks_of(file.weights)]
 
     def logits(self, view: View) -> Array:
@@ -98,7 +98,7 @@ class Policy(CompiledAgent):
             raise InputError(
                 f"act_batch needs position [batch, {features.position_size}], moves [batch, rows, "
                 f"{features.move_size}] and action_mask [batch, rows], not {[*positions.shape]}, "
-                f"{[*moves.shape]} and {[*masks.shape]}"
+                f"{[*moves.shape]} and {[*masks.shape]}; it reads features={self.features!r}"
             )
         positions, moves = (np.require(part, np.float32, ("C", "W")) for part in (positions, moves))
         masks = np.require(masks, np.int8, ("C", "W"))

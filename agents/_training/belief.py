@@ -6,38 +6,29 @@ best, its log-odds for a hand are then the true ones, given the public moves.
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import safetensors.torch
 import torch
 
-from mexitrain_env import Rules
 from mexitrain_env._internal import (
     BONEYARD,
-    COUNT,
-    GAME,
     HAND,
     MAX_SEATS,
-    MOVE_LIST,
     TRAITS,
     Array,
-    Batch,
-    Player,
     Record,
     as_int,
-    game_moves,
     jit,
     list_traits,
     overwrite,
     scratch,
 )
 
-from .._loading import load_agent
-from .._players.belief import LAYERS, Signs, forward, log_odds, read_signs
-from .._players.habits import habitual_move
+from .._players.belief import LAYERS, Signs, forward, gather_signs, log_odds
 from .._players.hidden_hands import GUESS, list_places, propose_swap, swap
+from .styles import mixed_positions
 
 STEPS = 6000
 _POSITIONS = 32  # in a step
@@ -45,75 +36,14 @@ _SWAPS = 160  # in a position
 _LEARNING_RATE = 0.006
 _WARM_UP = 50
 
-# The share of the seats that each style gets. `planner` is left out, to stay a stranger.
-STYLES = {
-    "champion": 0.4,
-    "medium": 0.2,
-    "easy": 0.05,
-    "greedy": 0.05,
-    "spares first": 0.22,
-    "home first": 0.08,
-}
-_CARELESS_SEATS, _CARELESS_MOVES = 0.2, 0.15  # such a seat makes such a move at random
-_TABLES = [
-    *(Rules(num_players=players) for players in (2, 2, 2, 3, 4, 4, 4, 4, 4, 4, 5, 6, 8, 8)),
-    *(Rules.preset(name) for name in ("strict", "chickenfoot", "fast", "private", "party")),
-    Rules(num_players=3, first_turn="until_started", draws="each_turn", marker_off="any_play"),
-    Rules(num_players=3, highest_double=9, engine="highest", doubles="no_cover"),
-]
-_ROUNDS = 2000  # played at once
-_KEPT = 0.1  # of the decisions; of those before some hand is down to `_LATE` tiles, a quarter
-_LATE = 8
 _BARE = 0.06  # the share of positions that lose their history
 
 _HANDS = np.dtype([("real", HAND, MAX_SEATS), ("swapped", HAND, 2)], align=True)
 
 
-class _Habit:
-    def __init__(self, home_first: bool) -> None:
-        self._home_first = home_first
-
-    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
-        _choose_habits(games, rows, self._home_first, moves)
-
-
-def player_of(style: str) -> Any:
-    return _Habit(style == "home first") if style.endswith(" first") else load_agent(style)
-
-
-def sample_positions(
-    tables: Sequence[Rules], players: Sequence[Player], seating: Array, rng: np.random.Generator
-) -> Array:
-    """Some decisions, in random order, of a round for each row of `seating[row, seat]`.
-
-    An entry plus `len(players)` seats a careless copy of that player.
-    """
-    batch, players = Batch(tables, len(seating)), [*players, player_of("random")]
-    batch.choose_rules(batch.rows % len(tables))
-    batch.streams[:] = rng.integers(2**63, size=batch.streams.shape)
-    batch.begin(batch.rows, rng.integers(2**63, size=len(seating)))
-    table, rows, random = batch.games["table"], batch.rows, len(players) - 1
-    kept: list[Array] = []
-    while True:
-        batch.play(rows)
-        if not len(rows := rows[batch.turns[rows, COUNT] > 0]):
-            positions = np.concatenate(kept, dtype=GAME)
-            return positions[rng.permutation(len(positions))]
-        sizes = table["hand_sizes"][rows]
-        late = ((sizes > 0) & (sizes <= _LATE)).any(axis=1)
-        kept.append(batch.games[rows[rng.random(len(rows)) < _KEPT * np.where(late, 1, 1 / 4)]])
-        careless, movers = np.divmod(seating[rows, table["seat"][rows]], random)
-        movers[rng.random(len(rows)) < careless * _CARELESS_MOVES] = random
-        for index, player in enumerate(players):
-            player._choose(batch.games, rows[movers == index], batch.streams, batch.moves)  # noqa: SLF001
-
-
 def _batches(rng: np.random.Generator) -> Iterator[Array]:
-    players, shape = [player_of(style) for style in STYLES], (_ROUNDS, MAX_SEATS)
     while True:
-        seating = rng.choice(len(players), shape, p=[*STYLES.values()])
-        seating += len(players) * (rng.random(shape) < _CARELESS_SEATS)
-        games = sample_positions(_TABLES, players, seating, rng)
+        games, _ = mixed_positions(rng)
         bare, table = rng.random(len(games)) < _BARE, games["table"]
         games["history"]["partial"] = bare
         table["may_hold"][bare] = table["hand_sizes"][bare, :, None]
@@ -128,7 +58,7 @@ def train_belief(steps: int = STEPS, seed: int = 0) -> dict[str, torch.Tensor]:
         network[f"{name}.bias"] = torch.zeros(outputs, requires_grad=True)
     optimizer = torch.optim.Adam(network.values(), betas=(0.9, 0.99), fused=True)
     for step, games in zip(range(steps), _batches(rng), strict=False):
-        signs = Signs(*map(torch.from_numpy, read_signs(games)))
+        signs = Signs(*map(torch.from_numpy, gather_signs(games)))
         weights = torch.zeros(len(signs.seats), TRAITS)
         forward(network, signs, weights)
         slopes = torch.zeros_like(weights)
@@ -181,13 +111,6 @@ def _contrast(games: Array, weights: Array, slopes: Array) -> float:
 def _add_slope(hand: Record, slopes: Array, slope: float) -> None:
     for trait in hand.traits[: hand.count]:
         slopes[trait] += slope
-
-
-@jit
-def _choose_habits(games: Array, rows: Array, home_first: bool, moves: Array) -> None:
-    codes = scratch(MOVE_LIST).codes
-    for row in rows:
-        moves[row] = habitual_move(games[row], codes[: game_moves(games[row], codes)], home_first)
 
 
 if __name__ == "__main__":

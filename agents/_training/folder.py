@@ -12,7 +12,6 @@ import filelock
 
 from mexitrain_env import InputError
 from mexitrain_env._internal import (
-    DEFAULT_FEATURES,
     Array,
     NewerFileError,
     PathLike,
@@ -54,7 +53,7 @@ class Snapshot:
 
     def to_bytes(self) -> bytes:
         header = {"format": SNAPSHOT_FORMAT, "version": SNAPSHOT_VERSION}
-        data = pack_tensors(self.tensors, {"features": DEFAULT_FEATURES} | self.about | header)
+        data = pack_tensors(self.tensors, self.about | header)
         if len(data) > MAX_SNAPSHOT_BYTES:
             limit = f"{MAX_SNAPSHOT_BYTES >> 20} MiB"
             raise InputError(f"the networks are too large: a snapshot is limited to {limit}")
@@ -87,7 +86,8 @@ class Snapshot:
 
     def _policy_about(self) -> dict[str, Any]:
         provenance = self.about["provenance"] | {"settings": dict(self.about["settings"])}
-        return {"rules": provenance["settings"].pop("rules"), "provenance": provenance}
+        rules = provenance["settings"].pop("rules")
+        return {"features": self.about["features"], "rules": rules, "provenance": provenance}
 
 
 class RunFolder:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import Array, Observer, in_shares
+from mexitrain_env._internal import FEATURES, Array, Observer, in_shares
 
 from .._arena.runner import usable_cores
 from .decisions import Decisions
@@ -62,15 +62,18 @@ class Learner:
     def _make_policy(self, code: UserCode) -> PolicyNetwork | UserNetwork:
         settings = self._settings
         if settings.network:
-            return UserNetwork(code.network, settings.rule_sets)
-        return PolicyNetwork(settings.context_width, settings.first_width, settings.second_width)
+            return UserNetwork(code.network, settings.rule_sets, settings.features)
+        widths = settings.context_width, settings.first_width, settings.second_width
+        return PolicyNetwork(FEATURES[settings.features], *widths)
 
     def _make_critic(self, code: UserCode) -> Critic | UserNetwork | None:
         settings = self._settings
         if not getattr(self.policy, "has_value", False):
             if settings.critic:
-                return UserNetwork(code.critic, settings.rule_sets, is_critic=True)
-            return Critic(settings.critic_width)
+                return UserNetwork(
+                    code.critic, settings.rule_sets, settings.features, is_critic=True
+                )
+            return Critic(FEATURES[settings.features], settings.critic_width)
         if settings.critic or settings.critic_warmup:
             raise InputError(
                 f"{self.policy.name} returns values too, so it takes no critic or critic_warmup"
@@ -82,7 +85,9 @@ class Learner:
         parts = [part for part in (self.policy, self.critic) if part is not None]
         kinds = [kind for part in parts for kind in getattr(part, "kinds", ["moves"])]
         hidden = {Critic: "secrets", UserNetwork: "state"}.get(type(self.critic))
-        return Recorder(Observer(self._settings.rule_sets[0], kinds), hidden)
+        settings = self._settings
+        observer = Observer(settings.rule_sets[0], kinds, settings.features)
+        return Recorder(observer, hidden, settings.position_share)
 
     def tensors(self) -> dict[str, Tensor]:
         """All that changes as it learns. Writing to these tensors changes the learner."""

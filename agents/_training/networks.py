@@ -3,35 +3,42 @@
 import torch
 from torch import Tensor, nn
 
-from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, feature_names
+from mexitrain_env._internal import Array, Features, feature_names
 
 from .decisions import Decisions
 from .rollout import SECRETS_SIZE
 
-_FEATURES = FEATURES[DEFAULT_FEATURES]
 # Inputs that many runs never raise from 0. They must do nothing until they have been learned.
-_DORMANT = [
-    column
-    for column, name in enumerate(feature_names(_FEATURES.position))
-    if name.startswith(("rules.", "match."))
-]
+_DORMANT = "rules.", "rules_v2.", "match.", "no_history"
 
 
 class PolicyNetwork(nn.Module):
     """`Policy` plays the same network without torch."""
 
-    def __init__(self, context: int, first: int, second: int) -> None:
+    def __init__(self, features: Features, context: int, first: int, second: int) -> None:
         super().__init__()
-        self.position = nn.Linear(_FEATURES.position_size, context)
+        self._features = features
+        self.position = nn.Linear(features.position_size, context)
         self.context = nn.Linear(context, first)
-        self.move = nn.Linear(_FEATURES.move_size, first, bias=False)
+        self.move = nn.Linear(features.move_size, first, bias=False)
         self.hidden = nn.Linear(first, second)
         self.score = nn.Linear(second, 1, bias=False)
         with torch.no_grad():
             for layer in (self.position, self.context, self.move, self.hidden):
                 nn.init.orthogonal_(layer.weight)
             self.score.weight *= 0.1
-            self.position.weight[:, _DORMANT] = 0
+            dormant = [name.startswith(_DORMANT) for name in feature_names(features.position)]
+            self.position.weight[:, dormant] = 0
+
+    def start_from(self, weights: dict[str, Array], features: Features) -> None:
+        """Take the weights of a network that reads `features`. A new input's weights are 0."""
+        tensors = {name: torch.tensor(weight) for name, weight in weights.items()}
+        for layer in ("position", "move"):
+            theirs, ours = (feature_names(getattr(f, layer)) for f in (features, self._features))
+            columns = dict(zip(theirs, tensors[f"{layer}.weight"].T, strict=True))
+            zeros = torch.zeros_like(columns[theirs[0]])
+            tensors[f"{layer}.weight"] = torch.stack([columns.get(name, zeros) for name in ours], 1)
+        self.load_state_dict(tensors)
 
     def forward(self, decisions: Decisions) -> tuple[Tensor, None]:
         """A logit for each move, and no value."""
@@ -42,9 +49,9 @@ class PolicyNetwork(nn.Module):
 
 
 class Critic(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, features: Features, width: int) -> None:
         super().__init__()
-        self.first = nn.Linear(_FEATURES.position_size + SECRETS_SIZE, width)
+        self.first = nn.Linear(features.position_size + SECRETS_SIZE, width)
         self.second = nn.Linear(width, width // 2)
         self.value = nn.Linear(width // 2, 1)
 

@@ -8,14 +8,13 @@ import numpy as np
 
 from mexitrain_env._internal import (
     COUNT,
-    DEFAULT_FEATURES,
-    FEATURES,
     SEAT,
     SECRETS,
     Array,
     Batch,
     Observer,
     describe_secrets,
+    forget_history,
     jit,
 )
 
@@ -58,9 +57,9 @@ class _Tape:
 class Recorder:
     """Writes down decisions. Each rollout reuses the memory of the last."""
 
-    def __init__(self, observer: Observer, hidden: str | None) -> None:
+    def __init__(self, observer: Observer, hidden: str | None, position_share: float) -> None:
         """`hidden` is what a critic is shown besides: "secrets", "state" or nothing."""
-        self._observer, self._hidden = observer, hidden
+        self._observer, self._hidden, self._position_share = observer, hidden, position_share
         self._per_move = {name for name, part in observer.parts.items() if part.per_move}
         self._inputs = {name: _Tape(p.dtype, *p.shape) for name, p in observer.parts.items()}
         self._inputs["seat"] = _Tape(np.int64)
@@ -81,10 +80,10 @@ class Recorder:
             name: tape.extend(counts.sum() if name in self._per_move else len(rows))
             for name, tape in self._inputs.items()
         }
-        self._observer.fill(batch.games, batch.turns, rows, counts.cumsum() - counts, inputs)
+        self._fill(batch, rows, counts.cumsum() - counts, inputs)
         inputs["seat"][:] = seats
         if self._hidden == "secrets":
-            positions = inputs["position"].view(FEATURES[DEFAULT_FEATURES].position)[:, 0]
+            positions = inputs["position"].view(self._observer.features.position)[:, 0]
             describe_secrets(batch.games, rows, positions, inputs["secrets"].view(SECRETS)[:, 0])
         elif self._hidden == "state":
             inputs["state"][:] = self._observer.states(batch.games, rows)
@@ -92,6 +91,16 @@ class Recorder:
         new["counts"][:], new["earned"][:] = counts, batch.rewards[rows, seats]
         new["players"][:] = rows * batch.rewards.shape[1] + seats
         return self._rollout(inputs, new, batch.rewards)
+
+    def _fill(self, batch: Batch, rows: Array, starts: Array, inputs: dict[str, Array]) -> None:
+        """The batch's first rows, by `position_share`, are shown as positions."""
+        bare = rows[rows < round(self._position_share * batch.count)]
+        if count := len(bare):
+            games = batch.games.take(bare)
+            _forget_histories(games)
+            self._observer.fill(games, batch.turns[bare], np.arange(count), starts[:count], inputs)
+        rest = {name: a if name in self._per_move else a[count:] for name, a in inputs.items()}
+        self._observer.fill(batch.games, batch.turns, rows[count:], starts[count:], rest)
 
     def finish(self, batch: Batch) -> Rollout:
         inputs = {name: tape.written() for name, tape in self._inputs.items()}
@@ -108,6 +117,12 @@ def advantages(rollout: Rollout, values: Array, gae_lambda: float) -> Array:
     result, expected = np.empty_like(values), values + rollout.earned
     _write_advantages(rollout.players, expected, gae_lambda, rollout.rewards.copy(), result)
     return result
+
+
+@jit
+def _forget_histories(games: Array) -> None:
+    for game in games:
+        forget_history(game)
 
 
 @jit

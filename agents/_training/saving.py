@@ -8,7 +8,7 @@ import torch
 
 import mexitrain_env
 from mexitrain_env import InputError
-from mexitrain_env._internal import Array, Player
+from mexitrain_env._internal import DEFAULT_FEATURES, Array, Player
 
 from .._formats.policy_file import PolicyFile
 from .._players.policy import Policy, file_of
@@ -32,14 +32,17 @@ def start_trainer(
     code.check(settings)
     opponents: list[Player] = []
     for index, name in enumerate(settings.opponents):
-        weights = snapshot.part(f"opponent{index}") if snapshot else None
-        opponents.append(_policy_of(weights) if weights else code.player(name, settings.rule_sets))
+        if snapshot and (weights := snapshot.part(f"opponent{index}")):
+            features = snapshot.about.get(f"opponent{index}_features", DEFAULT_FEATURES)
+            opponents.append(_policy_of(weights, features))
+        else:
+            opponents.append(code.player(name, settings.rule_sets))
     trainer = Trainer(settings, ranks, code, opponents)
     if snapshot:
         _restore(trainer, snapshot)
     elif settings.start_from:
-        weights = load_start(settings.start_from)
-        trainer.learner.policy.load_state_dict({k: torch.tensor(w) for k, w in weights.items()})
+        start = load_start(settings.start_from)
+        trainer.learner.policy.start_from(start.weights, start.features)
     return trainer
 
 
@@ -60,15 +63,17 @@ def _restore(trainer: Trainer, snapshot: Snapshot) -> None:
 def snapshot_of(trainer: Trainer, graph: bytes | None = None) -> Snapshot:
     """With the `graph` of a user's network, the snapshot can be exported without its source."""
     tensors = {name: t.cpu().numpy().copy() for name, t in trainer.learner.tensors().items()}
+    about: dict[str, Any] = {"features": trainer.settings.features}
     for index, opponent in enumerate(trainer.opponents):
         if isinstance(opponent, Policy):
             tensors |= {f"opponent{index}.{k}": w for k, w in file_of(opponent).weights.items()}
+            about[f"opponent{index}_features"] = opponent.features
     provenance: dict[str, Any] = dataclasses.asdict(trainer.counters) | {
         "ranks": trainer.ranks.count,
         "mexitrain": mexitrain_env.__version__,
         "torch": torch.__version__,
     }
-    about = {"settings": trainer.settings.to_dict(), "provenance": provenance}
+    about |= {"settings": trainer.settings.to_dict(), "provenance": provenance}
     if graph:
         tensors[GRAPH] = np.frombuffer(graph, np.uint8)
         about[GRAPH] = describe_network(trainer.learner.policy)
@@ -80,8 +85,9 @@ def agent_of(trainer: Trainer) -> Policy | TorchAgent:
     policy = trainer.learner.policy
     if isinstance(policy, UserNetwork):
         return TorchAgent(policy, trainer.settings.knows_matches)
-    return _policy_of({name: tensor.cpu().numpy() for name, tensor in policy.state_dict().items()})
+    weights = {name: tensor.cpu().numpy() for name, tensor in policy.state_dict().items()}
+    return _policy_of(weights, trainer.settings.features)
 
 
-def _policy_of(weights: dict[str, Array]) -> Policy:
-    return Policy(PolicyFile(weights, about={}, sha256=""))
+def _policy_of(weights: dict[str, Array], features: str) -> Policy:
+    return Policy(PolicyFile(weights, {"features": features}, sha256=""))

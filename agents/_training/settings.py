@@ -13,8 +13,9 @@ import tomli_w
 
 from mexitrain_env import InputError, Rules
 from mexitrain_env._internal import (
+    DEFAULT_FEATURES,
+    FEATURES,
     REWARDS,
-    Array,
     PathLike,
     blame,
     check_bool,
@@ -31,7 +32,7 @@ from mexitrain_env._internal import (
     write_rules,
 )
 
-from .._formats.policy_file import MAX_WIDTH, networks_of, widths_of
+from .._formats.policy_file import MAX_WIDTH, PolicyFile, networks_of, widths_of
 from .._loading import command_of, load_agent
 from .._outside.python_bots import names_class
 from .._players.policy import Policy, file_of
@@ -44,7 +45,12 @@ _CHANGEABLE = (
 )
 _WIDTHS = "context_width", "first_width", "second_width"
 
-_CHOICES = {"episode": ("round", "match"), "reward": tuple(REWARDS), "optimiser": ("soap", "adam")}
+_CHOICES = {
+    "features": tuple(FEATURES),
+    "episode": ("round", "match"),
+    "reward": tuple(REWARDS),
+    "optimiser": ("soap", "adam"),
+}
 
 _MAX_TOML_INT = 2**63 - 1
 
@@ -67,6 +73,8 @@ class Settings:
     start_from: str = ""  # a policy, whose widths then replace those below
     episode: str = "round"
     reward: str = "margin"
+    features: str = DEFAULT_FEATURES  # or those of `start_from`, if they are later
+    position_share: float = _within(0.0, 0, 1)  # of the episodes, shown with no history
     seed: int = _within(0, 0, _MAX_TOML_INT)
 
     # The networks. A user's own is only named here, since reading a file must run no code.
@@ -159,7 +167,8 @@ class Settings:
 
     def continuing(self, earlier: "Settings", steps: int, seconds: float) -> Self:
         """These settings, checked as those of a run that has come so far under `earlier`."""
-        imposed = {name: getattr(earlier, name) for name in _WIDTHS if earlier.start_from}
+        names = (*_WIDTHS, "features") if earlier.start_from else ()
+        imposed = {name: getattr(earlier, name) for name in names}
         settings = self.updated(imposed)
         for name in _TYPES:
             if name not in _CHANGEABLE and getattr(settings, name) != getattr(earlier, name):
@@ -176,14 +185,17 @@ class Settings:
         return settings
 
     def resolved(self) -> Self:
-        """These settings with the widths of `start_from`."""
+        """These settings with the widths of `start_from`, and with features that it can read."""
         if not self.start_from:
             return self
         if self.network:
             raise InputError(
                 "start_from is for the stock network; load weights in yours as it is made"
             )
-        return self.updated(dict(zip(_WIDTHS, widths_of(load_start(self.start_from)), strict=True)))
+        start = load_start(self.start_from)
+        widths = dict(zip(_WIDTHS, widths_of(start.weights), strict=True))
+        features = max(self.features, start.features_name, key=list(FEATURES).index)
+        return self.updated(widths | {"features": features})
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in _TYPES}
@@ -243,12 +255,13 @@ def read_config(config: PathLike, base: Settings) -> Settings:
         return base.updated(fields)
 
 
-def load_start(name: str) -> dict[str, Array]:
-    """The weights that `start_from` names."""
+def load_start(name: str) -> PolicyFile:
+    """The first network of the policy that `start_from` names."""
     agent = None if is_code(name) else load_agent(name, seed=0)
     if not isinstance(agent, Policy):
         raise InputError(f"start_from must be a policy, such as champion, not {quote(name)}")
-    return networks_of(file_of(agent).weights)[0]
+    file = file_of(agent)
+    return dataclasses.replace(file, weights=networks_of(file.weights)[0])
 
 
 def is_code(name: str) -> bool:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, Array, feature_names
+from mexitrain_env._internal import FEATURES, Array, feature_names
 
 from .._formats.onnx_file import pack_onnx, require
 from .._formats.text import printable
@@ -21,10 +21,10 @@ from .user_networks import CLOSE, UserNetwork, copy_of, stirred
 class Standalone(nn.Module):
     """Only the logits. A network that knows no match is shown none, as it was in training."""
 
-    def __init__(self, network: nn.Module, knows_matches: bool) -> None:
+    def __init__(self, network: nn.Module, features: str, knows_matches: bool) -> None:
         super().__init__()
         self.network, self._knows_matches = network, knows_matches
-        names = feature_names(FEATURES[DEFAULT_FEATURES].position)
+        names = feature_names(FEATURES[features].position)
         kept = torch.tensor([not name.startswith("match.") for name in names], dtype=torch.float32)
         self.register_buffer("kept", kept)
 
@@ -43,8 +43,8 @@ class TorchAgent(NetworkAgent):
     """A copy of a network as it stands, for a run with no ONNX file."""
 
     def __init__(self, network: UserNetwork, knows_matches: bool) -> None:
-        self.observation, self.trim = network.kinds, network.trim
-        self._module = Standalone(copy_of(network.module), knows_matches).eval()
+        self.observation, self.features, self.trim = network.kinds, network.features, network.trim
+        self._module = Standalone(copy_of(network.module), network.features, knows_matches).eval()
 
     @torch.no_grad()
     def _run(self, observation: Mapping[str, Any]) -> Array:
@@ -58,8 +58,12 @@ def trace(network: UserNetwork, knows_matches: bool) -> bytes:
     for package in ("onnx", "onnxscript", "onnxruntime"):
         require(package)
     try:
-        graph = _export(network, Standalone(copy_of(network.module), knows_matches))
-        _verify(network, graph, Standalone(stirred(network.module), knows_matches))
+        graph = _export(
+            network, Standalone(copy_of(network.module), network.features, knows_matches)
+        )
+        _verify(
+            network, graph, Standalone(stirred(network.module), network.features, knows_matches)
+        )
     except Exception as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise InputError(
@@ -71,7 +75,7 @@ def trace(network: UserNetwork, knows_matches: bool) -> bytes:
 
 def describe_network(network: UserNetwork) -> dict[str, Any]:
     """What a policy file says of the network's inputs."""
-    return {"observation": list(network.kinds), "trim": network.trim}
+    return {"observation": list(network.kinds), "features": network.features, "trim": network.trim}
 
 
 def _export(network: UserNetwork, module: Standalone) -> bytes:

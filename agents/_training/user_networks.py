@@ -23,14 +23,16 @@ _TRIAL_BATCH = 5  # unlike any other size, so that a misplaced axis shows
 class UserNetwork:
     """Calls `module` on `Decisions`. A critic is also given "state", and returns only values."""
 
-    def __init__(self, source: Any, rule_sets: Sequence[Rules], is_critic: bool = False) -> None:
+    def __init__(
+        self, source: Any, rule_sets: Sequence[Rules], features: str, is_critic: bool = False
+    ) -> None:
         self.module, self._is_critic, self.rules = _make(source), is_critic, rule_sets[0]
-        self.name = type(self.module).__name__
+        self.name, self.features = type(self.module).__name__, features
         with blame(self.name):
             self.kinds = read_kinds(getattr(self.module, "observation", "moves"))
             if "flat" in self.kinds:
                 raise InputError("a network scores each legal move, so it cannot read 'flat'")
-        self.observer = Observer(self.rules, self.kinds)
+        self.observer = Observer(self.rules, self.kinds, features)
         self._names = {"seat", *self.observer.parts, *(["state"] if is_critic else [])}
         self.has_value = self._check_shapes()
         self.trim = self._ignores_padding()
@@ -148,7 +150,14 @@ class UserNetwork:
 
     def sample(self, trim: bool, count: int = _TRIAL_BATCH, moves: int = 6) -> dict[str, Tensor]:
         """Real observations, from this many moves into some rounds."""
-        env = BatchEnv(count, rules=self.rules, observation=self.kinds, trim=trim, skip_forced=True)
+        env = BatchEnv(
+            count,
+            rules=self.rules,
+            observation=self.kinds,
+            features=self.features,
+            trim=trim,
+            skip_forced=True,
+        )
         seen = env.reset(seed=count)[0]
         for _ in range(moves):
             seen = env.step(np.zeros(count, int))[0]

@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.np.arrayobj import np_cfarray
 
-from mexitrain_env._internal import DEFAULT_FEATURES, Array, Doubles, game_moves, jit
+from mexitrain_env._internal import Array, Doubles, game_moves, jit
 
 from .._formats.policy_file import PolicyFile, networks_of, widths_of
 from .._players.policy import Weights, Workspace, arrange, score_moves
@@ -28,7 +28,7 @@ def pack_networks(file: PolicyFile) -> bytes:
         for network in networks_of(file.weights)
     ]
     length = _HEADER + sum(map(len, networks))
-    version = int(file.about.get("features", DEFAULT_FEATURES).removeprefix("v"))
+    version = int(file.features_name.removeprefix("v"))
     header = [version, length, length - len(networks[-1])]
     return np.concatenate([header, *networks]).astype("<f4").tobytes()
 

@@ -77,6 +77,13 @@ def gives_our_moves(game: Record) -> bool:
 
 
 @jit
+def forget_history(game: Record) -> None:
+    """Leave the mover only what a position would tell."""
+    game.history.moves, game.history.count, game.history.partial = 0, 0, True
+    guess_history(game.table, game.hands[game.table.seat])
+
+
+@jit
 def guess_history(table: Record, hand: Array) -> None:
     """Fill in what each seat's draws, passes and plays would probably have shown."""
     seats = table.rules.num_players
@@ -93,8 +100,8 @@ def guess_history(table: Record, hand: Array) -> None:
         table.plays_since_home[seat] = (min(away, 2.0) if marked else away / (home + 1)) + 0.5
         since_draw = max(turns - max(surplus, 0.0), min(turns, 2))
         table.turns_since_draw[seat] = 1 if marked else since_draw + 0.5
-        if home and table.ends[MEXICAN] and table.rules.first_turn == FirstTurn.FREE:
-            table.passed_over[seat] = 1 << table.engine
+        chose_home = home and table.ends[MEXICAN] and table.rules.first_turn == FirstTurn.FREE
+        table.passed_over[seat] = 1 << table.engine if chose_home else 0
         if home >= _STEADY_TRAIN and not marked:
             table.passed_over[seat] |= table.ends[MEXICAN]
         for number in range(NUMBERS):

@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
 from .compiler import jit
-from .state import NUMBERS, Array
+from .state import NUMBERS, Array, feature_names
 
 intrinsic: Any = _intrinsic
 
@@ -99,9 +99,73 @@ def add_scaled(_: Any, target: Any, source: Any, scale: Any) -> Any:
     return (types.none(target, source, types.float32), emit) if target == source else None
 
 
+@intrinsic
+def copy_columns(_: Any, target: Any, source: Any) -> Any:
+    """Copy each float32 of `source` to the field of `target` with its name, if there is one."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        floats = context.get_value_type(types.float32).as_pointer()
+        ours, theirs = (builder.bitcast(record, floats) for record in args)
+        columns = feature_names(target.dtype)
+        for index, name in enumerate(feature_names(source.dtype)):
+            if name in columns:
+                value = builder.load(cgutils.gep(builder, theirs, index))
+                builder.store(value, cgutils.gep(builder, ours, columns.index(name)))
+
+    return types.none(target, source), emit
+
+
+@intrinsic
+def as_row(_: Any, record: Any) -> Any:
+    """A record that holds only float32, as an array over the same memory."""
+    row = types.Array(types.float32, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(row)(context, builder)
+        data = builder.bitcast(args[0], array.data.type)
+        length, size = (context.get_constant(types.intp, n) for n in (record.size // 4, 4))
+        context.populate_array(
+            array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
+        )
+        return array._getvalue()
+
+    return row(record), emit
+
+
 def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+
+
+@intrinsic
+def layer(_: Any, inputs: Any, weight: Any, bias: Any, floor: Any, out: Any) -> Any:
+    """`out = max(inputs @ weight + bias, floor)`, for a float32 `weight` in a record.
+
+    The inputs are added in order, so every processor rounds alike.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        count, width = weight.shape
+        row, first = ir.VectorType(ir.FloatType(), width), _INT32(0)
+
+        def at(argument: int, index: Any, kind: Any) -> Any:
+            array = signature.args[argument], args[argument]
+            return _vector_at(context, builder, *array, index, kind)
+
+        def spread(value: Any) -> Any:
+            value = builder.insert_element(row(None), value, first)
+            return builder.shuffle_vector(value, value, ir.VectorType(_INT32, width)(None))
+
+        total = cgutils.alloca_once_value(builder, builder.load(at(2, first, row), align=4))
+        with cgutils.for_range(builder, _INT32(count)) as loop:
+            weights = builder.load(at(1, builder.mul(loop.index, _INT32(width)), row), align=4)
+            product = builder.fmul(spread(builder.load(at(0, loop.index, row.element))), weights)
+            builder.store(builder.fadd(builder.load(total), product), total)
+        sums, floors = builder.load(total), spread(args[3])
+        result = builder.select(builder.fcmp_ordered(">", sums, floors), sums, floors)
+        builder.store(result, at(4, first, row), align=4)
+
+    return types.none(inputs, weight, bias, types.float32, out), emit
 
 
 @intrinsic

@@ -4,6 +4,7 @@ A set of tiles is an array of bit masks: bit `b` of `tiles[a]`, and bit `a` of `
 for the tile a-b. A move is one integer: see `pack_play`.
 """
 
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any, TypeAlias
 
@@ -81,6 +82,19 @@ class Phase(IntEnum):
 
 def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     return np.dtype(list(fields), align=True)
+
+
+def feature_names(layout: np.dtype[Any]) -> tuple[str, ...]:
+    """The name of each column, dotted where records nest."""
+    return tuple(_leaves(layout, ""))
+
+
+def _leaves(layout: np.dtype[Any], prefix: str) -> Iterator[str]:
+    for name in layout.names or ():
+        if layout[name].names:
+            yield from _leaves(layout[name], f"{prefix}{name}.")
+        else:
+            yield prefix + name
 
 
 RULES = record(*((name, "i1") for name in Rules().to_dict()))

@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 import gymnasium
 
 from .._engine.features import FEATURES
-from .._engine.features.layout import feature_names
-from .._engine.state import Array
+from .._engine.state import Array, feature_names
 from .._game.view import View
 from .._input.errors import InputError
 from .._input.values import check_choice

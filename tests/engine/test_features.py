@@ -6,15 +6,22 @@ import numpy as np
 import pytest
 from helpers import EXTREME_SIZES, features, random_play, random_rules, rngs, seeded
 from hypothesis import given
+from positions import foreign_positions
 
 import mexitrain_env as mt
+from mexitrain_env._engine.features import FEATURES
 from mexitrain_env._engine.features.layout import FEATURE_BOUND
 from mexitrain_env._rules import CHOICES
 
 
 def check_features(game, seat):
-    for values in features(game._games, seat):
-        assert np.all(np.abs(values) <= FEATURE_BOUND)  # false for NaN, so for an unwritten one
+    check_state(game._games, seat)
+
+
+def check_state(games, seat):
+    for version in FEATURES:
+        for values in features(games, seat, version):
+            assert np.all(np.abs(values) <= FEATURE_BOUND)  # false for NaN, so for an unwritten one
 
 
 def check_match(rules, rng):
@@ -37,3 +44,11 @@ def test_any_rules(rng):
 def test_extreme_sizes(sizes, doubles):
     rng = random.Random(f"{sizes} {doubles}")
     check_match(random_rules(rng, **sizes, doubles=doubles, double_blank=100, rounds=1), rng)
+
+
+@seeded(40)
+@given(rngs)
+def test_positions_of_other_games(rng):
+    for position in foreign_positions(rng, most=40):
+        view = mt.View.from_position(position)
+        check_state(view._known, view.seat)

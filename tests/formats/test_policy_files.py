@@ -34,7 +34,7 @@ BAD_FILES = {
     "another program": lambda: safetensors.numpy.save({"weight": np.zeros(3)}),
     "'mexitrain-snapshot' file, not": lambda: repacked(format="mexitrain-snapshot"),
     "version 2 is newer": lambda: repacked(version=2),
-    "needs features 'v2'": lambda: repacked(features="v2"),
+    "needs features 'v9'": lambda: repacked(features="v9"),
     "checksum": lambda: EASY.read_bytes()[:-4] + b"oops",
     "do not form a policy": lambda: repacked({"move.weight": np.zeros((3, 3), np.float32)}),
     "tensors do not form": lambda: repacked({"chickenfoot.move.weight": np.zeros(3, np.float32)}),

@@ -13,6 +13,7 @@ from mexitrain_agents import load_agent
 from mexitrain_agents._players.shipped import shipped_policies
 from mexitrain_agents._players.yardsticks import BOTS
 from mexitrain_env._batch.players import is_compiled
+from mexitrain_env._engine.features import FEATURES
 from mexitrain_env._engine.state import MAX_MOVES
 from mexitrain_env._engine.stepping import list_moves
 from mexitrain_env._internal import state_of
@@ -32,11 +33,14 @@ def pairs():
     return found
 
 
-def test_hidden_tiles_change_no_view_or_feature(pairs):
+@pytest.mark.parametrize("version", FEATURES)
+def test_hidden_tiles_change_no_view_or_feature(pairs, version):
     for game, twin, seat in pairs:
         assert pickle.dumps(game.view(seat)) == pickle.dumps(twin.view(seat))
         for known in (twin._games, game.view(seat)._known):
-            np.testing.assert_equal(features(known, seat), features(game._games, seat))
+            np.testing.assert_equal(
+                features(known, seat, version), features(game._games, seat, version)
+            )
 
 
 def peeks(player, pairs):

@@ -10,6 +10,7 @@ from helpers import ROOT
 import mexitrain_env as mt
 from mexitrain_agents import evaluate
 from mexitrain_agents._training.settings import Settings, read_config
+from mexitrain_env._engine.features import FEATURES
 
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("checkpoints/*.md")]
 
@@ -92,9 +93,10 @@ def test_the_wheel_lists_every_package():
     assert {re.sub("^agents", "mexitrain_agents", name) for name in names} <= set(listed)
 
 
-def test_every_move_feature_and_array_is_documented():
+@pytest.mark.parametrize("features", FEATURES)
+def test_every_move_feature_and_array_is_documented(features):
     documented = set(re.findall(r"`([\w.*]+)`", (ROOT / "docs/observations.md").read_text()))
-    env = mt.env(observation=("moves", "tiles", "history"))
+    env = mt.env(observation=("moves", "tiles", "history"), features=features)
     for name in (*env.position_features, *env.move_features, *env.observation_space("player_0")):
         group, _, column = name.rpartition(".")
         assert name in documented or {f"{group}.*", column} <= documented

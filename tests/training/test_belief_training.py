@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 import mexitrain_env as mt
-from mexitrain_agents._players.belief import forward, read_signs, shipped_belief
-from mexitrain_agents._training import belief
+from mexitrain_agents._players.belief import forward, gather_signs, shipped_belief
+from mexitrain_agents._training import belief, styles
 from mexitrain_env._engine.features.traits import TRAITS
 
 
 @pytest.mark.slow
 def test_a_short_run_learns_much_of_what_the_shipped_network_knows_of_a_stranger():
     seating, rng = np.zeros((100, 4), np.int64), np.random.default_rng(1)
-    games = belief.sample_positions([mt.Rules()], [belief.player_of("planner")], seating, rng)
-    signs = read_signs(games)
+    games, _ = styles.sample_positions([mt.Rules()], [styles.player_of("planner")], seating, rng)
+    signs = gather_signs(games)
 
     def loss(network):
         weights = np.zeros((len(signs.seats), TRAITS), np.float32)

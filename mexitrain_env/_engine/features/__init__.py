@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import overload
 
 from ..state import Array, Record
-from . import v1, v1_layout
+from . import v1, v1_layout, v2, v2_layout
 
 
 class Features(NamedTuple):
@@ -26,7 +26,10 @@ class Features(NamedTuple):
         return self.move.itemsize // 4
 
 
-FEATURES = {"v1": Features(v1_layout.POSITION, v1_layout.MOVE, v1.describe)}
+FEATURES = {
+    "v1": Features(v1_layout.POSITION, v1_layout.MOVE, v1.describe),
+    "v2": Features(v2_layout.POSITION, v2_layout.MOVE, v2.describe),
+}
 DEFAULT_FEATURES = "v1"
 
 

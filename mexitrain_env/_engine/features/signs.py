@@ -1,18 +1,19 @@
-"""The inputs of the belief network: what the public moves suggest about one seat's hand.
+"""What a round's public moves suggest about each hand. Unlike clues, signs prove nothing.
 
-Unlike clues, signs prove nothing. The network is trained on these exact values.
+Both belief networks are trained on these exact values, and features "v2" depend on them.
 """
 
-from ..compiler import jit
-from ..intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
+from ..._rules import MAX_SEATS
+from ..compiler import inlined, jit
+from ..intrinsics import as_int, clear, count_bits, lowest_bit, overwrite, scratch
 from ..match import following_move, rewind, show_move, show_penalty
-from ..round_rules import all_numbers, ends_of, playable_trains, public_trains, tile_score
+from ..round_rules import all_numbers, ends_of, playable_trains, tile_score
 from ..state import (
     DRAW,
     GAME,
+    MEXICAN,
     PASS,
     PENALTY,
-    Array,
     Doubles,
     FirstTurn,
     MexicanTrain,
@@ -21,44 +22,26 @@ from ..state import (
     unpack_play,
 )
 from .layout import floats
-from .traits import places_for, tile_index
 
 # A move marks the tiles that it says something about. *Home* is the seat's own train.
 (
-    _FITTED_AWAY,  # when it played at home
-    _FITTED_AWAY_MARKED,  # the same, with its marker on
-    _FITTED_HOME,  # when it played away
-    _FITTED_HOME_MARKED,
-    _LIGHTER_HOME,  # it fitted at home too, and is no heavier than the tile played there
-    _HEAVIER_HOME,
-    _LIGHTER_AWAY,
-    _HEAVIER_AWAY,
-    _LIGHTER_COVER,
-    _HEAVIER_COVER,
-    _FOLLOWS_HOME,  # it fits the end that the move left
-    _FOLLOWS_AWAY,
-    _FOLLOWS_DOUBLE,
-    _LACKED,  # it would have fitted when the seat drew or stopped
-) = range(_MARKS := 14)
+    FITTED_AWAY,  # when it played at home
+    FITTED_AWAY_MARKED,  # the same, with its marker on
+    FITTED_HOME,  # when it played away
+    FITTED_HOME_MARKED,
+    LIGHTER_HOME,  # it fitted at home too, and is no heavier than the tile played there
+    HEAVIER_HOME,
+    LIGHTER_AWAY,
+    HEAVIER_AWAY,
+    LIGHTER_COVER,
+    HEAVIER_COVER,
+    FOLLOWS_HOME,  # it fits the end that the move left
+    FOLLOWS_AWAY,
+    FOLLOWS_DOUBLE,
+    LACKED,  # it would have fitted when the seat drew or stopped
+) = range(MARKS := 14)
 _ANY_SCORE = 1000
 _FADE = 0.85  # of what happened lately, with each play
-
-_TILE_FACTS = floats(
-    "score",
-    "high",
-    "low",
-    "double",
-    "engine",
-    "fits_home",
-    "fits_away",
-    "covers",
-    "places",  # the share of the hand's tiles that could be this one
-    "fewest_left",  # unplayed tiles with one of its numbers
-    "most_left",
-    "doubles_left",
-)
-# A mark weakens as the seat draws, since a tile may have come after it.
-TILE_SIGNS = record(("ever", "f4", _MARKS), ("lately", "f4", _MARKS), ("facts", _TILE_FACTS))
 
 SEAT_SIGNS = floats(
     "tiles",
@@ -100,42 +83,39 @@ SEAT_SIGNS = floats(
     "disturbances",
 )
 
+# It covers the tiles with any of `numbers`. Those heavier than `score` get the next kind.
+_MARK = record(
+    ("seat", "i1"),
+    ("kind", "i1"),
+    ("score", "i2"),
+    ("numbers", "i4"),
+    ("ever", "f4"),  # it weakens as the seat draws, since a tile may have come after it
+    ("lately", "f4"),  # and this with each of the seat's plays too
+)
+_MOST_MARKS = 2048  # only a long run of passes could leave more
+SIGNS = record(("seats", SEAT_SIGNS, MAX_SEATS), ("count", "i8"), ("marks", _MARK, _MOST_MARKS))
+_STRENGTH = record(("ever", "f4", MAX_SEATS), ("lately", "f4", MAX_SEATS))
+
 
 @jit
-def describe_signs(game: Record, seat: int, about: Record, tiles: Array) -> None:
-    """Describe `seat` in `about`, and each tile in `tiles[tile_index(...)]`, from public facts."""
-    table = game.table
-    tiles = tiles[: tile_index(table.rules.highest_double + 1, 0)]
-    clear(about)
-    for index in range(len(tiles)):
-        clear(tiles[index])
+def read_signs(game: Record, signs: Record) -> None:
+    """Describe each seat, and list the marks, oldest first."""
+    signs.count = 0
+    for seat in range(game.table.rules.num_players):
+        clear(signs.seats[seat])
+        _describe_seat(game.table, seat, signs.seats[seat])
     if not game.history.partial:
-        _read_history(game, seat, about, tiles)
-    _describe_seat(table, seat, about)
-    away = ends_of(table, public_trains(table) & ~(1 << seat))
-    double = table.open_double[table.open_trains[0]] if table.open_count else 0
-    for high in range(table.rules.highest_double + 1):
-        for low in range(high + 1):
-            out, numbers = tiles[tile_index(high, low)].facts, 1 << high | 1 << low
-            out.score = _heaviness(tile_score(table, high, low))
-            out.high, out.low, out.double = high / 12, low / 12, high == low
-            out.engine = numbers >> table.engine & 1
-            out.fits_home = table.ends[seat] & numbers != 0
-            out.fits_away, out.covers = away & numbers != 0, double & numbers != 0
-            out.places = places_for(table, seat, high, low) / max(table.hand_sizes[seat], 1)
-            lefts = _left(table, high), _left(table, low)
-            out.fewest_left, out.most_left = min(lefts), max(lefts)
-            doubles = (table.played[high] >> high & 1) + (table.played[low] >> low & 1)
-            out.doubles_left = 1 - doubles / 2
+        _read_history(game, signs)
+        _fade(signs)
 
 
 @jit
-def _heaviness(score: int) -> float:
+def heaviness(score: int) -> float:
     return score / 12 - 1
 
 
 @jit
-def _left(table: Record, number: int) -> float:
+def unplayed_with(table: Record, number: int) -> float:
     return count_bits(all_numbers(table) & ~table.played[number]) / 8
 
 
@@ -145,7 +125,7 @@ def _describe_seat(table: Record, seat: int, out: Record) -> None:
     out.tiles, out.urgency, out.shed = size / 8, 1 / max(size, 1), (rules.hand_size - size) / 8
     out.marker = table.markers >> seat & 1
     out.train_length, out.ends = table.lengths[seat] / 8, count_bits(table.ends[seat]) / 4
-    out.home_left = _left(table, lowest_bit(table.ends[seat]))
+    out.home_left = unplayed_with(table, lowest_bit(table.ends[seat]))
     unplayed = table.boneyard_size
     for other in range(rules.num_players):
         unplayed += table.hand_sizes[other]
@@ -163,91 +143,100 @@ def _describe_seat(table: Record, seat: int, out: Record) -> None:
 
 
 @jit
-def _read_history(game: Record, seat: int, about: Record, tiles: Array) -> None:
+def _read_history(game: Record, signs: Record) -> None:
     past = scratch(GAME)
-    overwrite(past, game)
+    overwrite(past.table, game.table)
     rewind(past)
-    about.has_history = about.dealt_share = about.undisturbed = 1
+    for seat in range(game.table.rules.num_players):
+        about = signs.seats[seat]
+        about.has_history = about.dealt_share = about.undisturbed = 1
     while past.history.moves < game.history.moves:
         mover, move = following_move(game.history, past)
         if move == PENALTY:
             show_penalty(past, mover)
             continue
         train, inner, outer = unpack_play(move)
-        if mover == seat and move >= DRAW:
-            _read_miss(past.table, move, about, tiles)
-        elif mover == seat and not past.table.just_drew:
-            _read_play(past.table, move, about, tiles)
-        elif move < DRAW and train == seat and inner != outer:
-            about.undisturbed = 0
-            about.disturbances += 1 / 4
+        if move >= DRAW:
+            _read_miss(past.table, move, signs)
+        elif not past.table.just_drew:
+            _read_play(past.table, move, signs)
+        unchosen = train != mover or past.table.just_drew
+        if move < DRAW and train != MEXICAN and inner != outer and unchosen:
+            signs.seats[train].undisturbed = 0
+            signs.seats[train].disturbances += 1 / 4
         show_move(past, move)
 
 
-@jit
-def _read_miss(table: Record, move: int, about: Record, tiles: Array) -> None:
+@inlined
+def _read_miss(table: Record, move: int, signs: Record) -> None:
+    about = signs.seats[table.seat]
     if not table.just_drew:
-        _mark(table, tiles, ends_of(table, playable_trains(table)), _LACKED, _ANY_SCORE)
+        _mark(table, signs, ends_of(table, playable_trains(table)), LACKED, _ANY_SCORE)
     elif move == PASS:
         older = 1 - 1 / max(table.hand_sizes[table.seat], 1)
         about.dealt_share *= older
         about.draws_kept += 1 / 4
         about.lately_drew += 1 / 2
-        _fade(tiles, older, older)
+        _weaken_earlier(table, signs, older, older)
 
 
-@jit
-def _read_play(table: Record, move: int, about: Record, tiles: Array) -> None:
-    seat, trains = table.seat, playable_trains(table)
+@inlined
+def _read_play(table: Record, move: int, signs: Record) -> None:
+    seat, trains, about = table.seat, playable_trains(table), signs.seats[table.seat]
     train, inner, outer = unpack_play(move)
     score, marker = tile_score(table, inner, outer), table.markers >> seat & 1
     home, away = ends_of(table, trains & 1 << seat), ends_of(table, trains & ~(1 << seat))
-    _fade(tiles, 1.0, _FADE)
+    _weaken_earlier(table, signs, 1.0, _FADE)
     about.lately_home *= _FADE
     about.lately_away *= _FADE
     about.lately_drew *= _FADE
     if table.open_double[train]:
-        _mark(table, tiles, 1 << inner, _LIGHTER_COVER, score)
+        _mark(table, signs, 1 << inner, LIGHTER_COVER, score)
         about.covers_home += (train == seat) / 2
     elif train == seat:
-        _mark(table, tiles, home, _LIGHTER_HOME, score)
-        _mark(table, tiles, away, _FITTED_AWAY + marker, _ANY_SCORE)
+        _mark(table, signs, home, LIGHTER_HOME, score)
+        _mark(table, signs, away, FITTED_AWAY + marker, _ANY_SCORE)
         about.plays_home += 1 / 8
         about.lately_home += 1 / 3
         about.last_away = 0
-        about.score_home += _heaviness(score) / 4
+        about.score_home += heaviness(score) / 4
     else:
-        _mark(table, tiles, away, _LIGHTER_AWAY, score)
-        _mark(table, tiles, home, _FITTED_HOME + marker, _ANY_SCORE)
+        _mark(table, signs, away, LIGHTER_AWAY, score)
+        _mark(table, signs, home, FITTED_HOME + marker, _ANY_SCORE)
         about.plays_away += 1 / 8
         about.lately_away += 1 / 3
         about.last_away = 1
-        about.score_away += _heaviness(score) / 4
+        about.score_away += heaviness(score) / 4
         about.away_with_marker += marker / 4
-    about.falling_score += (about.lately_score - _heaviness(score)) / 4
-    about.lately_score = (about.lately_score + _heaviness(score)) / 2
+    about.falling_score += (about.lately_score - heaviness(score)) / 4
+    about.lately_score = (about.lately_score + heaviness(score)) / 2
     if train == seat:
         about.undisturbed = 1
-    follows = _FOLLOWS_DOUBLE if inner == outer else _FOLLOWS_HOME + (train != seat)
-    _mark(table, tiles, 1 << outer, follows, _ANY_SCORE)
+    follows = FOLLOWS_DOUBLE if inner == outer else FOLLOWS_HOME + (train != seat)
+    _mark(table, signs, 1 << outer, follows, _ANY_SCORE)
+
+
+@inlined
+def _mark(table: Record, signs: Record, numbers: int, kind: int, score: int) -> None:
+    signs.count = min(signs.count + 1, _MOST_MARKS)
+    mark = signs.marks[signs.count - 1]
+    mark.seat, mark.kind, mark.score, mark.numbers = table.seat, kind, score, numbers
+    mark.ever = mark.lately = 1
+
+
+@inlined
+def _weaken_earlier(table: Record, signs: Record, ever: float, lately: float) -> None:
+    """Leave a mark on no tile, whose strengths `_fade` passes on to the seat's earlier marks."""
+    _mark(table, signs, as_int(0), LACKED, _ANY_SCORE)
+    signs.marks[signs.count - 1].ever, signs.marks[signs.count - 1].lately = ever, lately
 
 
 @jit
-def _mark(table: Record, tiles: Array, numbers: int, mark: int, score: int) -> None:
-    """Mark the tiles with any of `numbers`. Those heavier than `score` get the next mark."""
-    while numbers:
-        number = lowest_bit(numbers)
-        numbers &= numbers - 1
-        for other in range(table.rules.highest_double + 1):
-            tile = tiles[tile_index(number, other)]
-            kind = mark + (tile_score(table, number, other) > score)
-            tile.ever[kind] = 1
-            tile.lately[kind] += 1 / 2
-
-
-@jit
-def _fade(tiles: Array, ever: float, lately: float) -> None:
-    for index in range(len(tiles)):
-        for mark in range(_MARKS):
-            tiles[index].ever[mark] *= ever
-            tiles[index].lately[mark] *= lately
+def _fade(signs: Record) -> None:
+    strength = scratch(_STRENGTH)
+    for seat in range(MAX_SEATS):
+        strength.ever[seat] = strength.lately[seat] = 1
+    for index in range(signs.count - 1, -1, -1):
+        mark = signs.marks[index]
+        mark.ever = strength.ever[mark.seat] = strength.ever[mark.seat] * mark.ever
+        mark.lately = strength.lately[mark.seat] = strength.lately[mark.seat] * mark.lately

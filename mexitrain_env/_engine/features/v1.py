@@ -24,6 +24,7 @@ from ..state import (
     MexicanTrain,
     Phase,
     Record,
+    record,
     unpack_play,
 )
 from ..train_search import (
@@ -43,6 +44,11 @@ from .layout import PER_PIP, PER_TILE
 
 _EARLY_TURNS = 3
 
+# A move, and the table, the seat's tiles and their best train after it.
+OUTCOME = record(
+    ("code", "i8"), ("in_train", "i8"), ("table", TABLE), ("tiles", "i8"), ("train", TRAIN)
+)
+
 
 @jit
 def describe(game: Record, seat: int, codes: Array, position: Record, moves: Array) -> None:
@@ -52,54 +58,80 @@ def describe(game: Record, seat: int, codes: Array, position: Record, moves: Arr
     fill_rack(table, hand, rack)
     best_train(rack, rack.tiles, table.ends[seat], train)
     count_unseen(table, seat, hand, belief)
+    describe_position(game, seat, rack, train, belief, position)
+    outcome, best_worth = scratch(OUTCOME), 0.0
+    for index in range(len(codes)):
+        foresee(table, seat, rack, train, int(codes[index]), outcome)
+        describe_move(table, seat, rack, belief, position, outcome, moves[index])
+        best_worth = max(best_worth, -moves[index].regret)
+    for index in range(len(codes)):
+        moves[index].regret += best_worth
+
+
+@jit
+def describe_position(
+    game: Record, seat: int, rack: Record, train: Record, belief: Record, position: Record
+) -> None:
+    table = game.table
     describe_plan(table, seat, rack, rack.tiles, train, position.plan)
     _describe_prospects(table, seat, rack, rack.tiles, train, belief, position.prospects)
     _describe_table(table, seat, belief, position)
     _describe_rules(table.rules, position.rules)
     _describe_match(game, seat, belief.rival, position.match)
 
-    after, new_train = scratch(TABLE), scratch(TRAIN)
-    best_worth = 0.0
-    for index in range(len(codes)):
-        code, move = int(codes[index]), moves[index]
-        clear(move)
-        overwrite(after, table)
-        advance(after, code)
-        train_index, inner, outer = unpack_play(code)
-        tile = tile_bit(rack, inner, outer) if code < DRAW else 0
-        left = rack.tiles & ~tile
-        replan(rack, tile, table.ends[seat], after.ends[seat], train, new_train)
 
-        describe_plan(after, seat, rack, left, new_train, move.plan)
-        add_scaled(move.plan, position.plan, -1.0)
-        _describe_prospects(after, seat, rack, left, new_train, belief, move.prospects)
-        add_scaled(move.prospects, position.prospects, -1.0)
-        _describe_sequel(after, seat, rack, left, new_train, belief, move)
-        move.draw, move.stop = code == DRAW, code == PASS
-        if code < DRAW:
-            _describe_place(table, seat, train_index, outer, belief, move)
-            _describe_number(after, rack, left, new_train, belief, seat, inner, move.inner)
-            _describe_number(after, rack, left, new_train, belief, seat, outer, move.outer)
-            move.double, move.in_train = inner == outer, tile & train.tiles != 0
-        worth = new_train.worth + (TILE_WORTH + total_score(rack, tile) if tile else 0)
-        move.regret = -worth * PER_PIP / 2
-        best_worth = max(best_worth, -move.regret)
-    for index in range(len(codes)):
-        moves[index].regret += best_worth
+@jit
+def foresee(table: Record, seat: int, rack: Record, train: Record, code: int, out: Record) -> None:
+    overwrite(out.table, table)
+    advance(out.table, code)
+    _, inner, outer = unpack_play(code)
+    tile = tile_bit(rack, inner, outer) if code < DRAW else 0
+    out.code, out.tiles, out.in_train = code, rack.tiles & ~tile, tile & train.tiles != 0
+    replan(rack, tile, table.ends[seat], out.table.ends[seat], train, out.train)
 
 
 @jit
-def _public_ends(table: Record, seat: int) -> int:
+def describe_move(
+    table: Record,
+    seat: int,
+    rack: Record,
+    belief: Record,
+    position: Record,
+    outcome: Record,
+    move: Record,
+) -> None:
+    """Its `regret` still lacks the best move's worth."""
+    code, after, left, train = outcome.code, outcome.table, outcome.tiles, outcome.train
+    clear(move)
+    describe_plan(after, seat, rack, left, train, move.plan)
+    add_scaled(move.plan, position.plan, -1.0)
+    _describe_prospects(after, seat, rack, left, train, belief, move.prospects)
+    add_scaled(move.prospects, position.prospects, -1.0)
+    _describe_sequel(after, seat, rack, left, train, belief, move)
+    move.draw, move.stop = code == DRAW, code == PASS
+    if code < DRAW:
+        train_index, inner, outer = unpack_play(code)
+        _describe_place(table, seat, train_index, outer, belief, move)
+        _describe_number(after, rack, left, train, belief, seat, inner, move.inner)
+        _describe_number(after, rack, left, train, belief, seat, outer, move.outer)
+        move.double, move.in_train = inner == outer, outcome.in_train
+    tile = rack.tiles & ~left
+    worth = train.worth + (TILE_WORTH + total_score(rack, tile) if tile else 0)
+    move.regret = -worth * PER_PIP / 2
+
+
+@jit
+def public_ends_for(table: Record, seat: int) -> int:
     return ends_of(table, public_trains(table) & ~(1 << seat))
 
 
 @jit
-def _oldest_double(table: Record) -> int:
+def oldest_double(table: Record) -> int:
     return table.open_double[table.open_trains[0]] if table.open_count else 0
 
 
 @jit
-def _early_pips(rack: Record, train: Record, turns: int) -> int:
+def early_pips(rack: Record, train: Record, turns: int) -> int:
     """What the train sheds in its first `turns` turns."""
     laid, number = 0, train.start
     for step in range(min(turns, train.steps)):
@@ -110,7 +142,7 @@ def _early_pips(rack: Record, train: Record, turns: int) -> int:
 
 
 @jit
-def _numbers_on(rack: Record, tiles: int) -> int:
+def numbers_on(rack: Record, tiles: int) -> int:
     numbers = 0
     while tiles:
         slot = lowest_bit(tiles)
@@ -134,17 +166,17 @@ def describe_plan(
     last_double = rack.with_number[train.end] & rack.doubles & train.tiles
     passes_through = count_bits(rack.with_number[train.end] & train.tiles) > 2
     plan.train_ends_on_double = last_double != 0 and not passes_through
-    plan.train_first_pips = _early_pips(rack, train, 1) * PER_PIP
-    plan.train_early_pips = _early_pips(rack, train, _EARLY_TURNS) * PER_PIP
+    plan.train_first_pips = early_pips(rack, train, 1) * PER_PIP
+    plan.train_early_pips = early_pips(rack, train, _EARLY_TURNS) * PER_PIP
     plan.no_train = train.tiles == 0
     plan.spare_tiles = count_bits(spares) * PER_TILE
     plan.spare_pips = spare_pips * PER_PIP
     plan.spare_doubles = count_bits(spares & rack.doubles) / 2
     plan.no_spares = spares == 0
     plan.heaviest_spare = highest_score(rack, spares) * PER_PIP
-    plan.spare_numbers = count_bits(_numbers_on(rack, spares)) * PER_TILE
+    plan.spare_numbers = count_bits(numbers_on(rack, spares)) * PER_TILE
 
-    public_ends = _public_ends(table, seat)
+    public_ends = public_ends_for(table, seat)
     fit_own = tiles & tiles_fitting(rack, table.ends[seat])
     fit_public = tiles & tiles_fitting(rack, public_ends)
     plan.fit_own = count_bits(fit_own) * PER_TILE
@@ -157,7 +189,7 @@ def describe_plan(
     plan.spare_run_tiles = count_bits(run.tiles) * PER_TILE
     plan.spare_run_pips = (run.worth - TILE_WORTH * count_bits(run.tiles)) * PER_PIP
     plan.marker = table.markers >> seat & 1
-    plan.can_cover = tiles & tiles_fitting(rack, _oldest_double(table)) != 0
+    plan.can_cover = tiles & tiles_fitting(rack, oldest_double(table)) != 0
 
 
 @jit
@@ -167,11 +199,11 @@ def _describe_prospects(
     spares = tiles & ~train.tiles
     out.own_end_unseen = belief.unseen[train.start] * PER_TILE
     out.train_end_unseen = belief.unseen[train.end] * PER_TILE
-    late = total_score(rack, tiles) - _early_pips(rack, train, table.hand_sizes[belief.rival])
+    late = total_score(rack, tiles) - early_pips(rack, train, table.hand_sizes[belief.rival])
     out.late_pips = late * PER_PIP
 
-    public_ends = _public_ends(table, seat)
-    numbers, outlets, no_chance = _numbers_on(rack, spares), 0.0, 1.0
+    public_ends = public_ends_for(table, seat)
+    numbers, outlets, no_chance = numbers_on(rack, spares), 0.0, 1.0
     while numbers:
         number = lowest_bit(numbers)
         numbers &= numbers - 1
@@ -200,7 +232,7 @@ def _describe_prospects(
 def _describe_threats(table: Record, seat: int, belief: Record, out: Record) -> None:
     opponents = table.rules.num_players - 1
     open_to_all = ends_of(table, public_trains(table))
-    double = _oldest_double(table)
+    double = oldest_double(table)
     misses_draw = 1.0
     if double and table.boneyard_size:
         misses_draw -= belief.unseen[lowest_bit(double)] / belief.tiles

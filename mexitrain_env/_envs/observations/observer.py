@@ -46,11 +46,11 @@ class Observer:
     def __init__(self, rules: Rules, observation: Any, features: str = DEFAULT_FEATURES) -> None:
         self.indexed = is_indexed(observation)
         self.actions = count_actions(rules, self.indexed)
-        self._features = FEATURES[check_choice("features", features, FEATURES)]
+        self.features = FEATURES[check_choice("features", features, FEATURES)]
         self._kinds = [KINDS[kind] for kind in read_kinds(observation)]
         self.parts: dict[str, Part] = {}
         for parts, _ in self._kinds:
-            self.parts |= parts(rules, self._features)
+            self.parts |= parts(rules, self.features)
         self._state = part_of_layout(state_layout(rules))
 
     def space(self) -> spaces.Dict:
@@ -83,7 +83,7 @@ class Observer:
     ) -> None:
         """Observe `rows` into `out`, whose per-move arrays have no axis for the game."""
         for _, fill in self._kinds:
-            fill(games, turns, rows, starts, out, self._features)
+            fill(games, turns, rows, starts, out, self.features)
 
     def observe(
         self, games: Array, turns: Array, rows: Array, threads: int = 1, trim: bool = False

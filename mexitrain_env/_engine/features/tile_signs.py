@@ -1,0 +1,63 @@
+"""The signs as the belief network of `search` reads them: for each tile that a seat might hold."""
+
+from ..compiler import jit
+from ..intrinsics import clear, lowest_bit
+from ..round_rules import ends_of, public_trains, tile_score
+from ..state import Array, Record, record
+from .layout import floats
+from .signs import MARKS, heaviness, unplayed_with
+from .traits import places_for, tile_index
+
+_TILE_FACTS = floats(
+    "score",
+    "high",
+    "low",
+    "double",
+    "engine",
+    "fits_home",
+    "fits_away",
+    "covers",
+    "places",  # the share of the hand's tiles that could be this one
+    "fewest_left",  # unplayed tiles with one of its numbers
+    "most_left",
+    "doubles_left",
+)
+TILE_SIGNS = record(("ever", "f4", MARKS), ("lately", "f4", MARKS), ("facts", _TILE_FACTS))
+
+
+@jit
+def describe_tiles(table: Record, signs: Record, seat: int, tiles: Array) -> None:
+    """Describe each tile in `tiles[tile_index(...)]`, from public facts."""
+    for index in range(tile_index(table.rules.highest_double + 1, 0)):
+        clear(tiles[index])
+    for index in range(signs.count):
+        if signs.marks[index].seat == seat:
+            _add_mark(table, signs.marks[index], tiles)
+    away = ends_of(table, public_trains(table) & ~(1 << seat))
+    double = table.open_double[table.open_trains[0]] if table.open_count else 0
+    for high in range(table.rules.highest_double + 1):
+        for low in range(high + 1):
+            out, numbers = tiles[tile_index(high, low)].facts, 1 << high | 1 << low
+            out.score = heaviness(tile_score(table, high, low))
+            out.high, out.low, out.double = high / 12, low / 12, high == low
+            out.engine = numbers >> table.engine & 1
+            out.fits_home = table.ends[seat] & numbers != 0
+            out.fits_away, out.covers = away & numbers != 0, double & numbers != 0
+            out.places = places_for(table, seat, high, low) / max(table.hand_sizes[seat], 1)
+            lefts = unplayed_with(table, high), unplayed_with(table, low)
+            out.fewest_left, out.most_left = min(lefts), max(lefts)
+            doubles = (table.played[high] >> high & 1) + (table.played[low] >> low & 1)
+            out.doubles_left = 1 - doubles / 2
+
+
+@jit
+def _add_mark(table: Record, mark: Record, tiles: Array) -> None:
+    numbers = mark.numbers
+    while numbers:
+        number = lowest_bit(numbers)
+        numbers &= numbers - 1
+        for other in range(table.rules.highest_double + 1):
+            tile = tiles[tile_index(number, other)]
+            kind = mark.kind + (tile_score(table, number, other) > mark.score)
+            tile.ever[kind] = mark.ever
+            tile.lately[kind] += mark.lately / 2

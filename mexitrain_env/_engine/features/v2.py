@@ -1,0 +1,161 @@
+"""Computes features "v2": those of "v1" with the reader's chances for counted ones, and the race.
+
+Saved policies depend on these exact values: never edit, add a v3.
+"""
+
+from ..compiler import jit
+from ..intrinsics import add_scaled, clear, copy_columns, lowest_bit, scratch
+from ..round_rules import ends_of, public_trains, seat_after
+from ..state import DRAW, MEXICAN, Array, Draws, FirstTurn, MarkerOff, Record, record, unpack_play
+from ..train_search import RACK, TRAIN, best_train, fill_rack
+from . import v1, v1_layout
+from .counting import BELIEF, chance_to_lack, count_unseen
+from .layout import PER_PIP, PER_TILE
+from .race import ODDS, describe_race, find_odds
+from .reader import READING, read_hands
+from .v2_layout import RACE
+
+_INSIGHT = record(("belief", BELIEF), ("reading", READING), ("odds", ODDS))
+_V1 = record(("position", v1_layout.POSITION), ("move", v1_layout.MOVE))
+_RACE_GAIN = 5.0  # moves differ by little, beside what a hand holds
+
+
+@jit
+def describe(game: Record, seat: int, codes: Array, position: Record, moves: Array) -> None:
+    """Describe the position to `seat`, and each of its legal moves `codes` in a row of `moves`."""
+    table, rack, train, old = game.table, scratch(RACK), scratch(TRAIN), scratch(_V1)
+    insight, outcome, race = scratch(_INSIGHT), scratch(v1.OUTCOME), scratch(RACE)
+    fill_rack(table, game.hands[seat], rack)
+    best_train(rack, rack.tiles, table.ends[seat], train)
+    _gain_insight(game, seat, insight)
+    v1.describe_position(game, seat, rack, train, insight.belief, old.position)
+    clear(position)
+    copy_columns(position, old.position)
+    _describe_hands(game, seat, insight, position)
+    _describe_openings(table, seat, rack, rack.tiles & ~train.tiles, insight, position.openings)
+
+    best_worth = 0.0
+    for index in range(len(codes)):
+        move = moves[index]
+        v1.foresee(table, seat, rack, train, int(codes[index]), outcome)
+        v1.describe_move(table, seat, rack, insight.belief, old.position, outcome, old.move)
+        clear(move)
+        copy_columns(move, old.move)
+        best_worth = max(best_worth, -move.regret)
+        clear(race)
+        describe_race(seat, rack, outcome, insight.odds, race)
+        add_scaled(move.race, race, _RACE_GAIN)
+        add_scaled(position.race, race, 1 / len(codes))
+        spares = outcome.tiles & ~outcome.train.tiles
+        _describe_openings(outcome.table, seat, rack, spares, insight, move.openings)
+        add_scaled(move.openings, position.openings, -1.0)
+        if outcome.code < DRAW:
+            _describe_play(table, seat, outcome.code, insight, move)
+    for index in range(len(codes)):
+        moves[index].regret += best_worth
+        add_scaled(moves[index].race, position.race, -_RACE_GAIN)
+
+
+@jit
+def _gain_insight(game: Record, seat: int, insight: Record) -> None:
+    table, belief, odds = game.table, insight.belief, insight.odds
+    count_unseen(table, seat, game.hands[seat], belief)
+    read_hands(game, seat, belief, insight.reading)
+    find_odds(table, seat, insight.reading, odds)
+    for step in range(1, table.rules.num_players):
+        other = seat_after(table, seat, step)
+        if odds.first_out[other] > odds.first_out[belief.rival]:
+            belief.rival = other
+
+
+@jit
+def _describe_hands(game: Record, seat: int, insight: Record, out: Record) -> None:
+    table, rules, lasts = game.table, game.table.rules, insight.odds.lasts
+    opponents, fewest = rules.num_players - 1, table.hand_sizes[insight.belief.rival]
+    for step in range(1, opponents + 1):
+        other = seat_after(table, seat, step)
+        _describe_hand(table, other, insight, out.previous_hand)
+        out.opponent_pips += out.previous_hand.pips / opponents
+        fewest = min(fewest, table.hand_sizes[other])
+    _describe_hand(table, seat_after(table, seat, 1), insight, out.next_hand)
+    _describe_hand(table, insight.belief.rival, insight, out.rival_hand)
+    out.lasts.one, out.lasts.two, out.lasts.three = lasts[1], lasts[2], lasts[3]
+    out.lasts.five, out.lasts.eight = lasts[5], lasts[8]
+    out.fewest_tiles, out.no_history = fewest * PER_TILE, game.history.partial
+    out.rules_v2.each_turn = rules.draws == Draws.EACH_TURN
+    out.rules_v2.any_play = rules.marker_off == MarkerOff.ANY_PLAY
+    out.rules_v2.until_started = rules.first_turn == FirstTurn.UNTIL_STARTED
+    out.rules_v2.finish_first_lap = rules.finish_first_lap
+
+
+@jit
+def _describe_hand(table: Record, seat: int, insight: Record, out: Record) -> None:
+    read, size = insight.reading.seats[seat], table.hand_sizes[seat]
+    out.out_next_turn, out.first_out = read.goes_out[0], insight.odds.first_out[seat]
+    out.no_spares, out.few_spares = read.hand.no_spares, read.hand.few_spares
+    out.spares, out.has_double = read.hand.spare_share * size * PER_TILE, read.hand.has_double
+    out.pips = read.hand.weight * size * 2 * table.rules.highest_double * PER_PIP
+
+
+@jit
+def _chance_of_no_spare(reading: Record, seat: int, numbers: int) -> float:
+    chance = 1.0
+    while numbers:
+        chance *= reading.no_spare[lowest_bit(numbers), seat]
+        numbers &= numbers - 1
+    return chance
+
+
+@jit
+def _describe_openings(
+    table: Record, seat: int, rack: Record, spares: int, insight: Record, out: Record
+) -> None:
+    belief, reading, odds = insight.belief, insight.reading, insight.odds
+    opponents, double = table.rules.num_players - 1, v1.oldest_double(table)
+    uncovered = 1.0 if double else 0.0  # the chance that the double is still open for each seat
+    for step in range(1, opponents + 1):
+        other = seat_after(table, seat, step)
+        public, danger = ends_of(table, public_trains(table) & ~(1 << other)), odds.first_out[other]
+        sheds = (1 - uncovered) * (1 - _chance_of_no_spare(reading, other, public))
+        stuck = (1 - uncovered) * chance_to_lack(belief, other, public | table.ends[other])
+        lacks = chance_to_lack(belief, other, double)
+        breaks = uncovered * (_chance_of_no_spare(reading, other, double) - lacks)
+        uncovered *= lacks
+        out.mean_sheds += sheds / opponents
+        out.mean_breaks += breaks / opponents
+        out.danger_sheds += danger * sheds
+        out.danger_stuck += danger * stuck
+        out.danger_fails_cover += danger * uncovered
+        out.danger_breaks += danger * breaks
+        if step == 1:
+            out.next_sheds, out.next_breaks = sheds, breaks
+        if other == belief.rival:
+            out.rival_sheds, out.rival_breaks = sheds, breaks
+
+    numbers, all_taken = v1.numbers_on(rack, spares) & v1.public_ends_for(table, seat), 1.0
+    while numbers:
+        all_taken *= 1 - odds.survives[lowest_bit(numbers)]
+        numbers &= numbers - 1
+    out.spare_survives = 1 - all_taken
+    is_public = table.markers >> seat & 1 or table.open_double[seat]
+    out.home_survives = odds.survives[lowest_bit(table.ends[seat])] if is_public else 1
+
+
+@jit
+def _describe_play(table: Record, seat: int, code: int, insight: Record, move: Record) -> None:
+    train, inner, outer = unpack_play(code)
+    _describe_number(table, seat, inner, insight, move.inner_hands)
+    _describe_number(table, seat, outer, insight, move.outer_hands)
+    if train != seat and train != MEXICAN:
+        lacks, move.owner_danger = insight.belief.lacks, insight.odds.first_out[train]
+        move.owner_hindered = move.owner_danger * (lacks[outer, train] - lacks[inner, train])
+
+
+@jit
+def _describe_number(table: Record, seat: int, number: int, insight: Record, out: Record) -> None:
+    out.next_no_spare = insight.reading.no_spare[number, seat_after(table, seat, 1)]
+    out.rival_no_spare = insight.reading.no_spare[number, insight.belief.rival]
+    out.survives = insight.odds.survives[number]
+    for step in range(1, table.rules.num_players):
+        other = seat_after(table, seat, step)
+        out.danger_lacks += insight.odds.first_out[other] * insight.belief.lacks[number, other]
