@@ -1,4 +1,4 @@
-"""The belief network's log-loss on who holds each unseen tile: python benchmarks/belief.py"""
+"""The belief networks' log-losses, beside counting: python benchmarks/belief.py"""
 
 import argparse
 
@@ -7,8 +7,10 @@ import numpy as np
 import mexitrain_env as mt
 from mexitrain_agents._players.belief import trait_weights
 from mexitrain_agents._players.hidden_hands import GUESS, first_guess, revise_guess
+from mexitrain_agents._training import reader as teaching
 from mexitrain_agents._training.styles import STYLES, player_of, sample_positions
 from mexitrain_env._engine.clues import BONEYARD
+from mexitrain_env._engine.features.reader import WEIGHTS
 from mexitrain_env._engine.state import GAME, unpack_play
 from mexitrain_env._engine.stepping import copy_known
 
@@ -17,7 +19,7 @@ FLOOR = 0.5 / GUESSES  # for a chance that no guess happened to show
 
 
 def log_loss(game, weights) -> float:
-    """The mean over the tiles that the mover cannot see, in nats."""
+    """On who holds a tile: the mean over those that the mover cannot see, in nats."""
     known, guess = np.empty(1, GAME), np.zeros(1, GUESS)[0]
     copy_known(game, int(game["table"]["seat"][0]), known)
     first_guess(known[0], weights, np.uint64(0), guess)
@@ -33,6 +35,22 @@ def log_loss(game, weights) -> float:
     return -np.log(np.maximum((samples == real).mean(axis=0), FLOOR)).mean()
 
 
+def reader_loss(game, end, weights) -> float:
+    """On whether an opponent lacks a number: the mean over those in doubt. Zeros only count."""
+    taught = teaching.lessons_of(game, end, np.zeros(1, bool))
+    return teaching.losses(teaching.as_parameters(weights), taught)["lacks"].item()
+
+
+def compared(losses) -> str:
+    losses = losses[~np.isnan(losses).any(axis=1)]  # nothing was in doubt
+    counting, network = losses.mean(axis=0)
+    interval = 1.96 * np.diff(losses).std(ddof=1) / len(losses) ** 0.5
+    return (
+        f"counting {counting:.3f}, network {network:.3f}, "
+        f"saved {counting - network:.3f} ± {interval:.3f} ({len(losses)} positions)"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--players", type=int, default=4)
@@ -42,18 +60,15 @@ def main() -> None:
     rules, rng = mt.Rules(num_players=options.players), np.random.default_rng(options.seed)
     seating = np.zeros((2 * options.positions, options.players), np.int64)
     for style in (*STYLES, "planner"):
-        games, _ = sample_positions([rules], [player_of(style)], seating, rng)
-        games = games[np.unique(games["seed"], return_index=True)[1][: options.positions]]
-        losses = np.empty((len(games), 2))
-        for row, game in enumerate(games[:, None]):
+        games, ends = sample_positions([rules], [player_of(style)], seating, rng)
+        rows = np.unique(games["seed"], return_index=True)[1][: options.positions]
+        tiles, numbers = np.empty((2, len(rows), 2))
+        for index, row in enumerate(rows):
+            game, end = games[row : row + 1], ends[row : row + 1]
             weights = trait_weights(game)
-            losses[row] = log_loss(game, 0 * weights), log_loss(game, weights)
-        counting, belief = losses.mean(axis=0)
-        interval = 1.96 * np.diff(losses).std(ddof=1) / len(losses) ** 0.5
-        print(
-            f"{style:13} counting {counting:.3f}  belief {belief:.3f}  "
-            f"saved {counting - belief:.3f} ± {interval:.3f}  ({len(losses)} positions)"
-        )
+            tiles[index] = log_loss(game, 0 * weights), log_loss(game, weights)
+            numbers[index] = [reader_loss(game, end, w) for w in (np.zeros_like(WEIGHTS), WEIGHTS)]
+        print(f"{style}\n  search's: {compared(tiles)}\n  reader:   {compared(numbers)}")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def start_trainer(
     if snapshot:
         _restore(trainer, snapshot)
     elif settings.start_from:
-        start = load_start(settings.start_from)
+        start = load_start(settings)
         trainer.learner.policy.start_from(start.weights, start.features)
     return trainer
 

@@ -71,6 +71,7 @@ class Settings:
     rules: tuple[tuple[Rules, float], ...] = ((Rules(), 1.0),)  # each with its share of the rounds
     opponents: tuple[str, ...] = ()  # fixed agents for all seats but one; none means self-play
     start_from: str = ""  # a policy, whose widths then replace those below
+    start_chickenfoot: bool = False  # from the network that it plays chickenfoot with
     episode: str = "round"
     reward: str = "margin"
     features: str = DEFAULT_FEATURES  # or those of `start_from`, if they are later
@@ -192,7 +193,7 @@ class Settings:
             raise InputError(
                 "start_from is for the stock network; load weights in yours as it is made"
             )
-        start = load_start(self.start_from)
+        start = load_start(self)
         widths = dict(zip(_WIDTHS, widths_of(start.weights), strict=True))
         features = max(self.features, start.features_name, key=list(FEATURES).index)
         return self.updated(widths | {"features": features})
@@ -255,13 +256,14 @@ def read_config(config: PathLike, base: Settings) -> Settings:
         return base.updated(fields)
 
 
-def load_start(name: str) -> PolicyFile:
-    """The first network of the policy that `start_from` names."""
+def load_start(settings: Settings) -> PolicyFile:
+    """The one network of `start_from` that a run goes on from."""
+    name, which = settings.start_from, -1 if settings.start_chickenfoot else 0
     agent = None if is_code(name) else load_agent(name, seed=0)
     if not isinstance(agent, Policy):
         raise InputError(f"start_from must be a policy, such as champion, not {quote(name)}")
     file = file_of(agent)
-    return dataclasses.replace(file, weights=networks_of(file.weights)[0])
+    return dataclasses.replace(file, weights=networks_of(file.weights)[which])
 
 
 def is_code(name: str) -> bool:

@@ -255,7 +255,7 @@ def test_text_rendering(capsys):
         ({"episodes": "match"}, "did you mean 'episode'"),
         ({"num_player": 3}, "did you mean 'num_players'"),
         ({"reward": "points"}, "allowed: margin, score, win"),
-        ({"features": "v9"}, "allowed: v1"),
+        ({"features": "v9"}, "allowed: v1, v2"),
         ({"skip_forced": "no"}, "true or false"),
         ({"render_mode": "text"}, "allowed: ansi"),
         ({"rules": 4}, "rules must be"),

@@ -60,6 +60,22 @@ def observation_sums():
     return sums
 
 
+def v2_sums():
+    env = mt.env(features="v2").unwrapped
+    names = [*(f"move.{name}" for name in env.move_features), *env.position_features]
+    sums = np.zeros(len(names))
+    for view in views():
+        seen = mt.observe(view, "moves", "v2")
+        sums += [*np.arange(1, len(seen["moves"]) + 1) @ seen["moves"], *seen["position"]]
+    return dict(zip(names, sums.tolist(), strict=True))
+
+
+def test_features_v2_keep_their_order_and_values():
+    sums = v2_sums()
+    assert list(sums) == list(GOLDEN["features v2"])
+    assert sums == pytest.approx(GOLDEN["features v2"], rel=1e-5, abs=1e-2)
+
+
 def test_observations_actions_and_features_keep_their_order_and_values():
     sums = observation_sums()
     assert list(sums) == list(GOLDEN["observations"])

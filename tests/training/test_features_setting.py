@@ -22,6 +22,14 @@ def test_a_v1_policy_starts_a_v2_run_with_its_weights_in_their_places():
         np.testing.assert_equal(ours[:, column], theirs[:, old.index(name)] if name in old else 0)
 
 
+@pytest.mark.parametrize("second, prefix", [(False, ""), (True, "chickenfoot.")])
+def test_a_run_starts_from_either_of_a_policys_networks(second, prefix):
+    fields = {"start_from": "champion-v1", "start_chickenfoot": second}
+    ours = start_trainer(Settings().updated(fields).resolved()).learner.policy.hidden.weight
+    theirs = load_agent("champion-v1")._file.weights[f"{prefix}hidden.weight"]
+    np.testing.assert_equal(ours.detach().numpy(), theirs)
+
+
 def test_a_v2_policy_keeps_its_features_as_a_start_an_opponent_and_an_export(tmp_path, capsys):
     first, whole, halves = (tmp_path / name for name in ("first", "whole", "halves"))
     assert train(first, V2, "--steps=1000") == 0

@@ -138,6 +138,23 @@ def test_a_snapshot_exports_and_plays_with_no_torch_and_no_source(exported, tmp_
     assert main(["export", str(exported.folder), f"--out={tmp_path / 'a.safetensors'}"]) == 2
 
 
+@pytest.mark.slow
+def test_a_network_on_features_v2_is_exported_with_them(tmp_path):
+    class Exportable(Linear):
+        def forward(self, obs):
+            return self.move(obs["moves"])[..., 0]
+
+    run = train(network=Exportable, features="v2", out=tmp_path, steps=1500, **SMALL)
+    game = mt.Game(mt.Rules.preset("fast"), seed=0)
+    while len(game.legal_moves()) < 2:
+        game.play(game.legal_moves()[0])
+    view = game.view(game.seat)
+    seen = {k: torch.tensor(v)[None] for k, v in mt.observe(view, "moves", "v2").items()}
+    expected = run.network.move(seen["moves"])[0, : len(view.legal_moves), 0].detach()
+    assert load_agent(run.policy).logits(view) == pytest.approx(expected.numpy(), abs=1e-4)
+    assert evaluate(run.policy, "greedy", "fast", matches=2).margin_ci > 0
+
+
 def test_the_metrics_are_returned_and_written_as_csv(exported):
     with (exported.folder / "metrics.csv").open() as file:
         rows = list(csv.DictReader(file))
