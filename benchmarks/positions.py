@@ -69,10 +69,11 @@ def _strip(games: Array, rows: Array, bare: Array, lists: Array, fault: Array) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--agent", default="champion", choices=shipped_policies())
     parser.add_argument("--matches", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     options = vars(parser.parse_args())
-    file = shipped_policies()["champion"]
+    file = shipped_policies()[options.pop("agent")]
     for title, agent in (
         ("with the history", Policy(file)),
         ("from positions", FromPositions(file)),

@@ -161,7 +161,7 @@ def compare_with_peers(seconds: float) -> None:
 
 def compare_observations(seconds: float) -> None:
     choices: list[dict[str, Any]] = [{"observation": name} for name in OBSERVATIONS]
-    choices += [{"observation": "moves", "trim": True}]
+    choices += [{"observation": "moves", "trim": True}, {"observation": "moves", "features": "v2"}]
     timers = {"Pgx `connect_four`, never restarting": pgx_timer("connect_four", False)}
     for options in choices:
         name = ", ".join(f"`{key}={value!r}`" for key, value in options.items())
