@@ -8,7 +8,7 @@ install = $(BIN)/pip install -c constraints.txt -e $(1) || { \
 	echo "The pinned versions failed to install; trying any that pyproject.toml allows"; \
 	$(BIN)/pip install -e $(1); }
 
-.PHONY: train champion test lint lint-js wasm install
+.PHONY: train champion champion-v2 test lint lint-js wasm install
 
 train: install
 	$(BIN)/mexitrain train --minutes 2 --out "$(OUT)"
@@ -19,6 +19,13 @@ champion: install
 	$(BIN)/mexitrain train --config champion-chickenfoot --out runs/chickenfoot --resume
 	$(BIN)/mexitrain export runs/champion --chickenfoot runs/chickenfoot/policy.safetensors \
 		--out runs/champion.safetensors --overwrite
+
+champion-v2: install
+	$(BIN)/torchrun --nproc-per-node 2 -m mexitrain_agents train --config champion-v2 \
+		--out runs/champion-v2 --resume
+	$(BIN)/mexitrain train --config champion-v2-chickenfoot --out runs/chickenfoot-v2 --resume
+	$(BIN)/mexitrain export runs/champion-v2 --chickenfoot runs/chickenfoot-v2/policy.safetensors \
+		--out runs/champion-v2.safetensors --overwrite
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"

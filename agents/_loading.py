@@ -45,8 +45,8 @@ def _tidy(agent: str) -> str:
 def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
     """The agent for a name, a policy file, `bot.py:Class`, `module:Class` or `cmd:PROGRAM ARGS`.
 
-    The names are random, greedy, easy, planner, medium, champion, search and search:BUDGET.
-    `seed` fixes the agent's random choices. The result has `act(view)`.
+    The names are random, greedy, easy, planner, medium, champion, champion-v2, search and
+    search:BUDGET. `seed` fixes the agent's random choices. The result has `act(view)`.
     """
     if not isinstance(agent, str | os.PathLike):
         hint = "; give a run's .agent" if agent is None or hasattr(agent, "agent") else ""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .policy import Policy
 
+# Programs give `champion.act_batch` the default features, so it must keep reading those.
 _ALIASES = {"champion": "champion-v1"}
 
 

@@ -84,7 +84,7 @@ def test_the_moves_are_pythons(ask, count):
     assert ask(*calls) == expected
 
 
-@pytest.mark.parametrize("policy", ["champion", DATA / "policy-v1.safetensors"])
+@pytest.mark.parametrize("policy", ["champion", "champion-v2", DATA / "policy-v1.safetensors"])
 def test_any_stock_policy_ranks_as_in_python(ask, policy, tmp_path):
     assert export(policy, tmp_path) == 0
     asked, agent = list(itertools.islice(decisions(random.Random(0)), 300)), load_agent(policy)
