@@ -30,4 +30,4 @@ export const ANY_HAND = 15;
 export const PHASES = {"start": 0, "after_double": 2, "building": 3};
 export const VIEW_FIELDS = {"format": "str", "rules": "dict", "hand": "list", "drawn": "list", "history": "list", "past_rounds": "list", "round_scores": "list", "to_move": "int", "legal_moves": "list", "open_ends": "list", "open_doubles": "list", "markers": "list", "hand_sizes": "list", "boneyard_size": "int", "totals": "list", "version": "int", "seat": "int", "engine": "int", "round": "int", "rounds_left": "int", "starter": "int", "first_seat": "int", "engine_draws": "int"};
 export const POSITION_FIELDS = {"format": "str", "version": "int", "rules": "dict", "seat": "int", "engine": "int", "trains": "dict", "hand": "list", "hand_sizes": "list", "markers": "list", "open_doubles": "list", "legal_moves": "list", "phase": "str", "has_drawn": "bool", "had_turn": "list", "mexican_start": "int", "totals": "list", "rounds_left": "int"};
-export const BUILD = "476a2595d14b9cc2f773dae85d9d3e207a2c6bec30ddbc3edbab3192ef8b2ce0";
+export const BUILD = "dc3cb628fea3a537049deb41d26832f908874e050048d1dd98196bbb11a040c5";

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..._rules import MAX_SEATS
-from ..compiler import jit
+from ..compiler import inlined, jit
 from ..intrinsics import count_bits, lowest_bit
 from ..round_rules import all_numbers, seat_after
 from ..state import MAX_TILES, NUMBERS, Array, Record, record
@@ -62,8 +62,14 @@ def _estimate_lacks(table: Record, seat: int, number: int, count: int, belief: R
 
 @jit
 def chance_to_lack(belief: Record, seat: int, numbers: int) -> float:
+    return chance_for_all(belief.lacks, seat, numbers)
+
+
+@inlined
+def chance_for_all(chances: Array, seat: int, numbers: int) -> float:
+    """The product of `chances[number, seat]`, as if the numbers were independent."""
     chance = 1.0
     while numbers:
-        chance *= belief.lacks[lowest_bit(numbers), seat]
+        chance *= chances[lowest_bit(numbers), seat]
         numbers &= numbers - 1
     return chance

@@ -5,7 +5,7 @@ The reader's weights depend on these exact values: never edit, add a v3.
 
 from ..compiler import jit
 from ..intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
-from ..round_rules import all_numbers, ends_of, public_trains, tile_score
+from ..round_rules import all_numbers, tile_score
 from ..state import NUMBERS, Array, Draws, FirstTurn, MarkerOff, Record, record
 from .counting import chance_to_lack
 from .layout import floats
@@ -19,6 +19,7 @@ from .signs import (
     heaviness,
 )
 from .traits import places_for
+from .v1 import oldest_double, public_ends_for
 
 _NUMBER_FACTS = floats(
     "value",
@@ -82,8 +83,8 @@ def describe_tells(
     overwrite(tells.seat.signs, signs.seats[seat])
     overwrite(tells.seat.home, tells.numbers[lowest_bit(table.ends[seat])])
 
-    rules, public = table.rules, ends_of(table, public_trains(table) & ~(1 << seat))
-    double = table.open_double[table.open_trains[0]] if table.open_count else 0
+    rules, public = table.rules, public_ends_for(table, seat)
+    double = oldest_double(table)
     out.distance = (seat - observer) % rules.num_players / rules.num_players
     out.last_tile, out.two_tiles = table.hand_sizes[seat] == 1, table.hand_sizes[seat] == 2
     out.stuck = chance_to_lack(belief, seat, public | table.ends[seat])
@@ -105,8 +106,8 @@ def _describe_number(table: Record, seat: int, number: int, belief: Record, out:
     out.double_unseen, out.lacks = belief.doubles >> number & 1, belief.lacks[number, seat]
     out.places = places_for(table, seat, number, number) / max(table.hand_sizes[seat], 1)
     out.home = table.ends[seat] >> number & 1
-    out.public = ends_of(table, public_trains(table) & ~(1 << seat)) >> number & 1
-    out.open_double = table.open_count and table.open_double[table.open_trains[0]] >> number & 1
+    out.public = public_ends_for(table, seat) >> number & 1
+    out.open_double = oldest_double(table) >> number & 1
     out.engine, out.passed_over = number == table.engine, table.passed_over[seat] >> number & 1
 
 

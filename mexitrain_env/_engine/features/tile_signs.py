@@ -2,11 +2,12 @@
 
 from ..compiler import jit
 from ..intrinsics import clear, lowest_bit
-from ..round_rules import ends_of, public_trains, tile_score
+from ..round_rules import tile_score
 from ..state import Array, Record, record
 from .layout import floats
 from .signs import MARKS, heaviness, unplayed_with
 from .traits import places_for, tile_index
+from .v1 import oldest_double, public_ends_for
 
 _TILE_FACTS = floats(
     "score",
@@ -33,8 +34,8 @@ def describe_tiles(table: Record, signs: Record, seat: int, tiles: Array) -> Non
     for index in range(signs.count):
         if signs.marks[index].seat == seat:
             _add_mark(table, signs.marks[index], tiles)
-    away = ends_of(table, public_trains(table) & ~(1 << seat))
-    double = table.open_double[table.open_trains[0]] if table.open_count else 0
+    away = public_ends_for(table, seat)
+    double = oldest_double(table)
     for high in range(table.rules.highest_double + 1):
         for low in range(high + 1):
             out, numbers = tiles[tile_index(high, low)].facts, 1 << high | 1 << low

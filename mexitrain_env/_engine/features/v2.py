@@ -5,11 +5,11 @@ Saved policies depend on these exact values: never edit, add a v3.
 
 from ..compiler import jit
 from ..intrinsics import add_scaled, clear, copy_columns, lowest_bit, scratch
-from ..round_rules import ends_of, public_trains, seat_after
+from ..round_rules import seat_after
 from ..state import DRAW, MEXICAN, Array, Draws, FirstTurn, MarkerOff, Record, record, unpack_play
 from ..train_search import RACK, TRAIN, best_train, fill_rack
 from . import v1, v1_layout
-from .counting import BELIEF, chance_to_lack, count_unseen
+from .counting import BELIEF, chance_for_all, chance_to_lack, count_unseen
 from .layout import PER_PIP, PER_TILE
 from .race import ODDS, describe_race, find_odds
 from .reader import READING, read_hands
@@ -98,15 +98,6 @@ def _describe_hand(table: Record, seat: int, insight: Record, out: Record) -> No
 
 
 @jit
-def _chance_of_no_spare(reading: Record, seat: int, numbers: int) -> float:
-    chance = 1.0
-    while numbers:
-        chance *= reading.no_spare[lowest_bit(numbers), seat]
-        numbers &= numbers - 1
-    return chance
-
-
-@jit
 def _describe_openings(
     table: Record, seat: int, rack: Record, spares: int, insight: Record, out: Record
 ) -> None:
@@ -115,11 +106,11 @@ def _describe_openings(
     uncovered = 1.0 if double else 0.0  # the chance that the double is still open for each seat
     for step in range(1, opponents + 1):
         other = seat_after(table, seat, step)
-        public, danger = ends_of(table, public_trains(table) & ~(1 << other)), odds.first_out[other]
-        sheds = (1 - uncovered) * (1 - _chance_of_no_spare(reading, other, public))
+        public, danger = v1.public_ends_for(table, other), odds.first_out[other]
+        sheds = (1 - uncovered) * (1 - chance_for_all(reading.no_spare, other, public))
         stuck = (1 - uncovered) * chance_to_lack(belief, other, public | table.ends[other])
         lacks = chance_to_lack(belief, other, double)
-        breaks = uncovered * (_chance_of_no_spare(reading, other, double) - lacks)
+        breaks = uncovered * (chance_for_all(reading.no_spare, other, double) - lacks)
         uncovered *= lacks
         out.mean_sheds += sheds / opponents
         out.mean_breaks += breaks / opponents
