@@ -96,9 +96,11 @@ class OnnxPolicy(NetworkAgent):
             shape = self._shapes[name]
             sizes = zip(array.shape, shape, strict=False)
             if array.ndim != len(shape) or any(isinstance(b, int) and a != b for a, b in sizes):
+                advice = "play it with the players and the set that it was trained for"
+                if name in ("position", "moves") and [*array.shape[-1:]] != shape[-1:]:
+                    advice = f"it reads features={self.features!r}"
                 raise InputError(
-                    f"this policy reads {name} of shape {shape}, not {[*array.shape]}; "
-                    "play it with the players and the set that it was trained for"
+                    f"this policy reads {name} of shape {shape}, not {[*array.shape]}; {advice}"
                 )
             inputs[name] = np.ascontiguousarray(array, self._types[name])
         return self._session.run(None, inputs)[0]

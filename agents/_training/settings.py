@@ -5,7 +5,7 @@ import dataclasses
 import importlib.resources
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -117,6 +117,9 @@ class Settings:
                 check = check_int if field.type is int else check_float
                 value = check(field.name, getattr(self, field.name), *field.metadata["range"])
                 object.__setattr__(self, field.name, value)
+            elif field.type is bool:
+                flag = check_bool(field.name, getattr(self, field.name))
+                object.__setattr__(self, field.name, flag)
         if (self.minutes > 0) == (self.steps > 0):
             raise InputError(
                 f"exactly one of minutes and steps must be above 0, not minutes = "
@@ -127,7 +130,6 @@ class Settings:
                 raise InputError(f"{name} must be a name or a path, not {quote(value)}")
         for name, choices in _CHOICES.items():
             check_choice(name, getattr(self, name), choices)
-        object.__setattr__(self, "export", check_bool("export", self.export))
         if not (isinstance(self.device, str) and re.fullmatch(r"cpu|cuda(:\d+)?", self.device)):
             raise unknown("device", self.device, ("cpu", "cuda", "cuda:N"))
 
@@ -168,9 +170,8 @@ class Settings:
 
     def continuing(self, earlier: "Settings", steps: int, seconds: float) -> Self:
         """These settings, checked as those of a run that has come so far under `earlier`."""
-        names = (*_WIDTHS, "features") if earlier.start_from else ()
-        imposed = {name: getattr(earlier, name) for name in names}
-        settings = self.updated(imposed)
+        widths = [getattr(earlier, name) for name in _WIDTHS]
+        settings = self._starting_from(widths, earlier.features) if earlier.start_from else self
         for name in _TYPES:
             if name not in _CHANGEABLE and getattr(settings, name) != getattr(earlier, name):
                 raise InputError(
@@ -188,15 +189,19 @@ class Settings:
     def resolved(self) -> Self:
         """These settings with the widths of `start_from`, and with features that it can read."""
         if not self.start_from:
+            if self.start_chickenfoot:
+                raise InputError("start_chickenfoot needs start_from, the policy to go on from")
             return self
         if self.network:
             raise InputError(
                 "start_from is for the stock network; load weights in yours as it is made"
             )
         start = load_start(self)
-        widths = dict(zip(_WIDTHS, widths_of(start.weights), strict=True))
-        features = max(self.features, start.features_name, key=list(FEATURES).index)
-        return self.updated(widths | {"features": features})
+        return self._starting_from(widths_of(start.weights), start.features_name)
+
+    def _starting_from(self, widths: Sequence[int], features: str) -> Self:
+        later = max(self.features, features, key=list(FEATURES).index)
+        return self.updated(dict(zip(_WIDTHS, widths, strict=True)) | {"features": later})
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in _TYPES}

@@ -32,6 +32,12 @@ class UserNetwork:
             self.kinds = read_kinds(getattr(self.module, "observation", "moves"))
             if "flat" in self.kinds:
                 raise InputError("a network scores each legal move, so it cannot read 'flat'")
+            named = getattr(self.module, "features", None)  # often a layer's name
+            if isinstance(named, str) and named != features:
+                raise InputError(
+                    f"it has features = {quote(named)}, but the run has {quote(features)}; "
+                    "give the run the same, in its `features` setting"
+                )
         self.observer = Observer(self.rules, self.kinds, features)
         self._names = {"seat", *self.observer.parts, *(["state"] if is_critic else [])}
         self.has_value = self._check_shapes()

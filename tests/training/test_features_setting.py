@@ -50,6 +50,12 @@ def test_a_v2_policy_keeps_its_features_as_a_start_an_opponent_and_an_export(tmp
     assert "reads features v2, and the other v1" in capsys.readouterr().err
 
 
+def test_a_run_that_started_from_a_policy_cannot_change_its_features(tmp_path, capsys):
+    assert train(tmp_path, "--start-from=easy", "--steps=500") == 0
+    assert train(tmp_path, "--resume", V2, "--steps=1000") == 2
+    assert "features differs from what the run began with" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("share", [0, 0.25, 1])
 def test_a_share_of_the_episodes_is_shown_as_positions(share):
     fields = {"features": "v2", "position_share": share, "batch_rounds": 16, "threads": 1}

@@ -178,6 +178,9 @@ def test_a_stock_policy_exports_as_onnx_with_both_its_networks(tmp_path, rules):
     assert ours.act_batch(seen).tolist() == stock.act_batch(seen).tolist()
     view = mt.Game(mt.Rules.preset(rules), seed=0).view(0)
     assert ours.logits(view) == pytest.approx(stock.logits(view), abs=1e-3)
+    later = mt.BatchEnv(2, rules=rules, observation="moves", features="v2").reset(seed=0)[0]
+    with pytest.raises(mt.InputError, match="it reads features='v1'"):
+        ours.act_batch(later)
 
 
 @pytest.mark.parametrize(
@@ -271,6 +274,9 @@ class Attentive(Linear):
         ({"network": nn.Linear}, "cannot make"),
         ({"network": dict}, "is a torch.nn.Module"),
         ({"network": type("Flat", (Linear,), {"observation": "flat"})}, "cannot read 'flat'"),
+        ({"network": type("Later", (Linear,), {"features": "v2"})}, "but the run has 'v1'"),
+        ({"start_chickenfoot": True}, "needs start_from"),
+        ({"start_from": "champion", "start_chickenfoot": "flase"}, "start_chickenfoot must be"),
         ({"network": Small, "rules": ["fast", "standard"]}, "sizes differ"),
         ({"network": WithValue, "critic": SeesAll}, "takes no critic"),
         ({"critic": returning(lambda x: x)}, r"values of shape \[batch\]"),
