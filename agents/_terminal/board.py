@@ -14,7 +14,7 @@ from mexitrain_env._internal import CHICKENFOOT_TOES, Train
 from .._formats.text import printable
 from .screen import flow
 
-NAME_WIDTH = 12
+NAME_WIDTH = 13
 _ENDS_WIDTH = 17
 
 # One for each number, as on a real set; all are legible on light and on dark backgrounds.

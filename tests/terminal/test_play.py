@@ -230,7 +230,8 @@ def test_opponents_of_one_kind_have_different_names(play):
     page = play("--against planner --against planner --against greedy")
     assert re.findall(r"(?m)^. \d (\D+?) +\d", page) == ["you", "planner A", "planner B", "greedy"]
     long = ["runs/a/the-very-long-name-1.safetensors", "runs/b/the-very-long-name-2.safetensors"]
-    assert seat_names(long) == ["the-very-l A", "the-very-l B"]
+    assert seat_names(long) == ["the-very-lo A", "the-very-lo B"]
+    assert seat_names(["champion-v2"] * 2) == ["champion-v2 A", "champion-v2 B"]
 
 
 def test_no_saved_match_is_ever_overwritten(play):
