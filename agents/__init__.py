@@ -5,7 +5,7 @@ from ._arena.play_out import play_out
 from ._arena.tournament import Standing, Tournament, tournament
 from ._formats.records import MatchRecord, read_records, record_line
 from ._loading import load_agent
-from ._outside.process import BotError
+from ._outside.faults import BotError
 from ._players.policy import Policy
 from ._training.launch import Run, train
 

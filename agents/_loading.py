@@ -15,7 +15,9 @@ from mexitrain_env._internal import (
     user_path,
 )
 
-from ._outside.protocol import Program, reset, split_command
+from ._formats.commands import split_command
+from ._outside.client import Program
+from ._outside.protocol import reset
 from ._outside.python_bots import find_class, make_bot, names_class
 from ._players.network_agent import load_policy
 from ._players.policy import Policy

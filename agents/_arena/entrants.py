@@ -11,8 +11,10 @@ from mexitrain_env import Agent, InputError, Rules
 from mexitrain_env._internal import Player, blame, is_batch_agent, is_compiled, quote
 
 from .._loading import command_of, load_agent
+from .._outside.client import Program
+from .._outside.faults import describe_error
 from .._outside.host import Host, Recipe
-from .._outside.protocol import Program, describe_error, reset
+from .._outside.protocol import reset
 from .._outside.python_bots import BatchBot, make_bot, names_class, source_file
 from .pool import OutsideBot, Pool
 from .schedule import derive

@@ -16,8 +16,7 @@ from mexitrain_env._internal import (
     state_of,
 )
 
-from .._outside.process import BotError
-from .._outside.protocol import illegal_move
+from .._outside.faults import BotError, illegal_move
 from .._outside.python_bots import BatchBot
 from .entrants import Entrant
 from .pool import OutsideBot, Outsider, Pool

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 
 from .._formats.text import warn
+from .._outside.client import Program
 from .._outside.host import Host
-from .._outside.protocol import Program
 
 # Enough for the opponents of a four-player table, which sit twelve times at each deal.
 _PROCESSES_A_DEAL = 12

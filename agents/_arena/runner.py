@@ -30,7 +30,7 @@ from mexitrain_env._internal import (
 from .._formats.records import MatchRecord, record_line
 from .._formats.text import LONGEST_MESSAGE, printable, warn
 from .._formats.writing import check_outputs, numbered, write_new
-from .._outside.process import BotError
+from .._outside.faults import BotError
 from .._outside.python_bots import BatchFault
 from .entrants import Entrant, prepare_batch_bots
 from .many_matches import play_matches

@@ -17,7 +17,7 @@ from mexitrain_env import InputError
 
 from .._arena.summaries import Cells
 from .._formats.text import warn
-from .._outside.process import BotError
+from .._outside.faults import BotError
 from .._terminal.progress import progress_bar
 from . import FAILED, describe_failure
 from ._ctrl_c import INTERRUPTED

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .._loading import load_agent, stand_in
-from .._outside import protocol
+from .._outside import server
 from .._outside.warming import warm_up
 
 
@@ -16,10 +16,10 @@ def serve(
     seed: Annotated[int | None, typer.Option(help="The agent's seed until a reset.")] = None,
 ) -> None:
     """Answer views and positions with moves, as JSON lines on standard input and output."""
-    requests, replies = protocol.claim_standard_streams()
+    requests, replies = server.claim_standard_streams()
     warm_up(stand_in(agent))
     player = load_agent(agent, seed)
     if requests.isatty():
         print("mexitrain: waiting for JSON lines; Ctrl-D ends", file=sys.stderr)
     with contextlib.suppress(BrokenPipeError), requests, replies:
-        protocol.serve(player, requests, replies)
+        server.serve(player, requests, replies)

@@ -28,10 +28,13 @@ from mexitrain_env._internal import (
 
 from .._formats.streams import forgiving_streams
 from .._formats.text import LONGEST_MESSAGE, printable
+from .client import Remote
+from .faults import describe_error
 from .neighbours import CLAIMS, Claim, code_version
 from .process import BotProcess
-from .protocol import Remote, claim_standard_streams, describe_error, reset, send
+from .protocol import reset
 from .python_bots import find_class, make_bot
+from .server import claim_standard_streams, send
 
 # With our `sys.path`, so that it runs this very mexitrain, however we found it.
 _START = (

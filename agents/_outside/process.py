@@ -15,16 +15,13 @@ from collections.abc import Mapping, Sequence
 from mexitrain_env import InputError
 from mexitrain_env._internal import quote
 
-MAX_LINE_BYTES = 2**20
+from .faults import BotError
+from .protocol import MAX_LINE_BYTES
 
 _SECONDS_TO_LEAVE = 1.0
 # The bot joins this shell's process group. If we are killed, our end of the lifeline closes, and
 # the shell kills that group: the bot and whatever the bot has started.
 _WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0")
-
-
-class BotError(ChildProcessError):
-    """A bot raised, played illegally, answered with rubbish, exited or ran out of time."""
 
 
 class BotProcess:

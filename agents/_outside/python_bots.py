@@ -21,9 +21,8 @@ from mexitrain_env._internal import (
     user_path,
 )
 
+from .faults import BotError, describe_error, illegal_move
 from .neighbours import Neighbours
-from .process import BotError
-from .protocol import describe_error, illegal_move
 
 # A bot's file is a submodule of this one, named by its path, so that any process can unpickle it.
 __path__: list[str] = []

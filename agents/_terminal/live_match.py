@@ -22,8 +22,7 @@ from mexitrain_env._internal import (
 
 from .._formats.records import MatchRecord, repeat_move
 from .._loading import is_built_in, load_agent
-from .._outside.process import BotError
-from .._outside.protocol import describe_error, legal_move
+from .._outside.faults import BotError, describe_error, legal_move
 from .._players.network_agent import load_policy
 
 _MAX_AGENT_SEED = 2**31 - 1  # with a seat added, it still suits any random number generator

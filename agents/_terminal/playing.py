@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shlex
 
 from rich.text import Text
 
@@ -184,12 +183,14 @@ class Conversation:
             self._screen.complain(f"cannot save {self._file.path}: {error.strerror}")
 
     def _farewell(self) -> None:
-        path = shlex.quote(str(self._file.path))
+        path = str(self._file.path)
         if self._match.game.over:
-            self._screen.say(f"Review it: mexitrain replay {path} --review {self._seat}")
+            command = join_command(["mexitrain", "replay", path, "--review", str(self._seat)])
+            self._screen.say(f"Review it: {command}")
         else:
-            again = "".join(f" --against {shlex.quote(name)}" for name in self._match.programs)
-            self._screen.say(f"Saved. Continue with: mexitrain play --resume {path}{again}")
+            again = [word for name in self._match.programs for word in ("--against", name)]
+            command = join_command(["mexitrain", "play", "--resume", path, *again])
+            self._screen.say(f"Saved. Continue with: {command}")
 
 
 def _rules_lines(rules: Rules, width: int) -> list[Text]:

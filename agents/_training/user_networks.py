@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from mexitrain_env import BatchEnv, InputError, Rules
 from mexitrain_env._internal import Observer, blame, is_list, quote, read_kinds
 
-from .._outside.protocol import describe_error
+from .._outside.faults import describe_error
 from .decisions import Decisions
 
 # Decisions are padded only to the widest in their group, as most have two or three legal moves.

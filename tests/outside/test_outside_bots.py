@@ -20,8 +20,9 @@ import mexitrain_env as mt
 from mexitrain_agents import BotError, evaluate, load_agent, read_records
 from mexitrain_agents._arena.schedule import replays
 from mexitrain_agents._cli import main
-from mexitrain_agents._outside.process import MAX_LINE_BYTES, BotProcess
-from mexitrain_agents._outside.protocol import serve
+from mexitrain_agents._outside.process import BotProcess
+from mexitrain_agents._outside.protocol import MAX_LINE_BYTES
+from mexitrain_agents._outside.server import serve
 
 EXAMPLES = ROOT / "examples"
 DUEL = mt.Rules(num_players=2, highest_double=6, rounds=2)

@@ -10,14 +10,14 @@ from positions import EXAMPLE
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._outside import protocol
+from mexitrain_agents._outside import server
 
 POSITION = EXAMPLE | {"legal_moves": ["7-1@M", "pass", "9-4@0"]}
 
 
 def answers(agent, *requests):
     lines, replies = "\n".join(map(json.dumps, requests)), io.BytesIO()
-    protocol.serve(load_agent(agent), io.BytesIO(lines.encode()), replies)
+    server.serve(load_agent(agent), io.BytesIO(lines.encode()), replies)
     return list(map(json.loads, replies.getvalue().splitlines()))
 
 
@@ -66,17 +66,17 @@ SERVE_AND_COUNT = """
 import gc, sys
 from numba.core.dispatcher import Dispatcher
 from mexitrain_agents import _cli
-from mexitrain_agents._outside import protocol
+from mexitrain_agents._outside import server
 
 def count():
     return sum(len(f.overloads) for f in gc.get_objects() if type(f).__base__ is Dispatcher)
 
-def serve(*arguments, real=protocol.serve):
+def serve(*arguments, real=server.serve):
     ready = count()
     real(*arguments)
     sys.exit(not 0 < ready == count())
 
-protocol.serve = serve
+server.serve = serve
 _cli.main(["serve", sys.argv[1]])
 """
 
