@@ -7,6 +7,7 @@ from rich.text import Text
 
 from mexitrain_env import Game, IllegalMoveError, InputError, Move, Rules, View
 
+from .._formats.commands import join_command
 from .advice import hint_lines
 from .board import Board, hand_lines, move_label, spaced, tile
 from .live_match import LiveMatch
