@@ -3,30 +3,32 @@
 A failure here calls for a new version beside the old, never for new expected values.
 """
 
+import collections
 import functools
 import hashlib
 import json
+import random
+import runpy
 import shutil
 
 import numpy as np
 import pytest
-from helpers import DATA, TRACES
+from helpers import DATA, HOUSE_TRACES, TRACES, random_play
 
 import mexitrain_env as mt
-from mexitrain_agents import MatchRecord, load_agent, record_line
+from mexitrain_agents import MatchRecord, load_agent, record_line, train
 from mexitrain_agents._cli import main
 from mexitrain_agents._players.shipped import shipped_policies
 from mexitrain_agents._training.settings import Settings
 
 POLICY_V1 = DATA / "policy-v1.safetensors"
+OWN_RUN, OWN_NETWORK = DATA / "run-own-v1", str(DATA / "own_network.py")
 GOLDEN = json.loads((DATA / "golden.json").read_text())
 
 
-@functools.cache
-def views():
-    """Every choice in the traces, which cover all the rule options."""
+def choices_in(traces):
     found = []
-    for trace in TRACES:
+    for trace in traces:
         game = mt.Game(mt.Rules(**trace["rules"]), deals=trace["rounds"])
         steps = (step for played in trace["rounds"] for step in played["steps"])
         for seat, move, legal in steps:
@@ -36,9 +38,35 @@ def views():
     return found
 
 
-def moves_digest(name):
+@functools.cache
+def views(source="traces"):
+    """Every choice in the traces, which cover all the rule options; or stored positions."""
+    if source == "positions":
+        lines = (DATA / "positions-v1.jsonl").read_text().splitlines()
+        return [mt.View.from_position(json.loads(line)) for line in lines]
+    if source == "fast":
+        rounds = (mt.Game(mt.Rules.preset("fast", rounds=1), seed=seed) for seed in range(20))
+        games = (game for each in rounds for game in random_play(each, random.Random(0)))
+        return [game.view(game.seat) for game in games if len(game.legal_moves()) > 1]
+    return choices_in({"traces": TRACES, "house rules": HOUSE_TRACES}[source])
+
+
+def moves_digest(name, source="traces"):
     agent = load_agent(name, seed=0)
-    return hashlib.sha256(" ".join(str(agent.act(view)) for view in views()).encode()).hexdigest()
+    moves = " ".join(str(agent.act(view)) for view in views(source))
+    return hashlib.sha256(moves.encode()).hexdigest()
+
+
+def raw_digests(source):
+    """A hash of each array of the observations that hold only integers."""
+    digests = collections.defaultdict(hashlib.sha256)
+    for view in views(source):
+        for kind in ("tiles", "history"):
+            for name, array in mt.observe(view, kind).items():
+                array = np.asarray(array)
+                digests[f"{kind}.{name}"].update(f"{array.dtype}{array.shape}".encode())
+                digests[f"{kind}.{name}"].update(array.tobytes())
+    return {name: digest.hexdigest()[:16] for name, digest in digests.items()}
 
 
 def observation_sums():
@@ -60,18 +88,18 @@ def observation_sums():
     return sums
 
 
-def v2_sums():
-    env = mt.env(features="v2").unwrapped
+def feature_sums(version, source="traces"):
+    env = mt.env(features=version).unwrapped
     names = [*(f"move.{name}" for name in env.move_features), *env.position_features]
     sums = np.zeros(len(names))
-    for view in views():
-        seen = mt.observe(view, "moves", "v2")
+    for view in views(source):
+        seen = mt.observe(view, "moves", version)
         sums += [*np.arange(1, len(seen["moves"]) + 1) @ seen["moves"], *seen["position"]]
     return dict(zip(names, sums.tolist(), strict=True))
 
 
 def test_features_v2_keep_their_order_and_values():
-    sums = v2_sums()
+    sums = feature_sums("v2")
     assert list(sums) == list(GOLDEN["features v2"])
     assert sums == pytest.approx(GOLDEN["features v2"], rel=1e-5, abs=1e-2)
 
@@ -85,6 +113,24 @@ def test_observations_actions_and_features_keep_their_order_and_values():
 @pytest.mark.parametrize("name", GOLDEN["moves"])
 def test_an_agent_keeps_playing_the_same_moves(name):
     assert moves_digest(DATA / name if "." in name else name) == GOLDEN["moves"][name]
+
+
+@pytest.mark.parametrize("source", ["house rules", "positions"])
+def test_features_and_moves_are_kept_under_house_rules_and_from_positions(source):
+    pinned = GOLDEN[source]
+    for version, sums in pinned["features"].items():
+        assert feature_sums(version, source) == pytest.approx(sums, rel=1e-5, abs=1e-2)
+    assert {name: moves_digest(name, source) for name in pinned["moves"]} == pinned["moves"]
+
+
+@pytest.mark.parametrize("source", ["traces", "house rules", "positions"])
+def test_the_tiles_and_history_observations_keep_their_values(source):
+    assert raw_digests(source) == GOLDEN["tiles and history"][source]
+
+
+@pytest.mark.parametrize("name", GOLDEN["onnx moves"])
+def test_a_version_1_onnx_policy_keeps_playing_the_same_moves(name):
+    assert moves_digest(DATA / name, "fast") == GOLDEN["onnx moves"][name]
 
 
 def test_every_shipped_policy_is_pinned_and_they_stay_small():
@@ -121,3 +167,14 @@ def test_a_version_1_run_resumes(tmp_path):
     assert main(["train", f"--out={run}", "--resume", f"--steps={before['steps'] + 1}"]) == 0
     after = load_agent(run / "policy.safetensors").about["provenance"]
     assert after["updates"] == before["updates"] + 1
+
+
+def test_a_version_1_run_of_an_own_network_exports_and_resumes(tmp_path):
+    folder, code = shutil.copytree(OWN_RUN, tmp_path / "run"), runpy.run_path(OWN_NETWORK)
+    assert main(["export", str(folder), f"--out={tmp_path / 'out.onnx'}"]) == 0
+    pinned = GOLDEN["onnx moves"]["run-own-v1/policy.onnx"]
+    assert moves_digest(tmp_path / "out.onnx", "fast") == pinned
+    before = load_agent(OWN_RUN / "policy.onnx").about["provenance"]
+    networks = {"network": code["Tiny"], "critic": code["TinyCritic"]}
+    run = train(out=folder, resume=True, steps=before["steps"] + 1, **networks)
+    assert run.agent.about["provenance"]["updates"] == before["updates"] + 1
