@@ -37,12 +37,12 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 
 lint-js: install
-	npm ci --no-audit --no-fund
-	npm run lint
-	$(BIN)/python -m mexitrain_agents._web.build --check
+	npm ci --prefix tools/js --no-audit --no-fund
+	npm run lint --prefix tools/js
+	$(BIN)/python -m tools.wasm.build --check
 
 wasm: install
-	NUMBA_OPT=0 $(BIN)/python -m mexitrain_agents._web.build
+	NUMBA_OPT=0 $(BIN)/python -m tools.wasm.build
 
 install: .venv/.installed
 

@@ -21,9 +21,9 @@ from ._outside.protocol import reset
 from ._outside.python_bots import find_class, make_bot, names_class
 from ._players.network_agent import load_policy
 from ._players.policy import Policy
-from ._players.search import DEFAULT_BUDGET, Search
 from ._players.shipped import champion, shipped_policies
 from ._players.yardsticks import BOTS, Bot
+from ._search.search import DEFAULT_BUDGET, Search
 
 _SEARCH = re.compile(r"\s*search\s*(?::(.*))?", re.IGNORECASE)
 

@@ -5,14 +5,14 @@ import argparse
 import numpy as np
 
 import mexitrain_env as mt
-from mexitrain_agents._players.belief import trait_weights
-from mexitrain_agents._players.hidden_hands import GUESS, first_guess, revise_guess
-from mexitrain_agents._training import reader as teaching
-from mexitrain_agents._training.styles import STYLES, player_of, sample_positions
-from mexitrain_env._engine.clues import BONEYARD
-from mexitrain_env._engine.features.reader import WEIGHTS
+from mexitrain_agents._search.belief import feature_weights
+from mexitrain_agents._search.hidden_hands import GUESS, first_guess, revise_guess
 from mexitrain_env._engine.state import GAME, unpack_play
-from mexitrain_env._engine.stepping import copy_known
+from mexitrain_env._features.v2.belief_network import WEIGHTS
+from mexitrain_env._game.stepping import copy_known
+from mexitrain_env._knowledge.constraints import BONEYARD
+from tools.beliefs import train_v2 as teaching
+from tools.beliefs.styles import STYLES, player_of, sample_positions
 
 GUESSES, SWAPS = 300, 30
 FLOOR = 0.5 / GUESSES  # for a chance that no guess happened to show
@@ -37,7 +37,7 @@ def log_loss(game, weights) -> float:
 
 def reader_loss(game, end, weights) -> float:
     """On whether an opponent lacks a number: the mean over those in doubt. Zeros only count."""
-    taught = teaching.lessons_of(game, end, np.zeros(1, bool))
+    taught = teaching.examples_of(game, end, np.zeros(1, bool))
     return teaching.losses(teaching.as_parameters(weights), taught)["lacks"].item()
 
 
@@ -65,7 +65,7 @@ def main() -> None:
         tiles, numbers = np.empty((2, len(rows), 2))
         for index, row in enumerate(rows):
             game, end = games[row : row + 1], ends[row : row + 1]
-            weights = trait_weights(game)
+            weights = feature_weights(game)
             tiles[index] = log_loss(game, 0 * weights), log_loss(game, weights)
             numbers[index] = [reader_loss(game, end, w) for w in (np.zeros_like(WEIGHTS), WEIGHTS)]
         print(f"{style}\n  search's: {compared(tiles)}\n  reader:   {compared(numbers)}")

@@ -7,7 +7,7 @@ import numpy as np
 from true_hands import OPPONENTS, Table
 
 import mexitrain_env as mt
-from mexitrain_agents._players.costs import FULL_BUDGET, move_costs
+from mexitrain_agents._search.costs import FULL_BUDGET, move_costs
 
 BANDS = (0, 2), (2, 4), (4, 8), (8, 16), (16, 1000)  # of the cost that a hint gives
 DEALS = 100

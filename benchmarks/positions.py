@@ -11,21 +11,21 @@ import numpy as np
 from mexitrain_agents import evaluate
 from mexitrain_agents._players.policy import Policy
 from mexitrain_agents._players.shipped import shipped_policies
-from mexitrain_env._engine.compiler import jit
+from mexitrain_env._compiler.intrinsics import clear, overwrite, scratch
+from mexitrain_env._compiler.jit import jit
+from mexitrain_env._compiler.records import Array
 from mexitrain_env._engine.faults import FAULT_SIZE
-from mexitrain_env._engine.intrinsics import clear, overwrite, scratch
 from mexitrain_env._engine.match import game_moves
-from mexitrain_env._engine.position import lay_out
 from mexitrain_env._engine.state import (
     DRAW,
     MAX_MOVES,
     MOVE_LIST,
     NUMBERS,
     UNSTATED,
-    Array,
     pack_play,
     unpack_entry,
 )
+from mexitrain_env._knowledge.position import lay_out
 
 
 class FromPositions(Policy):

@@ -9,7 +9,7 @@ import numpy as np
 import mexitrain_env as mt
 from mexitrain_agents import load_agent, play_out
 from mexitrain_agents._players.policy import best_move, new_workspace, weights_for
-from mexitrain_env._engine.compiler import jit
+from mexitrain_env._compiler.jit import jit
 from mexitrain_env._engine.match import play, play_forced, round_over
 from mexitrain_env._internal import state_of
 

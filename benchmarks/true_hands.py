@@ -10,7 +10,9 @@ import numpy as np
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._players.hidden_hands import (
+from mexitrain_agents._players.policy import best_move, new_workspace, weights_for
+from mexitrain_agents._players.yardsticks import _best_planned
+from mexitrain_agents._search.hidden_hands import (
     GUESS,
     list_places,
     propose_swap,
@@ -18,11 +20,9 @@ from mexitrain_agents._players.hidden_hands import (
     swap,
     toggle,
 )
-from mexitrain_agents._players.policy import best_move, new_workspace, weights_for
-from mexitrain_agents._players.yardsticks import _best_planned
 from mexitrain_env._batch.batch import Batch, fresh_seeds
 from mexitrain_env._batch.loop import COUNT
-from mexitrain_env._engine.intrinsics import overwrite, scratch
+from mexitrain_env._compiler.intrinsics import overwrite, scratch
 from mexitrain_env._engine.match import deal, following_move, game_moves, margin, play, round_over
 from mexitrain_env._engine.state import DRAW, GAME, MOVE_LIST, new_games, unpack_play
 

@@ -4,32 +4,13 @@ from ._batch.batch import Batch, check_games
 from ._batch.loop import CODES, COUNT, SEAT
 from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent, is_compiled
 from ._batch.threads import in_shares
-from ._engine.cache import fingerprint
-from ._engine.clues import BONEYARD
-from ._engine.compiler import jit
-from ._engine.features import DEFAULT_FEATURES, FEATURES, Features, describe, lessons, reader
-from ._engine.features.layout import FEATURE_BOUND
-from ._engine.features.secrets import SECRETS, describe_secrets
-from ._engine.features.signs import SEAT_SIGNS, SIGNS, read_signs
-from ._engine.features.tile_signs import TILE_SIGNS, describe_tiles
-from ._engine.features.traits import (
-    HAND,
-    LATER,
-    NEXT,
-    ROLES,
-    SHAPES,
-    TRAITS,
-    list_roles,
-    list_traits,
-    tile_index,
-)
-from ._engine.guessing import forget_history
-from ._engine.intrinsics import as_bool, as_int, overwrite, scratch
+from ._compiler.intrinsics import as_bool, as_int, clear, count_bits, lowest_bit, overwrite, scratch
+from ._compiler.jit import inlined, jit
+from ._compiler.records import Array, Record, feature_names, record
+from ._compiler.rng import child_seed, random_below
 from ._engine.match import game_moves, margin, play
 from ._engine.rewards import REWARDS
-from ._engine.rng import child_seed, random_below
 from ._engine.round_rules import CHICKENFOOT_TOES, tile_score
-from ._engine.sampler import sample_game
 from ._engine.state import (
     DRAW,
     GAME,
@@ -37,21 +18,38 @@ from ._engine.state import (
     MAX_TILES,
     MOVE_LIST,
     NUMBERS,
-    Array,
     Doubles,
-    Record,
-    feature_names,
-    record,
     unpack_play,
 )
-from ._engine.stepping import copy_known
-from ._engine.train_search import PLANS, plan_plays
+from ._engine.train_search import (
+    PLANS,
+    RACK,
+    RACK_SIZE,
+    TRAIN,
+    best_train,
+    fill_rack,
+    plan_plays,
+    tile_bit,
+)
 from ._envs.batch_agents import BatchPlayer, as_agent, observe_alone
 from ._envs.observations.observer import Observer
 from ._envs.observations.parts import read_kinds
-from ._game import hosting
+from ._features.columns import FEATURE_BOUND, floats
+from ._features.critic import SECRETS, describe_secrets
+from ._features.registry import DEFAULT_FEATURES, FEATURES, Features, describe
+from ._features.v1.describe import oldest_double, public_ends_for
+from ._features.v2.belief_features import places_for
+from ._features.v2.evidence import (
+    EVIDENCE,
+    EVIDENCE_KINDS,
+    SEAT_EVIDENCE,
+    gather_evidence,
+    heaviness,
+    unplayed_with,
+)
 from ._game.game import Game
 from ._game.moves import MAX_MOVE_CHARS, Move, Train, event_from_code, move_from_code, read_tiles
+from ._game.stepping import copy_known
 from ._game.view import View, require_turn
 from ._input.errors import NewerFileError, blame, quote, unknown
 from ._input.files import PathLike, open_text, parse_json, read_fields, user_path
@@ -66,6 +64,9 @@ from ._input.values import (
     tidy_fields,
     tidy_name,
 )
+from ._knowledge.constraints import BONEYARD
+from ._knowledge.estimates import forget_history
+from ._knowledge.sampler import sample_game
 from ._render.picture import render_picture
 from ._rules import MAX_SEATS, most_pips, read_rules, write_rules
 

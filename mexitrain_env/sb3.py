@@ -8,7 +8,7 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from ._engine.state import Array
+from ._compiler.records import Array
 from ._envs.base import FIXED, METADATA
 from ._envs.learner_games import info_by_row
 from ._envs.vector import MexicanTrainVectorEnv

@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 import mexitrain_env as mt
-from mexitrain_env._engine import stepping
-from mexitrain_env._engine.features import FEATURES, describe
 from mexitrain_env._engine.state import MAX_MOVES
+from mexitrain_env._features.registry import FEATURES, describe
+from mexitrain_env._game import stepping
 from mexitrain_env._rules import CHOICES, FLAGS
 
 ROOT = Path(__file__).parents[1]

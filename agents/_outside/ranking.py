@@ -4,7 +4,7 @@ from typing import Any
 
 from mexitrain_env import Agent, Move, View
 
-from .._players.costs import move_costs
+from .._search.costs import move_costs
 from .faults import legal_move
 
 

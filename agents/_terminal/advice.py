@@ -7,8 +7,8 @@ from rich.text import Text
 
 from mexitrain_env import Move, View
 
-from .._players.costs import FULL_BUDGET, Cost, move_costs
 from .._players.shipped import champion
+from .._search.costs import FULL_BUDGET, Cost, move_costs
 from .board import laid_tile, move_label
 from .progress import progress_bar
 from .screen import flow

@@ -11,8 +11,8 @@ from mexitrain_env._internal import (
     require_turn,
 )
 
-from .._players.costs import Cost, move_costs
 from .._players.shipped import champion
+from .._search.costs import Cost, move_costs
 
 USUAL_START = 12
 _HIGHEST = NUMBERS - 1

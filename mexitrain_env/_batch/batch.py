@@ -8,18 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._compiler.records import Array, Record
 from .._engine.match import random_opening
 from .._engine.rewards import REWARDS
-from .._engine.state import (
-    HISTORY,
-    MAX_TILES,
-    NO_MOVE,
-    PASS,
-    Array,
-    Record,
-    new_games,
-    unpack_entry,
-)
+from .._engine.state import HISTORY, MAX_TILES, NO_MOVE, PASS, new_games, unpack_entry
 from .._game.deals import read_decks, write_deal
 from .._game.game import Game
 from .._game.moves import move_from_code

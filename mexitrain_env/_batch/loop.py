@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from .._engine.compiler import inlined, jit
-from .._engine.intrinsics import as_int, clear, overwrite, prefetch, scratch
+from .._compiler.intrinsics import as_int, clear, overwrite, prefetch, scratch
+from .._compiler.jit import inlined, jit
+from .._compiler.records import Array, Record, record
+from .._compiler.rng import child_seed
 from .._engine.match import (
     deal,
     game_moves,
@@ -16,8 +18,7 @@ from .._engine.match import (
     start_next_round,
 )
 from .._engine.rewards import add_rewards
-from .._engine.rng import child_seed
-from .._engine.state import GAME, HISTORY, MAX_TILES, NO_MOVE, NUMBERS, TABLE, Array, Record, record
+from .._engine.state import GAME, HISTORY, MAX_TILES, NO_MOVE, NUMBERS, TABLE
 from .._rules import MAX_SEATS
 
 CALLER = -1  # in a seating: whoever drives the batch moves for this seat

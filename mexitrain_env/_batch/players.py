@@ -5,7 +5,8 @@ from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
-from .._engine.state import ONLY_ROW, Array
+from .._compiler.records import Array
+from .._engine.state import ONLY_ROW
 from .._game.moves import Move, move_from_code
 from .._game.view import View, require_turn
 from .._input.values import check_seed

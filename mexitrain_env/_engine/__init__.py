@@ -1,1 +1,1 @@
-"""The compiled core. It has no bounds checks: callers pass only checked rules, deals and moves."""
+"""The rules, compiled. There are no bounds checks: callers pass only checked deals and moves."""

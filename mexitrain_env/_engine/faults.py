@@ -5,8 +5,8 @@ Python and JavaScript both word it from `MESSAGES`. A number is shown as it is, 
 `move`, a `train` or the `numbers` of a mask. `{refused}` is the move that was asked for.
 """
 
-from .compiler import jit
-from .state import Array
+from .._compiler.jit import jit
+from .._compiler.records import Array
 
 FAULT_SIZE = 5
 AT_MOVE = 4

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from .compiler import inlined, jit
-from .intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
-from .rng import child_seed, random_below
+from .._compiler.intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
+from .._compiler.jit import inlined, jit
+from .._compiler.records import Array, Record
+from .._compiler.rng import child_seed, random_below
 from .round_rules import add_drawn_tile, advance, end_if_blocked, legal_moves, set_table, tile_score
 from .state import (
     DRAW,
@@ -13,10 +14,8 @@ from .state import (
     PASS,
     PENALTY,
     RULES,
-    Array,
     Engine,
     Phase,
-    Record,
     pack_entry,
     pack_play,
     unpack_entry,

@@ -1,9 +1,10 @@
 """Names the rule that forbids a move. Each function takes a move that is known to be illegal."""
 
+from .._compiler.intrinsics import as_int, lowest_bit, scratch
+from .._compiler.jit import jit
+from .._compiler.records import Array, Record
 from . import faults
-from .compiler import jit
 from .faults import report
-from .intrinsics import as_int, lowest_bit, scratch
 from .match import game_moves
 from .round_rules import (
     eligible_trains,
@@ -13,19 +14,7 @@ from .round_rules import (
     public_trains,
     required_train,
 )
-from .state import (
-    DRAW,
-    MOVE_LIST,
-    NO_TRAIN,
-    PASS,
-    PENALTY,
-    Array,
-    Doubles,
-    Draws,
-    FirstTurn,
-    Phase,
-    Record,
-)
+from .state import DRAW, MOVE_LIST, NO_TRAIN, PASS, PENALTY, Doubles, Draws, FirstTurn, Phase
 
 
 @jit

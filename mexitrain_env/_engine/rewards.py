@@ -2,10 +2,10 @@
 
 from enum import IntEnum
 
+from .._compiler.jit import jit
+from .._compiler.records import Array
 from .._rules import Rules, most_pips
-from .compiler import jit
 from .match import margin, win_share
-from .state import Array
 
 PIPS_PER_REWARD = 30.0
 

@@ -1,14 +1,14 @@
 """The rules of a round. They need only the public table and, to list moves, the mover's hand."""
 
-from .compiler import inlined, jit
-from .intrinsics import lowest_bit
+from .._compiler.intrinsics import lowest_bit
+from .._compiler.jit import inlined, jit
+from .._compiler.records import Array, Record
 from .state import (
     DRAW,
     MEXICAN,
     NO_TRAIN,
     NUMBERS,
     PASS,
-    Array,
     Doubles,
     Draws,
     Engine,
@@ -16,7 +16,6 @@ from .state import (
     MarkerOff,
     MexicanTrain,
     Phase,
-    Record,
     pack_play,
     unpack_play,
 )

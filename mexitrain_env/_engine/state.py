@@ -4,18 +4,14 @@ A set of tiles is an array of bit masks: bit `b` of `tiles[a]`, and bit `a` of `
 for the tile a-b. A move is one integer: see `pack_play`.
 """
 
-from collections.abc import Iterator
 from enum import IntEnum
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numba import extending
-from numpy.typing import NDArray
 
+from .._compiler.records import Array, record
 from .._rules import CHOICES, MAX_DOUBLE, MAX_SEATS, Rules
-
-Record: TypeAlias = Any  # one element of a structured array; compiled code reads `record.field`
-Array: TypeAlias = NDArray[Any]
 
 register_jitable: Any = extending.register_jitable
 
@@ -78,23 +74,6 @@ class Phase(IntEnum):
     EXTRA = 2  # it owes a tile after its double
     BUILDING = 3  # it is laying a whole train, and owes nothing
     ROUND_OVER = 4
-
-
-def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
-    return np.dtype(list(fields), align=True)
-
-
-def feature_names(layout: np.dtype[Any]) -> tuple[str, ...]:
-    """The name of each column, dotted where records nest."""
-    return tuple(_leaves(layout, ""))
-
-
-def _leaves(layout: np.dtype[Any], prefix: str) -> Iterator[str]:
-    for name in layout.names or ():
-        if layout[name].names:
-            yield from _leaves(layout[name], f"{prefix}{name}.")
-        else:
-            yield prefix + name
 
 
 RULES = record(*((name, "i1") for name in Rules().to_dict()))

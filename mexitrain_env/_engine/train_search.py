@@ -4,10 +4,11 @@ A tile is worth TILE_WORTH plus its score. The planner and the features both dep
 detail here, ties and limits included.
 """
 
-from .compiler import jit
-from .intrinsics import count_bits, lowest_bit, overwrite, scratch
+from .._compiler.intrinsics import count_bits, lowest_bit, overwrite, scratch
+from .._compiler.jit import jit
+from .._compiler.records import Array, Record, record
 from .round_rules import advance, tile_score
-from .state import MAX_MOVES, NUMBERS, TABLE, Array, Record, record, unpack_play
+from .state import MAX_MOVES, NUMBERS, TABLE, unpack_play
 
 TILE_WORTH = 30
 EXACT_TILES = 18  # the search is exact on this many tiles or fewer

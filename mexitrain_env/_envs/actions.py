@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from .._batch.loop import CODES, COUNT, SEAT
-from .._engine.compiler import inlined, jit
+from .._compiler.jit import inlined, jit
+from .._compiler.records import Array, Record
 from .._engine.match import game_moves
-from .._engine.state import DRAW, MEXICAN, NO_MOVE, Array, Doubles, Record, unpack_play
+from .._engine.state import DRAW, MEXICAN, NO_MOVE, Doubles, unpack_play
 from .._game.moves import Move, move_from_code
 from .._game.view import View
 from .._input.errors import IllegalMoveError, InputError, quote

@@ -9,9 +9,10 @@ from pettingzoo import AECEnv
 
 from .._batch.batch import new_game
 from .._batch.loop import following_seed, has_a_choice
-from .._engine import stepping
+from .._compiler.records import Array
 from .._engine.rewards import REWARDS, add_rewards, forfeit
-from .._engine.state import MAX_MOVES, NO_MOVE, Array
+from .._engine.state import MAX_MOVES, NO_MOVE
+from .._game import stepping
 from .._game.game import Game
 from .._input.errors import InputError, unknown
 from .._input.values import check_bool, check_seed

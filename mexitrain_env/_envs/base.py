@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import gymnasium
 
-from .._engine.features import FEATURES
-from .._engine.state import Array, feature_names
+from .._compiler.records import Array, feature_names
+from .._features.registry import FEATURES
 from .._game.view import View
 from .._input.errors import InputError
 from .._input.values import check_choice

@@ -9,10 +9,11 @@ import numpy as np
 from .._batch.batch import new_turns
 from .._batch.loop import CODES, COUNT, SEAT
 from .._batch.players import BatchAgent, is_batch_agent
-from .._engine.compiler import jit
-from .._engine.features import DEFAULT_FEATURES
+from .._compiler.jit import jit
+from .._compiler.records import Array
 from .._engine.match import game_moves
-from .._engine.state import Array, new_games
+from .._engine.state import new_games
+from .._features.registry import DEFAULT_FEATURES
 from .._game.moves import Move
 from .._game.view import View, require_turn
 from .._input.errors import blame

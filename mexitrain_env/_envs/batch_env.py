@@ -20,10 +20,11 @@ from .._batch.loop import (
     prefetch_table,
 )
 from .._batch.threads import MAX_THREADS, in_shares
-from .._engine.compiler import jit
-from .._engine.intrinsics import as_bool, as_int, prefetch
+from .._compiler.intrinsics import as_bool, as_int, prefetch
+from .._compiler.jit import jit
+from .._compiler.records import Array
 from .._engine.match import round_over
-from .._engine.state import NO_MOVE, Array
+from .._engine.state import NO_MOVE
 from .._game.game import Game
 from .._game.view import View
 from .._input.errors import InputError

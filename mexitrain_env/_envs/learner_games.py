@@ -7,8 +7,9 @@ from gymnasium.error import ResetNeeded
 
 from .._batch.loop import CODES, COUNT, SEAT
 from .._batch.threads import MAX_THREADS, in_shares
+from .._compiler.records import Array
 from .._engine.rewards import forfeit
-from .._engine.state import NO_MOVE, PASS, Array, Phase
+from .._engine.state import NO_MOVE, PASS, Phase
 from .._game.game import Game
 from .._game.view import View
 from .._input.errors import InputError, quote

@@ -15,9 +15,9 @@ import numpy as np
 from .._batch.batch import Batch
 from .._batch.loop import CALLER, PLAYER_STREAM, SEAT, SEAT_STREAM, Rows
 from .._batch.players import Agent, Player, is_batch_agent, is_compiled
-from .._engine.compiler import jit
-from .._engine.rng import child_seed, random_below
-from .._engine.state import Array
+from .._compiler.jit import jit
+from .._compiler.records import Array
+from .._compiler.rng import child_seed, random_below
 from .._input.errors import InputError, blame, quote
 from .._input.values import is_list
 from .batch_agents import BatchPlayer

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 from .._batch.batch import Batch
-from .._engine.features import DEFAULT_FEATURES, FEATURES
 from .._engine.rewards import REWARDS
+from .._features.registry import DEFAULT_FEATURES, FEATURES
 from .._input.errors import InputError, quote, unknown
 from .._input.values import check_bool, check_choice
 from .._rules import Rules, read_rules

@@ -7,7 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from .._engine.state import ONLY_ROW, Array
+from .._compiler.records import Array
+from .._engine.state import ONLY_ROW
 from .._game.game import Game
 from .._input.values import check_seed
 from .actions import read_action

@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from .._engine.state import Array
+from .._compiler.records import Array
 from .._input.errors import InputError, quote, unknown
 from .._input.values import MAX_SEED, check_int, check_seed, is_list
 from .base import METADATA, EnvBase

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._engine.state import Array
+from .._compiler.records import Array
 from .._game.game import Game
 from .._input.errors import InputError
 from .._input.values import check_seed

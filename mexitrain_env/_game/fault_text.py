@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from .._compiler.records import Array
 from .._engine.faults import FAULT_SIZE, MESSAGES, YOUR_TRAIN
-from .._engine.state import MEXICAN, Array
+from .._engine.state import MEXICAN
 from .moves import Move, move_from_code, tile_from_code
 
 

@@ -7,21 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._engine import match, stepping
-from .._engine.state import (
-    DRAW,
-    GAME,
-    MAX_TILES,
-    MEXICAN,
-    PASS,
-    PENALTY,
-    Record,
-    new_games,
-    pack_play,
-)
+from .._compiler.records import Record
+from .._engine import match
+from .._engine.state import DRAW, GAME, MAX_TILES, MEXICAN, PASS, PENALTY, new_games, pack_play
 from .._input.errors import IllegalMoveError, InputError, quote
 from .._input.values import check_int, check_seed
 from .._rules import MAX_DOUBLE, Rules, most_moves
+from . import stepping
 from .deals import read_decks, write_deal
 from .moves import Event, Move, Tile, event_from_code, move_from_code, tile_from_code
 from .position import Position

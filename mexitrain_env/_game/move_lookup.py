@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from .._compiler.records import Array
 from .._engine import referee
-from .._engine.state import NO_TRAIN, Array
+from .._engine.state import NO_TRAIN
 from .._input.errors import IllegalMoveError
 from .fault_text import explain, new_fault
 from .moves import Move, Train, read_move, tile_of, train_index

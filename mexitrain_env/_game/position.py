@@ -5,8 +5,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._engine.position import lay_out
-from .._engine.state import MAX_TILES, UNSTATED, Array, Phase, Record, new_games, pack_play
+from .._compiler.records import Array, Record
+from .._engine.state import MAX_TILES, UNSTATED, Phase, new_games, pack_play
 from .._input.errors import InputError, blame, quote
 from .._input.values import (
     check_bool,
@@ -17,6 +17,7 @@ from .._input.values import (
     tidy_fields,
     tidy_name,
 )
+from .._knowledge.position import lay_out
 from .._rules import CHOICES, MAX_SEATS, Rules, hand_sizes, most_pips, write_rules
 from .fault_text import explain, int_array, new_fault
 from .moves import Move, move_from_code, read_code, read_tiles, read_train, train_index

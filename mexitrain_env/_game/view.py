@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._engine import stepping
-from .._engine.state import MAX_MOVES, MEXICAN, Array, Phase, Record
+from .._compiler.records import Array, Record
+from .._engine.state import MAX_MOVES, MEXICAN, Phase
 from .._input.errors import IllegalMoveError, InputError, quote
 from .._input.values import check_int, check_seed
 from .._rules import Rules
+from . import stepping
 from .move_lookup import find_move
 from .moves import Event, Move, Tile, Train, move_from_code, tiles_in, train_from_index
 from .position import POSITION_FORMAT, Position, read_position, write_position

@@ -2,20 +2,14 @@
 
 from typing import Any
 
-from .._engine import faults, replay, stepping
-from .._engine.state import (
-    MAX_TILES,
-    PENALTY,
-    UNSTATED,
-    Phase,
-    Record,
-    new_games,
-    pack_entry,
-    pack_play,
-)
+from .._compiler.records import Record
+from .._engine import faults
+from .._engine.state import MAX_TILES, PENALTY, UNSTATED, Phase, new_games, pack_entry, pack_play
 from .._input.errors import InputError, quote
 from .._input.values import check_int, is_list, list_of
+from .._knowledge import replay
 from .._rules import Rules, most_pips
+from . import stepping
 from .fault_text import explain, int_array, new_fault
 from .moves import Event, Tile, event_from_code, read_code, read_tiles, tile_of
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from .._engine.state import Array
+from .._compiler.records import Array
 from .._game.moves import Move, Train
 from .._game.view import View
 from .._input.errors import InputError, quote

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from numba.core import codegen
 
-from mexitrain_agents._players.lookahead import _try_moves
-from mexitrain_env._engine.cache import fingerprint
-from mexitrain_env._engine.compiler import jit
+from mexitrain_agents._search.lookahead import _try_moves
+from mexitrain_env._compiler.cache import fingerprint
+from mexitrain_env._compiler.jit import jit
 
 SOURCE = """
 BONUS = {bonus}
@@ -83,7 +83,7 @@ def test_a_full_disk_only_costs_a_compile(cache, monkeypatch):
 
 def test_every_process_agrees_on_the_key():
     program = (
-        "from mexitrain_env._engine.cache import fingerprint;"
+        "from mexitrain_env._compiler.cache import fingerprint;"
         "from mexitrain_agents._players.lookahead import _try_moves as f;"
         "print(fingerprint(f.py_func))"
     )

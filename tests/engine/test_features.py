@@ -9,8 +9,8 @@ from hypothesis import given
 from positions import foreign_positions
 
 import mexitrain_env as mt
-from mexitrain_env._engine.features import FEATURES
-from mexitrain_env._engine.features.layout import FEATURE_BOUND
+from mexitrain_env._features.columns import FEATURE_BOUND
+from mexitrain_env._features.registry import FEATURES
 from mexitrain_env._rules import CHOICES
 
 

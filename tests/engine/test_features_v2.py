@@ -1,13 +1,14 @@
-"""What features v2 add: the reader's chances, and the race."""
+"""What features v2 add: the belief network's chances, and the race."""
 
 import numpy as np
 import pytest
 from helpers import play, position
 
 import mexitrain_env as mt
-from mexitrain_agents._training import reader as training
-from mexitrain_agents._training.styles import player_of, sample_positions
-from mexitrain_env._engine.features import counting, reader
+from mexitrain_env._features.v1 import counting
+from mexitrain_env._features.v2 import belief_network
+from tools.beliefs import train_v2 as training
+from tools.beliefs.styles import player_of, sample_positions
 
 NAMES = {version: mt.env(features=version).unwrapped for version in ("v1", "v2")}
 
@@ -32,10 +33,10 @@ def race_of(summary, move):
 
 @pytest.fixture(scope="module")
 def strangers():
-    """Decisions between planners, which the reader never saw; and their lessons."""
+    """Decisions between planners, which the belief network never saw; and their v2_examples."""
     seating, rng = np.zeros((300, 4), np.int64), np.random.default_rng(0)
     games, ends = sample_positions([mt.Rules()], [player_of("planner")], seating, rng)
-    return games, training.lessons_of(games, ends, np.zeros(len(games), bool))
+    return games, training.examples_of(games, ends, np.zeros(len(games), bool))
 
 
 def test_it_keeps_every_v1_column_but_the_dead_one():
@@ -69,7 +70,7 @@ def test_the_race_weights_each_tile_by_the_chance_of_its_turn():
     assert away["best_pips"] < away["likely_pips"] < 18
 
 
-@pytest.mark.parametrize(("doubles", "goes_out"), [("play_again", 1), ("cover", 0)])
+@pytest.entry.parametrize(("doubles", "goes_out"), [("play_again", 1), ("cover", 0)])
 def test_the_race_knows_where_a_double_may_be_followed(doubles, goes_out):
     game = position("6-5 5-5 6-1", "6-4 4-4 1-0", moves="6-5@0 6-4@1", doubles=doubles)
     summary, moves = described(game)
@@ -86,21 +87,23 @@ def test_a_position_says_that_it_has_no_history():
 
 
 def test_the_compiled_reader_is_the_trained_one_and_beats_counting(strangers):
-    games, taught = strangers
+    games, examples = strangers
     chances = np.empty((len(games), 3, 2, 13))
-    belief, reading = np.zeros(1, counting.BELIEF)[0], np.zeros(1, reader.READING)[0]
+    counts, beliefs = np.zeros(1, counting.COUNTS)[0], np.zeros(1, belief_network.BELIEFS)[0]
     for game, room in zip(games, chances, strict=True):
         seat = int(game["table"]["seat"])
         others = [(seat + step) % 4 for step in (1, 2, 3)]
-        counting.count_unseen(game["table"], seat, game["hands"][seat], belief)
-        room[:, 0] = belief["lacks"][:13, others].T
-        reader.read_hands(game, seat, belief, reading)
-        room[:, 1] = belief["lacks"][:13, others].T
+        counting.count_unseen(game["table"], seat, game["hands"][seat], counts)
+        room[:, 0] = counts["lacks"][:13, others].T
+        belief_network.predict_hands(game, seat, counts, beliefs)
+        room[:, 1] = counts["lacks"][:13, others].T
     counted, read = chances.reshape(-1, 2, 13).transpose(1, 0, 2)
-    lacks, unsure = taught["numbers"]["lacks"][:, :13], (counted > 0) & (counted < 1)
+    lacks, unsure = examples["numbers"]["lacks"][:, :13], (counted > 0) & (counted < 1)
     np.testing.assert_array_equal(read[~unsure], lacks[~unsure])
     losses = [-np.log(np.where(lacks, p, 1 - p)[unsure]).mean() for p in (counted, read)]
-    in_torch = training.losses(training.as_parameters(reader.WEIGHTS), taught)["lacks"].item()
+    in_torch = training.losses(training.as_parameters(belief_network.WEIGHTS), examples)[
+        "lacks"
+    ].item()
     assert losses[1] == pytest.approx(in_torch, rel=1e-4)
     assert losses[1] < losses[0] - 0.02
 
@@ -109,18 +112,22 @@ def test_a_lesson_says_on_which_turn_a_seat_went_out():
     game = position("6-5 5-3 0-0", "6-4 4-2 2-1", boneyard="1-0", moves="6-5@0 6-4@1")
     start = game._games.copy()
     play(game, "5-3@0 4-2@1 draw pass 2-1@1")
-    (lesson,) = training.lessons_of(start, game._games, np.zeros(1, bool))
+    (example,) = training.examples_of(start, game._games, np.zeros(1, bool))
     assert game.over
-    assert (lesson["turns"], lesson["hand"]["goes_out"][:3].tolist()) == (2, [0, 1, 0])
-    assert lesson["hand"]["hand"]["no_spares"] == 1
-    assert np.flatnonzero(lesson["numbers"]["lacks"] == 0).tolist() == [1, 2, 4]
+    assert (example["turns"], example["hand"]["goes_out"][:3].tolist()) == (2, [0, 1, 0])
+    assert example["hand"]["hand"]["no_spares"] == 1
+    assert np.flatnonzero(example["numbers"]["lacks"] == 0).tolist() == [1, 2, 4]
 
 
-@pytest.mark.slow
+@pytest.entry.slow
 def test_a_short_run_learns_much_of_what_the_reader_knows(strangers):
     blank, short, shipped = (
         training.losses(training.as_parameters(weights), strangers[1])
-        for weights in (np.zeros(1, reader.NETWORK), training.train_reader(300), reader.WEIGHTS)
+        for weights in (
+            np.zeros(1, belief_network.NETWORK),
+            training.train_network(300),
+            belief_network.WEIGHTS,
+        )
     )
     for name in blank:
         assert short[name] < (blank[name] + shipped[name]) / 2

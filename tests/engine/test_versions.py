@@ -7,11 +7,11 @@ from helpers import position
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
 from mexitrain_agents._formats.policy_file import weight_shapes, write_policy
-from mexitrain_env._engine.compiler import jit
-from mexitrain_env._engine.features import FEATURES, Features
-from mexitrain_env._engine.features.layout import floats
+from mexitrain_env._compiler.jit import jit
 from mexitrain_env._engine.rewards import REWARDS
 from mexitrain_env._engine.state import unpack_play
+from mexitrain_env._features.columns import floats
+from mexitrain_env._features.registry import FEATURES, Features
 
 # Its one feature of a move is the new open end.
 POSITION, MOVE = floats("tiles"), floats("outer")

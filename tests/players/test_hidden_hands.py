@@ -12,16 +12,16 @@ from hypothesis import given
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._players.belief import trait_weights
-from mexitrain_agents._players.hidden_hands import GUESS, first_guess, revise_guess
-from mexitrain_env._engine.features.traits import ROLES, SHAPES, tile_index
+from mexitrain_agents._search.belief import feature_weights
+from mexitrain_agents._search.hand_features import ROLES, SHAPES, tile_index
+from mexitrain_agents._search.hidden_hands import GUESS, first_guess, revise_guess
 from mexitrain_env._engine.state import unpack_play
 from mexitrain_env._game.moves import tiles_in
 
 
 def guesses(view, weights=None, swaps=20):
     """An endless series of (hands, boneyard) that `view` might hide."""
-    weights = trait_weights(view._known) if weights is None else weights
+    weights = feature_weights(view._known) if weights is None else weights
     guess = np.zeros(1, GUESS)[0]
     assert first_guess(view._known[0], weights, np.uint64(0), guess)
     while True:
@@ -51,7 +51,7 @@ def test_the_network_reads_no_hidden_tile():
     for seed in range(5):
         for game, twin, seat in twins(random.Random(seed)):
             for other in (twin._games, game.view(seat)._known):
-                np.testing.assert_equal(trait_weights(other), trait_weights(game._games))
+                np.testing.assert_equal(feature_weights(other), feature_weights(game._games))
 
 
 def test_only_the_tile_drawn_since_may_bear_a_number_that_was_lacking():
@@ -65,7 +65,7 @@ def test_only_the_tile_drawn_since_may_bear_a_number_that_was_lacking():
 
 def test_a_hand_is_guessed_as_often_as_its_weights_say():
     view = mt.Game(mt.Rules(num_players=2, highest_double=6), seed=0).view(0)
-    favoured, weights = view.unseen[0], 0 * trait_weights(view._known)
+    favoured, weights = view.unseen[0], 0 * feature_weights(view._known)
     weights[1, SHAPES + ROLES * tile_index(*favoured) :][:ROLES] = math.log(3)
     samples = itertools.islice(guesses(view, weights, swaps=60), 3000)
     counts = collections.Counter(tile for hands, _ in samples for tile in hands[1])
@@ -83,7 +83,7 @@ def test_it_finds_more_of_a_strangers_tiles_than_counting_does():
         view, real = game.view(game.seat), [set(game.view(seat).hand) for seat in range(4)]
         real[game.seat] = set()
         for trust in (0, 1):
-            sampled = guesses(view, trust * trait_weights(view._known), swaps=200)
+            sampled = guesses(view, trust * feature_weights(view._known), swaps=200)
             for hands, _ in itertools.islice(sampled, 10):
                 found[trust] += sum(len(a & b) for a, b in zip(hands, real, strict=True))
     assert found[1] > 1.15 * found[0]

@@ -13,9 +13,9 @@ from mexitrain_agents import load_agent
 from mexitrain_agents._players.shipped import shipped_policies
 from mexitrain_agents._players.yardsticks import BOTS
 from mexitrain_env._batch.players import is_compiled
-from mexitrain_env._engine.features import FEATURES
 from mexitrain_env._engine.state import MAX_MOVES
-from mexitrain_env._engine.stepping import list_moves
+from mexitrain_env._features.registry import FEATURES
+from mexitrain_env._game.stepping import list_moves
 from mexitrain_env._internal import state_of
 from mexitrain_env._rules import MAX_SEATS
 

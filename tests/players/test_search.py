@@ -8,7 +8,7 @@ from helpers import EXTREME_SIZES, random_play, random_rules
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, load_agent
-from mexitrain_agents._players.costs import move_costs
+from mexitrain_agents._search.costs import move_costs
 from mexitrain_env._internal import code_of, state_of
 
 CHAMPION = load_agent("champion")

@@ -19,7 +19,7 @@ from positions import EXAMPLE, IMPOSSIBLE, bare_position, foreign_positions, mov
 import mexitrain_env as mt
 from mexitrain_agents import MatchRecord, evaluate, load_agent, read_records, record_line
 from mexitrain_agents._cli import main
-from mexitrain_agents._web import build
+from tools.wasm import build
 
 
 def export(source, folder, *flags):

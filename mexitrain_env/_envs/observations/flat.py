@@ -5,12 +5,13 @@ import itertools
 import numpy as np
 
 from ..._batch.loop import CODES, COUNT, SEAT
-from ..._engine.compiler import inlined, jit
-from ..._engine.features import Features
-from ..._engine.intrinsics import LANES, as_int, scratch, store_bits, zero_counts
+from ..._compiler.intrinsics import LANES, as_int, scratch, store_bits, zero_counts
+from ..._compiler.jit import inlined, jit
+from ..._compiler.records import Array, Record, record
 from ..._engine.match import game_moves
 from ..._engine.round_rules import seat_after
-from ..._engine.state import MAX_MOVES, MEXICAN, NUMBERS, Array, Phase, Record, record
+from ..._engine.state import MAX_MOVES, MEXICAN, NUMBERS, Phase
+from ..._features.registry import Features
 from ..._rules import Rules, most_pips
 from ..actions import count_actions, flat_action
 from .parts import Observation, Part
@@ -115,7 +116,7 @@ def write_observation(game: Record, seat: int, out: Array, at: int) -> None:
     at = _put_flags(out, at, table.ends[MEXICAN], numbers)
     for step in range(1, seats):
         other = np.uint64(seat_after(table, seat, step))
-        at = _put_flags(out, at, zero_counts(table.may_hold[other]), numbers)
+        at = _put_flags(out, at, zero_counts(table.may_hold[other], NUMBERS), numbers)
     oldest, any_open = table.open_trains[0], table.open_count > 0
     at = _put_flags(out, at, table.open_double[oldest] * any_open, numbers)
 

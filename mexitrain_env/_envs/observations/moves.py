@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ..._batch.loop import CODES, COUNT, SEAT, prefetch_game
-from ..._engine.compiler import jit
-from ..._engine.features import Features, describe
-from ..._engine.features.layout import FEATURE_BOUND
-from ..._engine.intrinsics import as_int
+from ..._compiler.intrinsics import as_int
+from ..._compiler.jit import jit
+from ..._compiler.records import Array
 from ..._engine.match import round_over
-from ..._engine.state import Array
+from ..._features.columns import FEATURE_BOUND
+from ..._features.registry import Features, describe
 from ..._rules import Rules
 from .parts import Observation, Part
 

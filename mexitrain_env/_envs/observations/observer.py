@@ -10,9 +10,10 @@ from gymnasium import spaces
 from ..._batch.batch import new_turns
 from ..._batch.loop import CODES, COUNT, SEAT
 from ..._batch.threads import in_shares
-from ..._engine.features import DEFAULT_FEATURES, FEATURES
-from ..._engine.state import MAX_MOVES, ONLY_ROW, Array
-from ..._engine.stepping import list_moves
+from ..._compiler.records import Array
+from ..._engine.state import MAX_MOVES, ONLY_ROW
+from ..._features.registry import DEFAULT_FEATURES, FEATURES
+from ..._game.stepping import list_moves
 from ..._game.view import View
 from ..._input.values import check_choice
 from ..._rules import Rules

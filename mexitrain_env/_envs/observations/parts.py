@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from ..._engine.state import Array
+from ..._compiler.records import Array
 from ..._input.errors import InputError
 from ..._input.values import check_choice
 

@@ -5,11 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._batch.loop import CODES, COUNT, SEAT, prefetch_game
-from ..._engine.compiler import inlined, jit
-from ..._engine.features import Features
-from ..._engine.intrinsics import BYTE_LANES, as_int, copy_into, scratch, store_digits, zero_counts
+from ..._compiler.intrinsics import (
+    BYTE_LANES,
+    as_int,
+    copy_into,
+    scratch,
+    store_digits,
+    zero_counts,
+)
+from ..._compiler.jit import inlined, jit
+from ..._compiler.records import Array, Record, record
 from ..._engine.round_rules import seat_after
-from ..._engine.state import MEXICAN, NUMBERS, Array, Record, record
+from ..._engine.state import MEXICAN, NUMBERS
+from ..._features.registry import Features
 from ..._rules import Rules, most_pips
 from ..actions import place_from
 from .parts import Observation, Part
@@ -87,7 +95,7 @@ def _write_grids(game: Record, seat: int, seats: int, grids: Record) -> None:
         other = np.uint64(seat_after(table, seat, place))
         double = table.open_double[other]
         store_digits(grids.ends, place * numbers, table.ends[other] & ~double, double)
-        store_digits(grids.lacks, place * numbers, zero_counts(table.may_hold[other]), 0)
+        store_digits(grids.lacks, place * numbers, zero_counts(table.may_hold[other], NUMBERS), 0)
     double = table.open_double[MEXICAN]
     store_digits(grids.ends, seats * numbers, table.ends[MEXICAN] & ~double, double)
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from ..._batch.loop import SEAT
-from ..._engine.compiler import inlined, jit
-from ..._engine.features import Features
-from ..._engine.intrinsics import as_int
+from ..._compiler.intrinsics import as_int
+from ..._compiler.jit import inlined, jit
+from ..._compiler.records import Array
 from ..._engine.round_rules import seat_after
-from ..._engine.state import DRAW, PASS, PENALTY, Array, unpack_entry, unpack_play
+from ..._engine.state import DRAW, PASS, PENALTY, unpack_entry, unpack_play
+from ..._features.registry import Features
 from ..._rules import Rules
 from ..actions import place_from
 from .parts import Observation, Part

@@ -1,0 +1,76 @@
+"""The belief network's inputs for each tile that a seat might hold."""
+
+from mexitrain_env._internal import (
+    EVIDENCE_KINDS,
+    Array,
+    Record,
+    clear,
+    floats,
+    heaviness,
+    jit,
+    lowest_bit,
+    oldest_double,
+    places_for,
+    public_ends_for,
+    record,
+    tile_score,
+    unplayed_with,
+)
+
+from .hand_features import tile_index
+
+_TILE_FACTS = floats(
+    "score",
+    "high",
+    "low",
+    "double",
+    "engine",
+    "fits_home",
+    "fits_away",
+    "covers",
+    "places",  # the share of the hand's tiles that could be this one
+    "fewest_left",  # unplayed tiles with one of its numbers
+    "most_left",
+    "doubles_left",
+)
+TILE_FEATURES = record(
+    ("ever", "f4", EVIDENCE_KINDS), ("lately", "f4", EVIDENCE_KINDS), ("facts", _TILE_FACTS)
+)
+
+
+@jit
+def describe_tiles(table: Record, evidence: Record, seat: int, tiles: Array) -> None:
+    """Describe each tile in `tiles[tile_index(...)]`, from public facts."""
+    for index in range(tile_index(table.rules.highest_double + 1, 0)):
+        clear(tiles[index])
+    for index in range(evidence.count):
+        if evidence.entries[index].seat == seat:
+            _add_entry(table, evidence.entries[index], tiles)
+    away = public_ends_for(table, seat)
+    double = oldest_double(table)
+    for high in range(table.rules.highest_double + 1):
+        for low in range(high + 1):
+            out, numbers = tiles[tile_index(high, low)].facts, 1 << high | 1 << low
+            out.score = heaviness(tile_score(table, high, low))
+            out.high, out.low, out.double = high / 12, low / 12, high == low
+            out.engine = numbers >> table.engine & 1
+            out.fits_home = table.ends[seat] & numbers != 0
+            out.fits_away, out.covers = away & numbers != 0, double & numbers != 0
+            out.places = places_for(table, seat, high, low) / max(table.hand_sizes[seat], 1)
+            lefts = unplayed_with(table, high), unplayed_with(table, low)
+            out.fewest_left, out.most_left = min(lefts), max(lefts)
+            doubles = (table.played[high] >> high & 1) + (table.played[low] >> low & 1)
+            out.doubles_left = 1 - doubles / 2
+
+
+@jit
+def _add_entry(table: Record, entry: Record, tiles: Array) -> None:
+    numbers = entry.numbers
+    while numbers:
+        number = lowest_bit(numbers)
+        numbers &= numbers - 1
+        for other in range(table.rules.highest_double + 1):
+            tile = tiles[tile_index(number, other)]
+            kind = entry.kind + (tile_score(table, number, other) > entry.score)
+            tile.ever[kind] = entry.ever
+            tile.lately[kind] += entry.lately / 2

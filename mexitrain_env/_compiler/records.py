@@ -1,0 +1,27 @@
+"""Records: the named fields of NumPy's structured arrays, which compiled code reads."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Record: TypeAlias = Any  # one element of a structured array; compiled code reads `record.field`
+Array: TypeAlias = NDArray[Any]
+
+
+def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    return np.dtype(list(fields), align=True)
+
+
+def feature_names(layout: np.dtype[Any]) -> tuple[str, ...]:
+    """The name of each column, dotted where records nest."""
+    return tuple(_leaves(layout, ""))
+
+
+def _leaves(layout: np.dtype[Any], prefix: str) -> Iterator[str]:
+    for name in layout.names or ():
+        if layout[name].names:
+            yield from _leaves(layout[name], f"{prefix}{name}.")
+        else:
+            yield prefix + name

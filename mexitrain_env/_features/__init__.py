@@ -1,0 +1,1 @@
+"""The numbers that describe a decision to a network. A released version never changes."""

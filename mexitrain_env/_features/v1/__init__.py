@@ -1,0 +1,1 @@
+"""Features "v1": the hand's best train, and chances by counting."""

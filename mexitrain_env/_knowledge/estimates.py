@@ -1,0 +1,128 @@
+"""Estimates, for a position, what the order of moves would have told."""
+
+from .._compiler.intrinsics import as_int, count_bits, lowest_bit, scratch
+from .._compiler.jit import jit
+from .._compiler.records import Array, Record
+from .._engine.round_rules import all_numbers, ends_of, lays_whole_train, legal_moves
+from .._engine.state import (
+    DRAW,
+    MEXICAN,
+    MOVE_LIST,
+    NUMBERS,
+    PASS,
+    UNSTATED,
+    FirstTurn,
+    Phase,
+    unpack_play,
+)
+
+# The estimates are those that best kept the champion's choices, at a standard table of planners.
+_STEADY_TRAIN = 4  # a seat with this many tiles on its train has no spare for the Mexican's end
+_FEW_TILES = 2  # the most that a seat holds of a number that it probably lacks
+
+
+@jit
+def infer_turn(game: Record) -> None:
+    """Settle any UNSTATED had_turn, phase and has_drawn, so as to explain the given moves."""
+    table, given = game.table, game.history.entries[: game.table.given_moves]
+    seat = table.seat
+    table.last_train = table.open_trains[table.open_count - 1] if table.open_count else seat
+    must_pass = len(given) > 0 and given[-1] == PASS and (len(given) < 2 or given[-2] != DRAW)
+    if table.phase == UNSTATED and must_pass and len(given) > 1 and _may_be_building(table, given):
+        table.phase = Phase.BUILDING
+    if table.had_turn == UNSTATED:
+        table.had_turn = _seats_past_first_turn(table) & ~((table.phase == Phase.BUILDING) << seat)
+    if table.has_drawn == UNSTATED:
+        table.has_drawn = must_pass and table.boneyard_size > 0 and table.phase != Phase.BUILDING
+    table.just_drew = table.has_drawn
+
+    stated = table.phase
+    if stated in (UNSTATED, Phase.TURN.value):
+        bound = table.open_count > 0 and not lays_whole_train(table, as_int(seat))
+        table.phase = Phase.BOUND if bound else Phase.TURN
+    if stated == UNSTATED and len(given) and table.phase == Phase.BOUND:
+        # A double of its own that it had failed to cover would have left a marker.
+        own_double = table.last_train == seat and not table.markers >> seat & 1
+        if own_double or not gives_our_moves(game):
+            table.phase = Phase.EXTRA
+
+
+@jit
+def _may_be_building(table: Record, given: Array) -> bool:
+    whole_train = table.rules.first_turn == FirstTurn.WHOLE_TRAIN
+    return whole_train and unpack_play(as_int(given[0]))[0] == table.seat
+
+
+@jit
+def _seats_past_first_turn(table: Record) -> int:
+    seats, first_turn = table.rules.num_players, table.rules.first_turn
+    started, signs = table.markers, count_bits(table.markers) + table.lengths[MEXICAN]
+    for seat in range(seats):
+        started |= (table.lengths[seat] > 0) << seat
+        signs += table.lengths[seat]
+    # Where a first turn shows on the seat's own train, trust that for longer.
+    laps = 2 if first_turn == FirstTurn.OWN_TRAIN else 1
+    lap_done = first_turn != FirstTurn.WHOLE_TRAIN and signs >= laps * seats
+    return (1 << seats) - 1 if lap_done else started
+
+
+@jit
+def gives_our_moves(game: Record) -> bool:
+    given, ours = game.history.entries[: game.table.given_moves], scratch(MOVE_LIST).codes
+    same = legal_moves(game.table, game.hands[game.table.seat], ours) == len(given)
+    for index in range(len(given)):
+        same = same and ours[index] == given[index]
+    return same
+
+
+@jit
+def forget_history(game: Record) -> None:
+    """Leave the mover only what a position would tell."""
+    game.history.moves, game.history.count, game.history.partial = 0, 0, True
+    estimate_history(game.table, game.hands[game.table.seat])
+
+
+@jit
+def estimate_history(table: Record, hand: Array) -> None:
+    """Fill in what each seat's draws, passes and plays would probably have shown."""
+    seats = table.rules.num_players
+    laid, held = as_int(table.lengths[MEXICAN]), 0
+    for seat in range(seats):
+        laid, held = laid + table.lengths[seat], held + table.hand_sizes[seat]
+    turns = (2 * laid + seats) // (2 * seats)
+    for seat in range(seats):
+        # A draw that does not fit leaves a hand two tiles larger than a play would have.
+        surplus = table.hand_sizes[seat] - held / seats
+        home, marked = table.lengths[seat], table.markers >> seat & 1
+        away = max(laid / seats - surplus / 2 - home, 0.0)
+        table.plays_away[seat] = away + 0.5
+        table.plays_since_home[seat] = (min(away, 2.0) if marked else away / (home + 1)) + 0.5
+        since_draw = max(turns - max(surplus, 0.0), min(turns, 2))
+        table.turns_since_draw[seat] = 1 if marked else since_draw + 0.5
+        chose_home = home and table.ends[MEXICAN] and table.rules.first_turn == FirstTurn.FREE
+        table.passed_over[seat] = 1 << table.engine if chose_home else 0
+        if home >= _STEADY_TRAIN and not marked:
+            table.passed_over[seat] |= table.ends[MEXICAN]
+        for number in range(NUMBERS):
+            table.may_hold[seat, number] = table.hand_sizes[seat]
+    _estimate_lacks(table, hand)
+
+
+@jit
+def _estimate_lacks(table: Record, hand: Array) -> None:
+    """A seat with a marker fitted neither its own train nor the Mexican, unless they have grown.
+
+    This is only assumed while the boneyard could hold all such tiles, so some deal always fits.
+    """
+    room, counted = as_int(table.boneyard_size), 0
+    for seat in range(table.rules.num_players):
+        if seat != table.seat and table.markers >> seat & 1:
+            numbers = ends_of(table, 1 << seat | 1 << MEXICAN)
+            while numbers:
+                number = lowest_bit(numbers)
+                numbers &= numbers - 1
+                if not counted >> number & 1:
+                    room -= count_bits(all_numbers(table) & ~(table.played[number] | hand[number]))
+                    counted |= 1 << number
+                if room >= 0:
+                    table.may_hold[seat, number] = min(table.hand_sizes[seat], _FEW_TILES)

@@ -1,0 +1,1 @@
+"""For maintainers, and not in the wheel. Run each from the repository's root."""

@@ -1,0 +1,1 @@
+"""Builds the engine as WebAssembly, for the JavaScript module."""

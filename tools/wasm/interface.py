@@ -1,0 +1,104 @@
+"""What a host in another language needs: the engine's entry points, and its tables as data."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mexitrain_env import _rules
+from mexitrain_env._engine import faults, referee, state
+from mexitrain_env._engine.round_rules import CHICKENFOOT_TOES
+from mexitrain_env._game import moves, stepping, view_json
+from mexitrain_env._game.position import ANY_HAND, PHASES, POSITION_FIELDS
+from mexitrain_env._knowledge import position, replay
+from mexitrain_env._rules import CHOICES, FLAGS, LIMITS, PRESETS, Rules, hand_sizes, write_rules
+
+
+class Pointer(NamedTuple):
+    """An array that the host passes by its address; and by its length too, if that is None."""
+
+    dtype: Any
+    length: int | None
+
+
+ONE_GAME = Pointer(state.GAME, 1)
+MOVE_ROOM = Pointer(np.int16, state.MAX_MOVES)
+_LIST = Pointer(np.int32, None)
+_FAULT = Pointer(np.int32, faults.FAULT_SIZE)
+
+# Each compiled function, with its parameters.
+ENTRY_POINTS: dict[str, tuple[Any, ...]] = {
+    "begin_round": (stepping.begin_round, ONE_GAME, np.uint64, bool, int, int, int),
+    "list_moves": (stepping.list_moves, ONE_GAME, MOVE_ROOM),
+    "try_move": (stepping.try_move, ONE_GAME, int),
+    "try_penalty": (stepping.try_penalty, ONE_GAME),
+    "winners": (stepping.winners, ONE_GAME),
+    "plan_train": (stepping.plan_train, ONE_GAME, int, int, MOVE_ROOM),
+    "why_not": (referee.why_not, ONE_GAME, int, int, int, int, _FAULT),
+    "replay_view": (replay.replay_view, ONE_GAME, int, _LIST, _LIST, _LIST, _FAULT),
+    "enter_scores": (stepping.enter_scores, ONE_GAME, _LIST),
+    "lay_out": (position.lay_out, ONE_GAME, _LIST, _LIST, int, _LIST, _LIST, _FAULT),
+}
+
+_CONSTANTS = {
+    state: "DRAW PASS PENALTY MEXICAN NO_TRAIN UNSTATED NUMBERS MAX_TILES MAX_MOVES",
+    faults: "FAULT_SIZE AT_MOVE YOUR_TRAIN",
+    stepping: "ILLEGAL",
+    _rules: "MAX_SEATS",
+    moves: "MAX_MOVE_CHARS MAX_TILES_CHARS",
+    view_json: "MAX_VIEW_CHARS",
+}
+
+
+def host_tables() -> dict[str, Any]:
+    """All that a host may know of the rules and formats, as JSON holds it."""
+    constants = {
+        name: getattr(module, name)
+        for module, names in _CONSTANTS.items()
+        for name in names.split()
+    }
+    seats, sets = (range(LIMITS[name][1] + 1) for name in ("num_players", "highest_double"))
+    return constants | {
+        "ROUND_OVER": state.Phase.ROUND_OVER,
+        "CHICKENFOOT_TOES": CHICKENFOOT_TOES,
+        "GAME_BYTES": state.GAME.itemsize,
+        "GAME_FIELDS": _fields_of(state.GAME),
+        "MESSAGES": faults.MESSAGES,
+        "NOTATION": moves.NOTATION,
+        "RULE_OPTIONS": [_option(field.name, field.default) for field in dataclasses.fields(Rules)],
+        "ALWAYS_WRITTEN": list(write_rules(Rules())),
+        "PRESETS": PRESETS,
+        "USUAL_HANDS": {
+            highest: [hand_sizes(max(count, 2), highest)[0] for count in seats]
+            for highest in sets
+            if hand_sizes(2, highest)[0]
+        },
+        "ANY_HAND": ANY_HAND,
+        "PHASES": PHASES,
+        "VIEW_FIELDS": {name: kind.__name__ for name, kind in view_json.VIEW_FIELDS.items()},
+        "POSITION_FIELDS": {name: kind.__name__ for name, kind in POSITION_FIELDS.items()},
+    }
+
+
+def _fields_of(record: np.dtype[Any], prefix: str = "", start: int = 0) -> dict[str, Any]:
+    """Each field's offset in bytes, type and count, by its dotted name."""
+    fields: dict[str, Any] = {}
+    for name, (kind, offset, *_) in (record.fields or {}).items():
+        if kind.names:
+            fields |= _fields_of(kind, f"{prefix}{name}.", start + offset)
+        else:
+            fields[prefix + name] = (
+                start + offset,
+                kind.base.name,
+                kind.itemsize // kind.base.itemsize,
+            )
+    return fields
+
+
+def _option(name: str, default: Any) -> dict[str, Any]:
+    option = {"name": name, "default": default}
+    if name in LIMITS:
+        return option | dict(zip(("low", "high"), LIMITS[name], strict=True))
+    if name in CHOICES or name in FLAGS:
+        return option | {"choices": CHOICES.get(name, (True, False))}
+    return option
