@@ -70,7 +70,7 @@ def test_the_race_weights_each_tile_by_the_chance_of_its_turn():
     assert away["best_pips"] < away["likely_pips"] < 18
 
 
-@pytest.entry.parametrize(("doubles", "goes_out"), [("play_again", 1), ("cover", 0)])
+@pytest.mark.parametrize(("doubles", "goes_out"), [("play_again", 1), ("cover", 0)])
 def test_the_race_knows_where_a_double_may_be_followed(doubles, goes_out):
     game = position("6-5 5-5 6-1", "6-4 4-4 1-0", moves="6-5@0 6-4@1", doubles=doubles)
     summary, moves = described(game)
@@ -119,7 +119,7 @@ def test_a_lesson_says_on_which_turn_a_seat_went_out():
     assert np.flatnonzero(example["numbers"]["lacks"] == 0).tolist() == [1, 2, 4]
 
 
-@pytest.entry.slow
+@pytest.mark.slow
 def test_a_short_run_learns_much_of_what_the_reader_knows(strangers):
     blank, short, shipped = (
         training.losses(training.as_parameters(weights), strangers[1])
