@@ -20,6 +20,6 @@ def serve(
     warm_up(stand_in(agent))
     player = load_agent(agent, seed)
     if requests.isatty():
-        print("mexitrain: waiting for JSON lines; Ctrl-D ends", file=sys.stderr)
+        print("mexitrain: waiting for JSON lines; Ctrl-C ends", file=sys.stderr)
     with contextlib.suppress(BrokenPipeError), requests, replies:
         server.serve(player, requests, replies)

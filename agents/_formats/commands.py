@@ -1,17 +1,14 @@
 """Command lines, as this system's shell reads them."""
 
 import os
+import re
 import shlex
+import subprocess
 import sys
 from collections.abc import Iterable
 
 from mexitrain_env import InputError
 from mexitrain_env._internal import quote
-
-if sys.platform == "win32":
-    from mslex import join
-else:
-    from shlex import join
 
 
 def split_command(text: str) -> list[str]:
@@ -30,4 +27,11 @@ def split_command(text: str) -> list[str]:
 
 def join_command(words: Iterable[str]) -> str:
     """A command for the user to paste into a POSIX shell, or on Windows into cmd.exe."""
-    return join(list(words))
+    return " ".join(map(_quote_for_windows if sys.platform == "win32" else shlex.quote, words))
+
+
+def _quote_for_windows(word: str) -> str:
+    if re.fullmatch(r"[\w+:./\\-]+", word):
+        return word
+    # list2cmdline quotes only for the sake of a space, but cmd.exe needs it for & and its like.
+    return '"' + subprocess.list2cmdline([" " + word])[2:]

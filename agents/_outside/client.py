@@ -34,7 +34,7 @@ class Remote:
         if self.broken:
             raise BotError("has been closed, or stopped after an earlier fault")
         try:
-            reply = _read_reply(self.process.ask(request, seconds), key)
+            reply = _read_reply(self._line(request, seconds), key)
         except BaseException:
             self.broken = True
             self.process.close(patient=False)
@@ -42,6 +42,9 @@ class Remote:
         if key not in reply:
             raise BotError(f"failed: {printable(reply['error'])}")
         return reply[key]
+
+    def _line(self, request: bytes, seconds: float) -> bytes:
+        return self.process.ask(request, seconds)
 
 
 def _read_reply(line: bytes, key: str) -> dict[str, Any]:
@@ -58,9 +61,9 @@ def _read_reply(line: bytes, key: str) -> dict[str, Any]:
 class Program(Remote):
     """A `cmd:` bot."""
 
-    def __init__(self, command: Sequence[str], time_limit: float = TIME_LIMIT) -> None:
+    def __init__(self, command: Sequence[str], time_limit: float | None = None) -> None:
         super().__init__(BotProcess(command))
-        self.command, self._time_limit, self._greeted = command, time_limit, False
+        self.command, self._time_limit, self._greeted = command, time_limit or TIME_LIMIT, False
 
     def __repr__(self) -> str:
         return f"cmd:{shlex.join(self.command)}"

@@ -12,23 +12,22 @@ import random
 import sys
 from typing import Any
 
+import cloudpickle
 import numpy as np
+from numba.core import event
 
 from mexitrain_env import Event, InputError, Move, Rules, View
 from mexitrain_env._internal import (
     GAME,
-    MAX_MOVE_CHARS,
-    code_of,
-    event_from_code,
+    as_agent,
     is_batch_agent,
-    move_from_code,
     quote,
     state_of,
 )
 
 from .._formats.streams import forgiving_streams
 from .._formats.text import LONGEST_MESSAGE, printable
-from .client import Remote
+from .client import SECONDS_TO_START, Remote
 from .faults import describe_error
 from .neighbours import CLAIMS, Claim, code_version
 from .process import BotProcess
@@ -42,6 +41,10 @@ _START = (
 )
 # Workers supply the parallelism, and sets of moves must not be ordered by chance.
 _DEFAULTS = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+_COMPILING, _COMPILED = b"compiling", b"compiled"
+# There are few different moves, so each is converted once.
+_pack, _unpack = functools.cache(pickle.dumps), functools.cache(pickle.loads)
+_move = functools.cache(Move)
 
 
 @dataclasses.dataclass
@@ -52,20 +55,38 @@ class Recipe:
     """That of the code which its first process loaded."""
 
 
+def recipe_for(bot: Any) -> Recipe:
+    """How another process makes `bot`: a class's name as users type it, a class or an object."""
+    if isinstance(bot, str):
+        return Recipe(bot)
+    # cloudpickle sends the classes of `__main__` whole, but a `spawn` pool renames that module.
+    if (script := sys.modules["__main__"]).__name__ == "__mp_main__":
+        cloudpickle.register_pickle_by_value(script)
+    try:
+        return Recipe(cloudpickle.dumps(bot))
+    except Exception as error:
+        raise InputError(
+            f"{quote(bot)} cannot be copied to a worker ({error}); give its class instead"
+        ) from None
+
+
 class Host(Remote):
     """The arena's end."""
 
-    def __init__(self, recipe: Recipe, rules: Rules) -> None:
+    def __init__(self, recipe: Recipe, rules: Rules, time_limit: float | None = None) -> None:
         command = [sys.executable, "-P", "-c", _START, *map(str, sys.path)]
         super().__init__(BotProcess(command, _DEFAULTS | dict(os.environ)))
         self._recipe, self._rules, self._loaded = recipe, rules, False
+        self._time_limit = time_limit or math.inf
         self._sent = self._round = 0
 
     def load(self) -> bool:
         """Make the bot, and return whether it has `act_batch`."""
         recipe = self._recipe
         claims = {} if isinstance(recipe.source, str) else dict(CLAIMS)
-        problem, version, in_batches = self._call("bot", "load", recipe.source, self._rules, claims)
+        # Without a limit, a bot with `act_batch` plays in the arena's process, and is made there.
+        request = "load", recipe.source, self._rules, claims, self._time_limit < math.inf
+        problem, version, in_batches = self._call("bot", *request, spare=SECONDS_TO_START)
         if recipe.version not in (None, version):
             problem = "a bot's code was edited during the run"
         if problem:
@@ -83,34 +104,60 @@ class Host(Remote):
         # Send only the moves that the other end has not yet heard.
         news = []
         for history in (*view.past_rounds[self._round :], view.history):
-            news.append([(seat, code_of(move)) for seat, move in history[self._sent :]])
+            news.append([*map(_pack, history[self._sent :])])
             self._sent = 0
         self._round, self._sent = len(view.past_rounds), len(view.history)
         known = state_of(view).tobytes()
         answer = self._call("move", "act", view.seat, known, news, view.drawn, view.round_scores)
-        return move_from_code(answer) if isinstance(answer, int) else answer
+        return answer if isinstance(answer, str) else _move(*answer)
 
-    def _call(self, key: str, *request: Any) -> Any:
-        return self._ask(pickle.dumps(request), math.inf, key)
+    def _call(self, key: str, *request: Any, spare: float = 0) -> Any:
+        return self._ask(pickle.dumps(request), self._time_limit + spare, key)
+
+    def _line(self, request: bytes, seconds: float) -> bytes:
+        line = self.process.ask(request, seconds)
+        while line in (_COMPILING, _COMPILED):
+            line = self.process.ask(b"", math.inf if line == _COMPILING else seconds)
+        return line
+
+
+class _Compiles(event.Listener):
+    """Stops the arena's clock while Numba compiles or reads its cache, which is not thinking."""
+
+    def __init__(self, replies: int) -> None:
+        self._replies, self._depth = replies, 0
+
+    def on_start(self, _: Any) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            os.write(self._replies, _COMPILING + b"\n")
+
+    def on_end(self, _: Any) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            os.write(self._replies, _COMPILED + b"\n")
 
 
 class _Guest:
     """The bot's end."""
 
-    def load(self, source: str | bytes, rules: Rules, claims: dict[str, Claim]) -> dict[str, Any]:
+    def load(
+        self, source: str | bytes, rules: Rules, claims: dict[str, Claim], timed: bool
+    ) -> dict[str, Any]:
         self._rules = rules
         CLAIMS.update({name: Claim(claim.home, claim.inner) for name, claim in claims.items()})
         _seed_everything(0)
         try:
             found = find_class(source) if isinstance(source, str) else _unpickle(source)
             if isinstance(source, str) or isinstance(found, type):
-                self._make = functools.partial(make_bot, found)
+                self._make = lambda: make_bot(found)
             else:
-                self._make = functools.partial(_unpickle, source)
-            self._bot: Any = found if is_batch_agent(found) else self._make()
+                self._make = lambda: as_agent(_unpickle(source))
+            self._bot: Any = found if is_batch_agent(found) and not timed else self._make()
         except InputError as error:
             return {"bot": [printable(error, LONGEST_MESSAGE), code_version(), False]}
-        return {"bot": [None, code_version(), is_batch_agent(self._bot)]}
+        self._in_batches = is_batch_agent(self._bot)
+        return {"bot": [None, code_version(), self._in_batches]}
 
     def reset(self, seed: int) -> dict[str, Any]:
         _seed_everything(seed)
@@ -122,16 +169,19 @@ class _Guest:
         return {"ok": True}
 
     def act(self, seat: int, known: bytes, news: Any, drawn: Any, scores: Any) -> dict[str, Any]:
-        heard, *later = (tuple([event_from_code(*event) for event in part]) for part in news)
+        heard, *later = (tuple(map(_unpack, part)) for part in news)
         self._histories[-1] += heard
         self._histories += later
         *past_rounds, history = self._histories
         game = np.frombuffer(bytearray(known), GAME)
         view = View(self._rules, seat, game, history, drawn, tuple(past_rounds), scores)
-        move = self._bot.act(view)
-        if not isinstance(move, Move | str):
-            return {"error": f"act returned {quote(move)}, not a Move or its text"}
-        return {"move": code_of(move) if isinstance(move, Move) else move[: MAX_MOVE_CHARS + 1]}
+        forced = self._in_batches and len(view.legal_moves) == 1  # a batch would not ask
+        move = view.legal_moves[0] if forced else self._bot.act(view)
+        if isinstance(move, Move):
+            return {"move": [move.kind, move.inner, move.outer, move.train]}
+        if isinstance(move, str):
+            return {"move": move[:LONGEST_MESSAGE]}
+        return {"error": f"act returned {quote(move)}, not a Move or its text"}
 
 
 def _unpickle(source: bytes) -> Any:
@@ -150,6 +200,7 @@ def _seed_everything(seed: int) -> None:
 
 def main() -> None:
     requests, replies = claim_standard_streams()
+    event.register("numba:compiler_lock", _Compiles(replies.fileno()))
     guest = _Guest()
     with forgiving_streams():  # it is not the bot's fault if nobody reads what it prints
         while requests.peek(1):  # type: ignore[attr-defined]

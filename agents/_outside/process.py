@@ -2,84 +2,83 @@
 
 import contextlib
 import errno
-import functools
+import itertools
 import math
-import os
-import select
-import signal
+import queue
 import subprocess
 import threading
-import time
 from collections.abc import Mapping, Sequence
 
 from mexitrain_env import InputError
 from mexitrain_env._internal import quote
 
 from .faults import BotError
+from .groups import Group
 from .protocol import MAX_LINE_BYTES
 
 _SECONDS_TO_LEAVE = 1.0
-# The bot joins this shell's process group. If we are killed, our end of the lifeline closes, and
-# the shell kills that group: the bot and whatever the bot has started.
-_WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0")
+_LONGEST_WAIT, _LAST_LOOK = 0.25, 0.025
 
 
 class BotProcess:
     """Answers each request with one line. One thread at a time may use it; any may `kill` it."""
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str] | None = None):
-        if os.name != "posix":
-            raise InputError("a bot in a process of its own needs Linux, macOS or WSL")
-        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-        self._lock = threading.Lock()
-        self._warden = subprocess.Popen(
-            _WARDEN, stdin=_lifeline(os.getpid()), stdout=nowhere, stderr=nowhere, process_group=0
-        )
+        self._lock, self._group, pipe = threading.Lock(), Group(), subprocess.PIPE
         try:
-            self._child = subprocess.Popen(
-                command, 0, stdin=pipe, stdout=pipe, env=environment, process_group=self._warden.pid
+            self._child = self._group.start(
+                command, bufsize=0, stdin=pipe, stdout=pipe, env=environment
             )
         except (OSError, ValueError) as error:
-            self.kill()
+            self._group.kill()
             if getattr(error, "errno", None) in (errno.EMFILE, errno.EAGAIN, errno.ENOMEM):
                 raise  # the machine's limit, and no fault of the command
             cause = getattr(error, "strerror", error)
             raise InputError(f"cannot run {quote(command[0])}: {cause}") from None
         assert self._child.stdin and self._child.stdout
-        self._requests, self._replies = self._child.stdin, self._child.stdout
-        os.set_blocking(self._requests.fileno(), False)
-        self._unread = b""
+        self._input, self._output, self._unread = self._child.stdin, self._child.stdout, b""
+        # Windows cannot wait for a pipe with a timeout, so a thread does the waiting.
+        self._relay: threading.Thread | None = None
+        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[bytes | BotError] = queue.SimpleQueue()
 
     def ask(self, request: bytes, seconds: float = math.inf) -> bytes:
-        deadline = time.monotonic() + seconds
-        try:
-            while request := request[self._requests.write(request) or 0 :]:
-                _wait(self._requests.fileno(), select.POLLOUT, deadline)
-                deadline = time.monotonic() + seconds
-            return self._read_line(deadline)
-        except TimeoutError:
-            raise BotError(f"gave no answer within {seconds:g} s") from None
-        except (BrokenPipeError, EOFError):
-            raise BotError(self._how_it_ended()) from None
+        reply = self._exchange(request) if seconds == math.inf else self._timed(request, seconds)
+        if isinstance(reply, BotError):
+            raise reply
+        return reply
 
-    def _read_line(self, deadline: float) -> bytes:
-        late = False
-        while True:
-            line, ended, rest = self._unread.lstrip().partition(b"\n")
-            if len(line) > MAX_LINE_BYTES:
-                raise BotError(f"printed a line of more than {MAX_LINE_BYTES:,} bytes")
-            if ended:
-                self._unread = rest
-                return line
-            if late:
-                raise TimeoutError
-            # One more look after the deadline, since it may be we who were held up.
-            late = time.monotonic() > deadline
-            _wait(self._replies.fileno(), select.POLLIN, deadline)
-            more = self._replies.read(2**16)
-            if not more:
-                raise EOFError
-            self._unread = line + more
+    def _timed(self, request: bytes, seconds: float) -> bytes | BotError:
+        if not (self._relay and self._relay.is_alive()):  # a fork does not copy it
+            self._relay = threading.Thread(target=self._relay_requests, daemon=True)
+            self._relay.start()
+        self._requests.put(request)
+        # In parts and then once more, since it may be we who were held up, as by Ctrl-Z.
+        parts = int(seconds / _LONGEST_WAIT) + 1
+        for wait in itertools.chain(itertools.repeat(seconds / parts, parts), [_LAST_LOOK]):
+            with contextlib.suppress(queue.Empty):
+                return self._replies.get(timeout=wait)
+        return BotError(f"gave no answer within {seconds:g} s")
+
+    def _relay_requests(self) -> None:
+        for request in iter(self._requests.get, None):
+            self._replies.put(self._exchange(request))
+
+    def _exchange(self, request: bytes) -> bytes | BotError:
+        with contextlib.suppress(OSError, ValueError):  # a pipe has closed, at their end or ours
+            while request:
+                request = request[self._input.write(request) :]
+            while True:
+                line, ended, rest = self._unread.lstrip().partition(b"\n")
+                if len(line) > MAX_LINE_BYTES:
+                    return BotError(f"printed a line of more than {MAX_LINE_BYTES:,} bytes")
+                if ended:
+                    self._unread = rest
+                    return line
+                if not (more := self._output.read(2**16)):
+                    break
+                self._unread = line + more
+        return BotError(self._how_it_ended())
 
     def _how_it_ended(self) -> str:
         try:
@@ -90,39 +89,22 @@ class BotProcess:
 
     def hang_up(self) -> None:
         """End its input, which asks it to leave."""
-        self._requests.close()
+        self._input.close()
 
     def kill(self) -> None:
         with self._lock:
-            if self._warden.returncode is None:
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._warden.pid, signal.SIGKILL)
-                self._warden.wait()
-            if hasattr(self, "_child"):
-                self._child.kill()  # in case it has left the group
-                self._child.wait()
+            self._group.kill()
+            self._child.kill()  # in case it has left the group
+            self._child.wait()
 
     def close(self, patient: bool = True) -> None:
         """End the process and its children, if `patient` after a moment to tidy up."""
-        self.hang_up()
         try:
             if patient:
+                self.hang_up()
                 self._how_it_ended()
         finally:
-            self.kill()
-            self._replies.close()
-
-
-@functools.cache
-def _lifeline(process: int) -> int:
-    """A pipe that ends when this `process` does. All its wardens share it, to spare descriptors."""
-    return os.pipe()[0]
-
-
-def _wait(descriptor: int, event: int, deadline: float) -> None:
-    poll = select.poll()
-    poll.register(descriptor, event)
-    left = deadline - time.monotonic()
-    # Again, because a wait that was interrupted, as by Ctrl-Z, may end without looking.
-    if not (poll.poll(None if left == math.inf else 1000 * max(left, 0)) or poll.poll(0)):
-        raise TimeoutError
+            self.kill()  # first, as Windows cannot close a pipe while a thread waits for it
+            self._requests.put(None)
+            self._input.close()
+            self._output.close()

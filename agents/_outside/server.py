@@ -32,7 +32,8 @@ def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
 
 
 def send(replies: BinaryIO, reply: dict[str, Any]) -> None:
-    replies.write(json.dumps(reply).encode() + b"\n")
+    # A bot may have made its `Move` of NumPy's integers.
+    replies.write(json.dumps(reply, default=int).encode() + b"\n")
     replies.flush()
 
 

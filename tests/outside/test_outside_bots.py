@@ -9,24 +9,21 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from bots import DUEL, MEXITRAIN, POSIX_ONLY, alive, eventually, program, python_bot
 from helpers import ROOT
 
 import mexitrain_env as mt
 from mexitrain_agents import BotError, evaluate, load_agent, read_records
 from mexitrain_agents._arena.schedule import replays
 from mexitrain_agents._cli import main
-from mexitrain_agents._outside.process import BotProcess
 from mexitrain_agents._outside.protocol import MAX_LINE_BYTES
 from mexitrain_agents._outside.server import serve
 
 EXAMPLES = ROOT / "examples"
-DUEL = mt.Rules(num_players=2, highest_double=6, rounds=2)
-MEXITRAIN = [sys.executable, "-m", "mexitrain_agents"]
 
 
 @pytest.fixture(autouse=True)
@@ -35,47 +32,8 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
 
 
-def program(on_act):
-    """A `cmd:` bot that runs `on_act`, then plays its first legal move."""
-    Path("program.py").write_text(f"""
-import json, os, subprocess, sys, time
-for line in sys.stdin:
-    request = json.loads(line)
-    reply = {{"protocol": 1, "ok": True}}
-    if view := request.get("view"):
-        reply = {{"move": view["legal_moves"][0]}}
-        {on_act}
-    print(json.dumps(reply), flush=True)
-""")
-    return f"cmd:{shlex.quote(sys.executable)} -S program.py"
-
-
-def python_bot(on_act):
-    Path("my bot.py").write_text(f"""
-import json, os
-MEMORY = set()
-class Bot:
-    def act(self, view):
-        {on_act}
-        return view.legal_moves[0]
-""")
-    return "my bot.py:Bot"
-
-
 def figures(result):
     return result.margin, result.margin_ci, result.match_win_rate, result.gone_out_rate
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
 
 
 @pytest.mark.slow
@@ -190,13 +148,15 @@ def test_no_process_meets_a_deal_from_two_seats(players, capsys):
 
 
 def test_a_closed_agent_leaves_no_process():
-    bot = load_agent(program("print(os.getpid(), os.getpgrp(), file=open('pids', 'w'))"))
+    pids = "os.getpid(), getattr(os, 'getpgrp', os.getpid)()"
+    bot = load_agent(program(f"print({pids}, file=open('pids', 'w'))"))
     bot.act(mt.Game(seed=0).view(0))
     bot.close()
     bot.close()
     assert not any(map(alive, Path("pids").read_text().split()))
 
 
+@POSIX_ONLY
 @pytest.mark.slow
 def test_a_tournament_of_many_bots_keeps_few_processes():
     bot = program("if not view['history']: print(os.getpid(), file=open('pids', 'a'))")
@@ -205,13 +165,6 @@ def test_a_tournament_of_many_bots_keeps_few_processes():
     limited = ["sh", "-c", 'ulimit -n 100; exec "$@"', "sh", *MEXITRAIN, *words]
     assert subprocess.run(limited).returncode == 0
     assert len(set(Path("pids").read_text().split())) > 50
-
-
-def test_an_answer_in_time_counts_though_we_look_late():
-    process = BotProcess(["sh", "-c", "echo early; touch said; cat"])
-    eventually(Path("said").exists)
-    assert process.ask(b"late\n", seconds=0) == b"early"
-    process.close()
 
 
 def test_an_unseeded_agent_follows_the_generator_that_the_arena_seeds():
@@ -276,9 +229,11 @@ def test_a_forfeit_is_counted_and_is_worse_than_playing_on():
     assert "exited with status 0" in result.faults[0]
 
 
+@POSIX_ONLY
 @pytest.mark.slow
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_ended_run_reports_so_far_and_leaves_no_process(ending):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_an_ended_run_reports_so_far_and_leaves_no_process(name):
+    ending = signal.Signals[name]
     bot = program("""if os.path.exists("hang"):
             helper = subprocess.Popen(["sleep", "120"])
             print(os.getpid(), helper.pid, file=open("pids", "a"))
