@@ -3,6 +3,7 @@
 from ._arena.evaluation import Evaluation, evaluate
 from ._arena.play_out import play_out
 from ._arena.tournament import Standing, Tournament, tournament
+from ._export import export
 from ._formats.records import MatchRecord, read_records, record_line
 from ._loading import load_agent
 from ._outside.faults import BotError
@@ -18,6 +19,7 @@ __all__ = [
     "Standing",
     "Tournament",
     "evaluate",
+    "export",
     "load_agent",
     "play_out",
     "read_records",

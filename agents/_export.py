@@ -1,20 +1,20 @@
-"""Writes an agent, a run or a snapshot in another form."""
+"""Writes a policy, a run or a snapshot in another form."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env._internal import check_choice, quote, tidy_name, user_path
+from mexitrain_env._internal import PathLike, check_bool, check_choice, tidy_name, user_path
 
 from ._formats.onnx_file import stock_onnx
-from ._formats.policy_file import PolicyFile, pack_policy, read_policy, with_chickenfoot
-from ._formats.tensor_file import format_of
+from ._formats.policy_file import PolicyFile, pack_policy, with_chickenfoot
+from ._formats.runs import latest_snapshot, policy_paths, snapshot_paths
 from ._formats.writing import check_outputs, write_output
-from ._loading import is_built_in, load_agent
+from ._loading import load_policy
+from ._players.network_agent import NetworkAgent, OnnxPolicy, policy_in
 from ._players.policy import Policy, file_of
 from ._players.shipped import shipped_policies
-from ._training.folder import SNAPSHOT_FORMAT, RunFolder, Snapshot
-from ._training.settings import is_code
 from ._web.html import page_html
 from ._web.module import write_module
 
@@ -22,46 +22,62 @@ FORMATS = ("safetensors", "onnx", "js", "html")
 
 
 def export(
-    source: str, form: str | None, out: str | None, chickenfoot: str | None, overwrite: bool
+    source: Any,
+    out: PathLike | None = None,
+    format: str | None = None,
+    *,
+    chickenfoot: Any = None,
+    overwrite: bool = False,
 ) -> Path:
-    """Return where the result went. The default `form` is that of `out`'s ending."""
-    ending = Path(out or "").suffix.lower().removeprefix(".")
+    """Write a policy for use elsewhere, as `mexitrain export` does, and return where it went.
+
+    source: a policy or its name, a policy file, a snapshot, or a run, whose newest snapshot is
+        taken. Your own network exports only as ONNX.
+    out: the file to write, or the folder for "js".
+    format: "safetensors", "onnx", "js" or "html"; by default, as `out` ends.
+    chickenfoot: another policy, to play in the place of `source` under those rules.
+    overwrite: whether `out` may be replaced.
+    """
+    ending = "" if out is None else user_path(out).suffix.lower().removeprefix(".")
     usual = ending if ending in FORMATS else FORMATS[0]
-    form = usual if form is None else check_choice("format", tidy_name(form), FORMATS)
-    if form == "js":
-        return write_module(_stock(_read(source)[0], chickenfoot), out or "opponent", overwrite)
-    out = f"policy.{form}" if out is None else out
-    if (form == "onnx") != (ending == "onnx") and out != f"policy.{form}":
+    form = usual if format is None else check_choice("format", tidy_name(str(format)), FORMATS)
+    if out is not None and form != "js" and (form == "onnx") != (ending == "onnx"):
         raise InputError(f"{out} could not be loaded: a name ends in .onnx if the file is ONNX")
-    policy, inputs = _read(source)
-    check_outputs([out], overwrite, *inputs, chickenfoot)
-    if form == "onnx" and isinstance(policy, Snapshot) and chickenfoot is None:
-        return write_output(out, policy.onnx(), overwrite)
-    file = _stock(policy, chickenfoot)
-    if form == "html":
-        page = page_html([(source, Policy(file))], Rules(), own_hints=True)
-        return write_output(out, page, overwrite)
-    return write_output(out, stock_onnx(file) if form == "onnx" else pack_policy(file), overwrite)
+    overwrite, policy = check_bool("overwrite", overwrite), _newest(source)
+    if chickenfoot is not None:
+        policy = Policy(
+            with_chickenfoot(_stock(policy), _stock(load_policy(chickenfoot, "chickenfoot")))
+        )
+    if form == "js":
+        return write_module(_stock(policy), os.fspath(out or "opponent"), overwrite)
+    out = f"policy.{form}" if out is None else out
+    check_outputs([out], overwrite, *_files_of(source), *_files_of(chickenfoot))
+    if form == "onnx":
+        data = policy.data if isinstance(policy, OnnxPolicy) else stock_onnx(_stock(policy))
+    elif form == "html":
+        name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "policy"
+        data = page_html([(name, Policy(_stock(policy)))], Rules(), own_hints=True)
+    else:
+        data = pack_policy(_stock(policy))
+    return write_output(out, data, overwrite)
 
 
-def _stock(policy: Snapshot | PolicyFile, chickenfoot: str | None) -> PolicyFile:
-    file = policy.stock_policy() if isinstance(policy, Snapshot) else policy
-    return file if chickenfoot is None else with_chickenfoot(file, read_policy(chickenfoot))
+def _newest(source: Any) -> Policy | NetworkAgent:
+    """A run that was stopped early is exported to get a policy, so its snapshots come first."""
+    if isinstance(source, str | os.PathLike) and (snapshot := latest_snapshot(user_path(source))):
+        return policy_in(snapshot, user_path(source))
+    return load_policy(source, "what is exported")
 
 
-def _read(source: str) -> tuple[Snapshot | PolicyFile, list[Path]]:
-    """The policy, and the files that it may have come from."""
+def _stock(policy: Policy | NetworkAgent) -> PolicyFile:
+    if not isinstance(policy, Policy):
+        raise InputError("your own network or an ONNX policy exports only as ONNX, and on its own")
+    return file_of(policy)
+
+
+def _files_of(source: Any) -> list[Path]:
+    """Those that the policy may have come from, and that it must not replace."""
+    if not isinstance(source, str | os.PathLike):
+        return []
     path = user_path(source)
-    # An earlier export may have left a folder with the agent's name.
-    if os.path.isdir(path / "snapshots" if is_built_in(source) else path):
-        if (snapshot := RunFolder(source).latest()) is None:
-            raise InputError(
-                f"{source} has no snapshots/ with any in it; give a run's folder or a file"
-            )
-        return snapshot, list(path.glob("snapshots/*"))
-    if os.path.isfile(path) and format_of(path) == SNAPSHOT_FORMAT:
-        return Snapshot.read(source), [path]
-    agent = None if is_code(source) else load_agent(source)
-    if not isinstance(agent, Policy):
-        raise InputError(f"only a stock policy, a run or a snapshot exports, not {quote(source)}")
-    return file_of(agent), [path, *shipped_policies().values()]
+    return [path, *(snapshot_paths(path) or policy_paths(path)), *shipped_policies().values()]

@@ -1,12 +1,15 @@
-"""Turns what a user calls an agent into one."""
+"""Decides what an agent is. Whatever takes an agent asks `load_agent` or `load_policy`."""
 
 import os
 import random
 import re
+import sys
+from importlib.machinery import PathFinder
+from typing import Any
 
 from mexitrain_env import Agent, InputError
 from mexitrain_env._internal import (
-    PathLike,
+    as_agent,
     check_seed,
     quote,
     tidy_fields,
@@ -19,13 +22,53 @@ from ._formats.commands import split_command
 from ._outside.client import Program
 from ._outside.protocol import reset
 from ._outside.python_bots import find_class, make_bot, names_class
-from ._players.network_agent import load_policy
+from ._players.network_agent import NetworkAgent, open_policy
 from ._players.policy import Policy
-from ._players.shipped import champion, shipped_policies
+from ._players.shipped import shipped_policies
 from ._players.yardsticks import BOTS, Bot
 from ._search.search import DEFAULT_BUDGET, Search
 
-_SEARCH = re.compile(r"\s*search\s*(?::(.*))?", re.IGNORECASE)
+_SEARCH = re.compile(
+    r"\s*search\s*(?::\s*(?P<budget>[-+]?\.?\d[\d_,.e+ ]*))?(?::\s*(?P<policy>.*))?", re.IGNORECASE
+)
+
+
+def load_agent(agent: Any, seed: int | None = None) -> Agent:
+    """The agent, with `act(view)`, for any of these:
+
+    - a name: random, greedy, easy, planner, medium, champion, champion-v2, search,
+      search:BUDGET, search:POLICY or search:BUDGET:POLICY;
+    - a policy file, an ONNX file or a snapshot;
+    - a run or its folder, which stands for its policy, or else for its newest snapshot;
+    - `FILE.py:CLASS`, `MODULE:CLASS` or `cmd:PROGRAM ARGS`, which run that code;
+    - a class or an object with `act(view)` or `act_batch(observation)`.
+
+    `seed` fixes the agent's random choices. Without one, an object is left as it is.
+    """
+    if (bot := as_agent(agent)) is None:
+        bot = _make(agent)
+        # From `random`, which the arena seeds, so that a bot built on another agent is repeatable.
+        seed = random.getrandbits(32) if seed is None else seed
+    if seed is not None:
+        reset(bot, check_seed(seed))
+    return bot
+
+
+def load_policy(policy: Any, role: str = "this") -> Policy | NetworkAgent:
+    """As `load_agent`, where only a trained network will do. No code is run to find out."""
+    is_ours = _is_name(policy) and not (is_code(policy) or _search_in(policy))
+    agent = _make(policy) if is_ours else policy
+    if not isinstance(agent, Policy | NetworkAgent):
+        raise InputError(
+            f"{role} must be a policy, not {quote(policy)}: give a name such as champion, "
+            "a policy file, a run or a snapshot"
+        )
+    return agent
+
+
+def is_code(agent: object) -> bool:
+    """Whether loading the agent of this name would run a user's program. No file may ask that."""
+    return bool(command_of(agent)) or is_class_name(agent)
 
 
 def command_of(agent: object) -> list[str] | None:
@@ -34,61 +77,69 @@ def command_of(agent: object) -> list[str] | None:
     return split_command(str(agent).lstrip()[4:]) if is_command else None
 
 
-def is_built_in(agent: str) -> bool:
-    if _SEARCH.fullmatch(agent):
-        return not names_class(agent)
+def is_class_name(agent: object) -> bool:
+    return names_class(agent) and not _search_in(agent)
+
+
+def is_built_in(agent: object) -> bool:
+    """Whether this is a name that reads no user's file, and so always means the same."""
+    if search := _search_in(agent):
+        return is_built_in(search["policy"] or "champion")
     return _tidy(agent) in {*BOTS, *shipped_policies()}
-
-
-def _tidy(agent: str) -> str:
-    return tidy_name(agent).replace("_", "-")
-
-
-def load_agent(agent: PathLike, seed: int | None = None) -> Agent:
-    """The agent for a name, a policy file, `bot.py:Class`, `module:Class` or `cmd:PROGRAM ARGS`.
-
-    The names are random, greedy, easy, planner, medium, champion, champion-v2, search and
-    search:BUDGET. `seed` fixes the agent's random choices. The result has `act(view)`.
-    """
-    if not isinstance(agent, str | os.PathLike):
-        hint = "; give a run's .agent" if agent is None or hasattr(agent, "agent") else ""
-        raise InputError(f"an agent is named by text or a path, not {quote(agent)}{hint}")
-    # From `random`, which the arena seeds, so that a bot built on another agent is repeatable.
-    seed = random.getrandbits(32) if seed is None else check_seed(seed)
-    if command := command_of(agent):
-        bot: Agent = Program(command)
-    elif names_class(agent):
-        bot = make_bot(find_class(str(agent)))
-    else:
-        return _built_in(agent, seed)
-    reset(bot, seed)
-    return bot
 
 
 def stand_in(agent: str) -> Agent | None:
     """A quick agent that runs the same compiled code as this one; None for a user's bot."""
-    if command_of(agent) or names_class(agent):
-        return None
-    return _built_in("search:1" if _SEARCH.fullmatch(agent) else agent, seed=0)
+    if search := _search_in(agent):
+        agent = f"search:1:{search['policy'] or ''}"
+    return None if is_code(agent) else load_agent(agent, seed=0)
 
 
-def _built_in(agent: PathLike, seed: int) -> Agent:
-    policies = shipped_policies()
-    name = _tidy(agent) if isinstance(agent, str) else ""
-    if isinstance(agent, str) and (search := _SEARCH.fullmatch(agent)):
-        typed = tidy_fields({"budget": search[1] or DEFAULT_BUDGET}, {"budget": int}, "setting")
-        return Search(champion(), typed["budget"], seed)
+def _make(agent: Any) -> Agent:
+    if isinstance(agent, type):
+        return make_bot(agent)
+    if not _is_name(agent):
+        raise InputError(
+            "an agent is a name, a path, or a class or object with act(view) or "
+            f"act_batch(observation), not {quote(agent)}"
+        )
+    if command := command_of(agent):
+        return Program(command)
+    if is_class_name(agent):
+        return make_bot(find_class(agent))
+    if search := _search_in(agent):
+        given = {"budget": search["budget"] or DEFAULT_BUDGET}
+        budget = tidy_fields(given, {"budget": int}, "setting")["budget"]
+        name = search["policy"] or "champion"
+        if not isinstance(policy := load_policy(name, "what search runs over"), Policy):
+            raise InputError(f"search needs a stock policy, not {quote(name)}")
+        return Search(policy, budget)
+    name, policies, path = _tidy(agent), shipped_policies(), user_path(agent)
     if name in BOTS:
-        return Bot(name, seed)
+        return Bot(name)
     if name in policies:
         return Policy(policies[name])
-    path = user_path(agent)
     if path.suffix == ".py":
         raise InputError(f"name the bot's class too, as in {agent}:MyBot")
     if path.name == agent and not path.suffix and not os.path.exists(path):
-        others = ["a policy file", "FILE.py:CLASS", "MODULE:CLASS", "cmd:PROGRAM"]
+        others = ["a policy file", "a run", "FILE.py:CLASS", "MODULE:CLASS", "cmd:PROGRAM"]
         raise unknown("agent", agent, [*BOTS, *policies, "search", "search:BUDGET", *others])
-    if os.path.isdir(path):
-        policy = next(path.glob("policy.onnx"), path / "policy.safetensors")
-        raise InputError(f"{agent} is a folder; a run's policy is {policy}")
-    return load_policy(path)
+    return open_policy(path)
+
+
+def _search_in(agent: object) -> re.Match[str] | None:
+    """The parts of `search:BUDGET:POLICY`, unless this names a class in the user's `search.py`."""
+    search = _SEARCH.fullmatch(agent) if isinstance(agent, str) else None
+    if search and names_class(agent) and not is_built_in(search["policy"]):
+        module = search.string.rpartition(":")[0]
+        if PathFinder.find_spec(module, [os.getcwd(), *sys.path]):
+            return None
+    return search
+
+
+def _is_name(agent: object) -> bool:
+    return isinstance(agent, str | os.PathLike)
+
+
+def _tidy(agent: object) -> str:
+    return tidy_name(agent).replace("_", "-") if isinstance(agent, str) else ""

@@ -2,7 +2,7 @@
 
 from ._batch.batch import Batch, check_games
 from ._batch.loop import CODES, COUNT, SEAT
-from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent, is_compiled
+from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent
 from ._batch.threads import in_shares
 from ._compiler.intrinsics import as_bool, as_int, clear, count_bits, lowest_bit, overwrite, scratch
 from ._compiler.jit import inlined, jit
@@ -31,9 +31,10 @@ from ._engine.train_search import (
     plan_plays,
     tile_bit,
 )
-from ._envs.batch_agents import BatchPlayer, as_agent, observe_alone
+from ._envs.batch_agents import StatelessAgent, as_agent
 from ._envs.observations.observer import Observer
 from ._envs.observations.parts import read_kinds
+from ._envs.seating import player_for
 from ._features.columns import FEATURE_BOUND, floats
 from ._features.critic import SECRETS, describe_secrets
 from ._features.registry import DEFAULT_FEATURES, FEATURES, Features, describe

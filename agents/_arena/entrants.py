@@ -7,19 +7,40 @@ from typing import Any
 
 import cloudpickle
 
-from mexitrain_env import Agent, InputError, Rules
-from mexitrain_env._internal import Player, blame, is_batch_agent, is_compiled, quote
+from mexitrain_env import IllegalMoveError, InputError, Rules
+from mexitrain_env._internal import Array, Player, blame, is_batch_agent, player_for, quote
 
-from .._loading import command_of, load_agent
+from .._loading import command_of, is_class_name, load_agent
 from .._outside.client import Program
-from .._outside.faults import describe_error
+from .._outside.faults import BotError, describe_error, illegal_move
 from .._outside.host import Host, Recipe
 from .._outside.protocol import reset
-from .._outside.python_bots import BatchBot, make_bot, names_class, source_file
+from .._outside.python_bots import source_file
 from .pool import OutsideBot, Pool
 from .schedule import derive
 
 _NO_DEAL = -1
+
+
+class BatchFault(BotError):
+    def __init__(self, reason: str, player: "BatchBot") -> None:
+        super().__init__(reason)
+        self.player = player
+
+
+class BatchBot:
+    """The player of an agent with `act_batch`, whose errors are faults like any other bot's."""
+
+    def __init__(self, agent: Any, player: Player) -> None:
+        self.agent, self._player = agent, player
+
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        try:
+            self._player._choose(games, rows, streams, moves)  # noqa: SLF001
+        except IllegalMoveError as error:
+            raise BatchFault(str(illegal_move(error)), self) from None
+        except (Exception, SystemExit) as error:
+            raise BatchFault(f"failed: {describe_error(error)}", self) from None
 
 
 class Entrant:
@@ -33,7 +54,7 @@ class Entrant:
         if command := agent.command if isinstance(agent, Program) else command_of(agent):
             self.player = OutsideBot(self.name, lambda: Program(command, time_limit))
             return
-        if names_class(agent):
+        if is_class_name(agent):
             self.sha256 = _file_hash(agent)
             self.player = self._hosted(Recipe(agent), rules)
             # Asked in a process of its own, since only a bot with `act_batch` may run in this one.
@@ -42,33 +63,26 @@ class Entrant:
                 if not host.load():
                     return
                 host.close()
-        if isinstance(agent, type) and is_batch_agent(agent):
-            agent = make_bot(agent)
-        elif not (isinstance(agent, Agent) or is_batch_agent(agent)):
+        if not isinstance(agent, type) or is_batch_agent(agent):  # any other is made by its host
             agent = load_agent(agent)
         if isinstance(digest := getattr(agent, "sha256", None), str):
             self.sha256 = digest
-        if is_compiled(agent):
-            self.player = agent
-        elif is_batch_agent(agent):
-            with blame(self.name):
-                self.player = BatchBot(agent, rules)
-        else:
+        with blame(self.name):
+            player = player_for(agent, [rules])
+        if player is None:
             self.player = self._hosted(Recipe(_pickle(agent)), rules)
+        else:
+            self.player = player if player is agent else BatchBot(agent, player)
 
     def _hosted(self, recipe: Recipe, rules: Rules) -> OutsideBot:
         return OutsideBot(self.name, lambda: Host(recipe, rules))
 
 
-def prepare_batch_bots(entrants: Sequence[Entrant], seed: int) -> None:
-    """Reset each once. An object that is entered twice gets one player, and so one lock."""
-    players: dict[int, BatchBot] = {}
+def reset_batch_bots(entrants: Sequence[Entrant], seed: int) -> None:
     for index, entrant in enumerate(entrants):
         if isinstance(entrant.player, BatchBot):
-            agent: Any = entrant.player.agent
-            entrant.player = players.setdefault(id(agent), entrant.player)
             try:
-                reset(agent, int.from_bytes(derive("reset", seed, index, 4)))
+                reset(entrant.player.agent, int.from_bytes(derive("reset", seed, index, 4)))
             except Exception as error:
                 raise InputError(f"cannot reset {entrant.name}: {describe_error(error)}") from error
 
@@ -76,7 +90,7 @@ def prepare_batch_bots(entrants: Sequence[Entrant], seed: int) -> None:
 def _name_of(agent: Any) -> str:
     if isinstance(agent, str | os.PathLike):
         # A file's name may hold bytes that are not text.
-        return str(agent).encode(errors="replace").decode()
+        return os.fsdecode(agent).encode(errors="replace").decode()
     if isinstance(agent, type):
         return agent.__name__
     shown = repr(agent)

@@ -8,16 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mexitrain_env import Game, IllegalMoveError, Rules
-from mexitrain_env._internal import (
-    Array,
-    choose_move,
-    most_pips,
-    state_of,
-)
+from mexitrain_env import Game, IllegalMoveError, Move, Rules
+from mexitrain_env._internal import Array, Player, choose_move, most_pips, state_of
 
 from .._outside.faults import BotError, illegal_move
-from .._outside.python_bots import BatchBot
 from .entrants import Entrant
 from .pool import OutsideBot, Outsider, Pool
 from .schedule import OUTCOME, WHOLE_WIN
@@ -64,10 +58,8 @@ def play_match(
                 player, tiles = players[seat], hand_sizes[seat]
                 if isinstance(player, Outsider):
                     move = player.act(game.view(seat))
-                elif isinstance(player, BatchBot) and len(legal := game.legal_moves()) == 1:
-                    move = legal[0]  # as in a batch, it is asked only for decisions
                 else:
-                    move = choose_move(player, state_of(game), streams)
+                    move = decide(player, game, streams)
                 try:
                     game.play(move)
                 except IllegalMoveError as error:
@@ -80,6 +72,12 @@ def play_match(
     outcomes["score"] = game.totals
     outcomes["win"][game.winners] = WHOLE_WIN // len(game.winners)
     return Played(game, outcomes, None)
+
+
+def decide(player: Player, game: Game, streams: Array) -> Move:
+    """As in a batch, a player is not asked for a forced move."""
+    legal = game.legal_moves()
+    return legal[0] if len(legal) == 1 else choose_move(player, state_of(game), streams)
 
 
 def _forfeit(rules: Rules, seat: int) -> Array:

@@ -1,7 +1,6 @@
 """Finishes the rounds of many games, for searches."""
 
 import functools
-import os
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -12,25 +11,26 @@ from mexitrain_env import Agent, Game, InputError
 from mexitrain_env._internal import (
     Array,
     Batch,
-    BatchPlayer,
     Player,
+    as_agent,
     check_games,
     check_seed,
-    is_batch_agent,
-    is_compiled,
-    quote,
+    is_list,
+    player_for,
     until_round_ends,
 )
 
 from .._loading import is_built_in, load_agent
+from .one_match import decide
 
 
 def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Array:
-    """Play each game's round to its end, with `agent` in every seat. The games are not changed.
+    """Play each game's round to its end, and return the scores as [game, seat].
 
-    Returns that round's scores as [game, seat]; for a game that is over, its last round's.
-    `agent` is whatever `load_agent` takes or returns. Built-in bots, policies and agents with
-    `act_batch` play all the games at once. `seed` fixes a built-in bot's random choices.
+    `agent` plays every seat, or is a list with an agent for each. An agent is whatever
+    `load_agent` takes. The games are not changed, and one that is over gives its last round's
+    scores. All the games are played at once, unless an agent has only `act`. `seed` fixes the
+    random choices of any agent but an object of your own.
     """
     rule_sets = list({id(game.rules): game.rules for game in check_games(games)}.values())
     seats = rule_sets[0].num_players
@@ -38,24 +38,29 @@ def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Arra
         raise InputError("the games must all have the same number of players")
     # From `random`, which the arena seeds, so that a bot that searches is repeatable.
     seed = random.getrandbits(32) if seed is None else check_seed(seed)
-    if isinstance(agent, str) and is_built_in(agent) and is_compiled(_built_in(agent)):
-        agent = _built_in(agent)
-    elif isinstance(agent, str | os.PathLike):
-        agent = load_agent(agent, seed)
-    if is_compiled(agent):
-        player: Player = agent
-    elif is_batch_agent(agent) and not isinstance(agent, type):
-        player = BatchPlayer(agent, *rule_sets)
-    elif isinstance(agent, Agent) and not isinstance(agent, type):
-        return np.array([_finish(until_round_ends(game), agent) for game in games])
-    else:
-        raise InputError(f"expected an agent or its name, not {quote(agent)}")
-    batch = Batch(rule_sets, len(games), [player])
-    batch.seating[:] = 0
+    sources = list(agent) if is_list(agent) else [agent]
+    if is_list(agent) and len(sources) != seats:
+        raise InputError(f"give one agent, or a list of {seats}, by seat; not {len(sources)}")
+    distinct = {id(source): source for source in sources}
+    seating = np.resize([list(distinct).index(id(source)) for source in sources], seats)
+    agents = [_load(source, seed) for source in distinct.values()]
+    players: list[Any] = [player_for(each, rule_sets) for each in agents]
+    batch = Batch(rule_sets, len(games), players)
+    batch.seating[:] = seating
     batch.streams[:] = np.random.default_rng(seed).integers(2**63, size=batch.streams.shape)
+    if None in players:
+        seated = [(agents[index], players[index]) for index in seating]
+        streams = batch.streams[:, None]
+        return np.array([_finish(*each, seated) for each in zip(games, streams, strict=True)])
     batch.resume(games)
     batch.play(batch.rows)
     return batch.games["sheet"]["scores"][:, :seats].astype(np.int64)
+
+
+def _load(source: Any, seed: int) -> Agent:
+    if is_built_in(source):
+        return _built_in(source)
+    return load_agent(source, seed if as_agent(source) is None else None)
 
 
 @functools.lru_cache(maxsize=16)
@@ -64,7 +69,12 @@ def _built_in(name: str) -> Agent:
     return load_agent(name, 0)
 
 
-def _finish(game: Game, agent: Agent) -> list[int]:
+def _finish(game: Game, streams: Array, seated: list[tuple[Agent, Player | None]]) -> list[int]:
+    game = until_round_ends(game)
     while not game.over:
-        game.play(agent.act(game.view(game.seat)))
+        agent, player = seated[game.seat]
+        if player is None:
+            game.play(agent.act(game.view(game.seat)))
+        else:
+            game.play(decide(player, game, streams))
     return game.round_scores[-1]

@@ -31,8 +31,7 @@ from .._formats.records import MatchRecord, record_line
 from .._formats.text import LONGEST_MESSAGE, printable, warn
 from .._formats.writing import check_outputs, numbered, write_new
 from .._outside.faults import BotError
-from .._outside.python_bots import BatchFault
-from .entrants import Entrant, prepare_batch_bots
+from .entrants import BatchFault, Entrant, reset_batch_bots
 from .many_matches import play_matches
 from .one_match import Played, play_match
 from .pool import OutsideBot, Pool
@@ -82,7 +81,7 @@ class Arena:
         self._pool = Pool(self.rules.num_players, self._workers)
         try:
             self.entrants = [Entrant(a, self.rules, time_limit, self._pool) for a in agents]
-            prepare_batch_bots(self.entrants, self.seed)
+            reset_batch_bots(self.entrants, self.seed)
         except BaseException:
             self._pool.close()
             raise

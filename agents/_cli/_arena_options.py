@@ -22,7 +22,7 @@ from .._terminal.progress import progress_bar
 from . import FAILED, describe_failure
 from ._ctrl_c import INTERRUPTED
 
-AGENT_HELP = "A name, a policy file, FILE.py:CLASS, MODULE:CLASS or 'cmd:PROGRAM ARGS'."
+AGENT_HELP = "A name, a policy file, a run, FILE.py:CLASS, MODULE:CLASS or 'cmd:PROGRAM ARGS'."
 
 Players = Annotated[int | None, typer.Option(help="Seats at the table; by default, the rules'.")]
 RuleSource = Annotated[str, typer.Option(metavar="FILE|NAME", help="A rule file or a preset.")]

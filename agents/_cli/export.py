@@ -20,11 +20,13 @@ def export(
     ] = None,
     out: Annotated[str | None, typer.Option(help="The file or folder to write.")] = None,
     chickenfoot: Annotated[
-        str | None, typer.Option(help="A policy file, to play in its place under chickenfoot.")
+        str | None, typer.Option(help="A policy, to play in its place under chickenfoot.")
     ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace OUT if it exists.")
     ] = False,
 ) -> None:
     """Write a policy, or a training run's, for use elsewhere."""
-    print(printable(_export.export(source, form, out, chickenfoot, overwrite)))
+    print(
+        printable(_export.export(source, out, form, chickenfoot=chickenfoot, overwrite=overwrite))
+    )

@@ -9,9 +9,10 @@ from mexitrain_env import InputError
 from mexitrain_env._internal import check_choice, quote, tidy_name
 
 from .._formats.text import printable, warn
+from .._loading import is_code
 from .._training import launch
 from .._training.folder import TrainingError
-from .._training.settings import Settings, is_code
+from .._training.settings import Settings
 
 _SIGNAL_STATUS = 128
 _LENGTHS = {"minutes", "steps"}  # giving either replaces both

@@ -1,8 +1,10 @@
 """A policy as ONNX: a graph from observations to logits, with our description in its metadata."""
 
+import hashlib
 import importlib
 import json
 import os
+import re
 from typing import Any
 
 from mexitrain_env import InputError
@@ -13,6 +15,11 @@ from .policy_file import POLICY_HEADING, PolicyFile, networks_of
 MAX_ONNX_BYTES = 2**30
 METADATA_KEY = "mexitrain"
 WEIGHT_PREFIX = "network."  # of the initializers that a snapshot's weights replace
+
+# The description's last field is the hash of the whole file, as it was with zeros in that place.
+# So it can be checked with no ONNX library, and before one is handed a damaged file.
+_CHECKSUM = re.compile(rb'"onnx_checksum": "([0-9a-f]{64})"')
+_BLANK = b"0" * 64
 
 _STOCK_NETWORK = """
     {0}a = MatMul(position, {0}position_weight)
@@ -63,8 +70,22 @@ def pack_onnx(graph: bytes, weights: dict[str, Array], about: dict[str, Any]) ->
     for tensor in model.graph.initializer:
         if (weight := weights.get(tensor.name.removeprefix(WEIGHT_PREFIX))) is not None:
             tensor.CopyFrom(onnx.numpy_helper.from_array(weight, tensor.name))
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(POLICY_HEADING | about)})
-    return model.SerializeToString()
+    about = POLICY_HEADING | about | {"onnx_checksum": _BLANK.decode()}
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(about)})
+    data = model.SerializeToString()
+    return _with_checksum(data, hashlib.sha256(data).hexdigest().encode())
+
+
+def check_onnx(data: bytes) -> None:
+    """Refuse a damaged file. Those of the first releases have no checksum, and pass."""
+    if stated := _CHECKSUM.search(data):
+        found = hashlib.sha256(_with_checksum(data, _BLANK)).hexdigest()
+        if found != stated[1].decode():
+            raise InputError("damaged or edited: its contents do not match its checksum")
+
+
+def _with_checksum(data: bytes, checksum: bytes) -> bytes:
+    return _CHECKSUM.sub(b'"onnx_checksum": "%s"' % checksum, data)
 
 
 def stock_onnx(file: PolicyFile) -> bytes:

@@ -85,7 +85,7 @@ def with_chickenfoot(file: PolicyFile, other: PolicyFile) -> PolicyFile:
 
 
 def pack_policy(file: PolicyFile) -> bytes:
-    _check_weights(file)
+    check_weights(file)
     return pack_tensors(file.weights, POLICY_HEADING | file.about)
 
 
@@ -96,11 +96,11 @@ def write_policy(path: PathLike, weights: dict[str, Array], about: dict[str, Any
 def read_policy(path: PathLike) -> PolicyFile:
     file = PolicyFile(*read_tensors(path, POLICY_FORMAT, POLICY_VERSION, MAX_POLICY_BYTES))
     with blame(path):
-        _check_weights(file)
+        check_weights(file)
     return file
 
 
-def _check_weights(file: PolicyFile) -> None:
+def check_weights(file: PolicyFile) -> None:
     for network in networks_of(file.weights):
         widths, shapes = widths_of(network), {name: w.shape for name, w in network.items()}
         if shapes != weight_shapes(widths[0], widths[1], widths[2], file.features):

@@ -10,18 +10,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mexitrain_env import Agent, IllegalMoveError, InputError
-from mexitrain_env._internal import (
-    Array,
-    BatchPlayer,
-    as_agent,
-    blame,
-    quote,
-    unknown,
-    user_path,
-)
+from mexitrain_env import Agent, InputError
+from mexitrain_env._internal import as_agent, blame, quote, unknown, user_path
 
-from .faults import BotError, describe_error, illegal_move
+from .faults import describe_error
 from .neighbours import Neighbours
 
 # A bot's file is a submodule of this one, named by its path, so that any process can unpickle it.
@@ -104,26 +96,8 @@ def make_bot(bot_class: Any) -> Agent:
         bot = as_agent(bot_class())
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot make {name}(): {describe_error(error)}") from error
-    if not isinstance(bot, Agent):
+    if bot is None:
         raise InputError(
             f"{name} is not a bot: it has no method act(self, view) or act_batch(self, observation)"
         )
     return bot
-
-
-class BatchFault(BotError):
-    def __init__(self, reason: str, player: "BatchBot") -> None:
-        super().__init__(reason)
-        self.player = player
-
-
-class BatchBot(BatchPlayer):
-    """An agent with `act_batch`, whose errors are faults like any other bot's."""
-
-    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
-        try:
-            super()._choose(games, rows, streams, moves)
-        except IllegalMoveError as error:
-            raise BatchFault(str(illegal_move(error)), self) from None
-        except (Exception, SystemExit) as error:
-            raise BatchFault(f"failed: {describe_error(error)}", self) from None

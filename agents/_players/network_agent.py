@@ -2,7 +2,9 @@
 
 import abc
 import hashlib
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,27 +12,25 @@ import numpy as np
 from mexitrain_env import InputError, Move, View
 from mexitrain_env._internal import (
     Array,
-    PathLike,
+    StatelessAgent,
     blame,
-    observe_alone,
     parse_json,
     read_kinds,
-    user_path,
 )
 
-from .._formats.onnx_file import MAX_ONNX_BYTES, METADATA_KEY, require
+from .._formats.onnx_file import MAX_ONNX_BYTES, METADATA_KEY, check_onnx, require
 from .._formats.policy_file import POLICY_FORMAT, POLICY_VERSION
-from .._formats.tensor_file import check_heading, read_bytes
-from .._formats.text import printable
+from .._formats.runs import SNAPSHOT_FORMAT, Snapshot, latest_snapshot, policy_paths, snapshot_paths
+from .._formats.tensor_file import check_heading, format_of, read_bytes
+from .._formats.text import warn
 from .policy import Policy, batch_arrays, ranking
 
 
-class NetworkAgent(abc.ABC):
+class NetworkAgent(StatelessAgent, abc.ABC):
     """An agent whose move is the legal one with the highest logit."""
 
     observation: tuple[str, ...]
     trim: bool
-    _thread_safe = True
 
     def act(self, view: View) -> Move:
         """The move that this agent makes for the view's seat."""
@@ -42,7 +42,7 @@ class NetworkAgent(abc.ABC):
 
     def logits(self, view: View) -> Array:
         """The network's score for each of `view.legal_moves`."""
-        return masked_logits(self, observe_alone(self, view))[0, : len(view.legal_moves)]
+        return masked_logits(self, self.observe(view))[0, : len(view.legal_moves)]
 
     def rank(self, view: View) -> list[tuple[Move, float]]:
         """The legal moves with their probabilities, most likely first."""
@@ -66,7 +66,8 @@ class OnnxPolicy(NetworkAgent):
     `about` says how it was trained, and `sha256` is its file's hash.
     """
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, sha256: str = "") -> None:
+        check_onnx(data)
         runtime = require("onnxruntime")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # the arena's workers supply the parallelism
@@ -74,19 +75,23 @@ class OnnxPolicy(NetworkAgent):
         try:
             self._session = runtime.InferenceSession(data, options, ["CPUExecutionProvider"])
         except Exception as error:  # its errors have no other common base
-            raise InputError(f"not an ONNX policy, or cut short: {printable(error)}") from None
+            raise InputError(
+                "damaged, cut short or not an ONNX policy, or else it needs a later onnxruntime "
+                f"than {runtime.__version__}"
+            ) from error
         about = parse_json(self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, "0"))
         if not isinstance(about, dict) or about.get("format") != POLICY_FORMAT:
             raise InputError(f"an ONNX file of another program, not a {POLICY_FORMAT} file")
         check_heading(about, POLICY_FORMAT, POLICY_VERSION)
-        self.about, self.sha256, self._data = about, hashlib.sha256(data).hexdigest(), data
+        self.about, self.data = about, data
+        self.sha256 = sha256 or hashlib.sha256(data).hexdigest()
         self.observation, self.features = read_kinds(about.get("observation")), about["features"]
         self._shapes = {each.name: each.shape for each in self._session.get_inputs()}
         self._types = {each.name: _TYPES.get(each.type) for each in self._session.get_inputs()}
         self.trim = about.get("trim") is not False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._data,)
+        return type(self), (self.data, self.sha256)
 
     def _run(self, observation: Mapping[str, Any]) -> Array:
         inputs = {}
@@ -103,7 +108,13 @@ class OnnxPolicy(NetworkAgent):
                     f"this policy reads {name} of shape {shape}, not {[*array.shape]}; {advice}"
                 )
             inputs[name] = np.ascontiguousarray(array, self._types[name])
-        return self._session.run(None, inputs)[0]
+        try:
+            return self._session.run(None, inputs)[0]
+        except Exception as error:
+            raise InputError(
+                "this policy's network fails on what it is shown; play it with the players and "
+                "the set that it was trained for"
+            ) from error
 
 
 _TYPES = {f"tensor({name})": name for name in ("int8", "int16", "int32", "int64")} | {
@@ -111,10 +122,34 @@ _TYPES = {f"tensor({name})": name for name in ("int8", "int16", "int32", "int64"
 }
 
 
-def load_policy(path: PathLike) -> Policy | OnnxPolicy:
-    """The policy in a file of either kind."""
-    if user_path(path).suffix.lower() != ".onnx":
-        return Policy(path)
-    data = read_bytes(path, POLICY_FORMAT, MAX_ONNX_BYTES)
-    with blame(path):
-        return OnnxPolicy(data)
+def open_policy(path: Path) -> Policy | OnnxPolicy:
+    """The policy in a policy file, an ONNX file, a snapshot or a run's folder."""
+    if os.path.isdir(path):
+        return _policy_of_run(path)
+    if path.suffix.lower() == ".onnx":
+        data = read_bytes(path, POLICY_FORMAT, MAX_ONNX_BYTES)
+        with blame(path):
+            return OnnxPolicy(data)
+    if os.path.isfile(path) and format_of(path) == SNAPSHOT_FORMAT:
+        return policy_in(Snapshot.read(path), path)
+    return Policy(path)
+
+
+def policy_in(snapshot: Snapshot, source: Path) -> Policy | OnnxPolicy:
+    with blame(source):
+        if snapshot.network:
+            return OnnxPolicy(snapshot.onnx(), snapshot.sha256)
+        return Policy(snapshot.stock_policy())
+
+
+def _policy_of_run(run: Path) -> Policy | OnnxPolicy:
+    for path in filter(os.path.isfile, policy_paths(run)):
+        policy = open_policy(path)
+        updates = policy.about.get("provenance", {}).get("updates")
+        for newest in snapshot_paths(run)[-1:]:
+            if updates is not None and updates < int(newest.stem):
+                warn(f"{run} has trained on since it wrote its policy; for that, name {newest}")
+        return policy
+    if snapshot := latest_snapshot(run):
+        return policy_in(snapshot, run)
+    raise InputError(f"{run} is a folder with no policy and no snapshots; give a run's folder")

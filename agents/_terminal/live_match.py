@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import hashlib
-import os
 from collections.abc import Collection, Iterator, Sequence
 from typing import Self
 
@@ -13,17 +12,16 @@ from mexitrain_env._internal import (
     check_bool,
     check_int,
     check_seed,
+    player_for,
     quote,
     setup_of,
     tidy_fields,
     until_round_ends,
-    user_path,
 )
 
 from .._formats.records import MatchRecord, repeat_move
-from .._loading import is_built_in, load_agent
+from .._loading import is_code, load_agent
 from .._outside.faults import BotError, describe_error, legal_move
-from .._players.network_agent import load_policy
 
 _MAX_AGENT_SEED = 2**31 - 1  # with a seat added, it still suits any random number generator
 
@@ -48,7 +46,9 @@ class LiveMatch:
         for seat, name in enumerate(self.players):
             if seat != notes.seat:
                 with self._blaming(seat):
-                    self._agents[seat] = _load(name, notes.agent_seed + seat, named)
+                    self._agents[seat] = _load(
+                        name, notes.agent_seed + seat, named, self.game.rules
+                    )
         self._remind_agents()
 
     @classmethod
@@ -92,7 +92,7 @@ class LiveMatch:
     @property
     def programs(self) -> list[str]:
         """The opponents that must be named again to resume."""
-        return sorted(filter(_is_program, {self.players[seat] for seat in self._agents}))
+        return sorted(filter(is_code, {self.players[seat] for seat in self._agents}))
 
     def play(self, move: Move, called: bool = True) -> Game:
         """Make a move. Return the position after it, which is `over` if the round has ended."""
@@ -145,21 +145,13 @@ def read_play_notes(record: MatchRecord) -> PlayNotes | None:
         )
 
 
-def _is_program(name: str) -> bool:
-    """Whether this is anything but a built-in agent or a policy file, which is only data."""
-    return not (is_built_in(name) or _is_policy_file(name))
-
-
-def _is_policy_file(name: str) -> bool:
-    return name.endswith((".safetensors", ".onnx")) and os.path.isfile(user_path(name))
-
-
-def _load(name: str, seed: int, named: Collection[str]) -> Agent:
-    if name in named or is_built_in(name):
-        return load_agent(name, seed)
-    if _is_policy_file(name):
-        return load_policy(name)  # to `load_agent`, a file called "cmd:..." is a command
-    raise InputError(
-        f"the player {quote(name)} is neither built in nor a policy file here, and a saved match "
-        "starts no program by itself; if you trust it, name it again with --against"
-    )
+def _load(name: str, seed: int, named: Collection[str], rules: Rules) -> Agent:
+    if is_code(name) and name not in named:
+        raise InputError(
+            f"the player {quote(name)} is a program, and a saved match starts no program by "
+            "itself; if you trust it, name it again with --against"
+        )
+    agent = load_agent(name, seed)
+    with blame(name):
+        player_for(agent, [rules])  # refuses a policy that cannot play them
+    return agent

@@ -1,93 +1,29 @@
 """A run's folder: its lock, settings, snapshots and exported policy. Needs no torch."""
 
 import contextlib
-import dataclasses
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import filelock
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import (
-    Array,
-    NewerFileError,
-    PathLike,
-    quote,
-    user_path,
-)
+from mexitrain_env._internal import PathLike, user_path
 
-from .._formats.onnx_file import pack_onnx, stock_onnx
-from .._formats.policy_file import PolicyFile, pack_policy
-from .._formats.tensor_file import pack_tensors, part_of, read_tensors, unpack_tensors
+from .._formats.policy_file import pack_policy
+from .._formats.runs import Snapshot, latest_snapshot, policy_path, policy_paths, snapshot_paths
 from .._formats.text import warn
 from .._formats.writing import numbered, write_atomically, write_new
 from .settings import Settings, read_config
-
-SNAPSHOT_FORMAT = "mexitrain-snapshot"
-SNAPSHOT_VERSION = 1
-MAX_SNAPSHOT_BYTES = 2**30
-GRAPH = "onnx"  # names the traced graph of a user's network, and its description
 
 
 class TrainingError(RuntimeError):
     """A run cannot go on. Its last snapshot is still good."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Snapshot:
-    """The whole state of a run between two updates."""
-
-    tensors: dict[str, Array]
-    about: dict[str, Any]
-
-    @classmethod
-    def read(cls, path: PathLike) -> "Snapshot":
-        return cls(*read_tensors(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, MAX_SNAPSHOT_BYTES)[:2])
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Snapshot":
-        return cls(*unpack_tensors(data, SNAPSHOT_FORMAT, SNAPSHOT_VERSION))
-
-    def to_bytes(self) -> bytes:
-        header = {"format": SNAPSHOT_FORMAT, "version": SNAPSHOT_VERSION}
-        data = pack_tensors(self.tensors, self.about | header)
-        if len(data) > MAX_SNAPSHOT_BYTES:
-            limit = f"{MAX_SNAPSHOT_BYTES >> 20} MiB"
-            raise InputError(f"the networks are too large: a snapshot is limited to {limit}")
-        return data
-
-    @property
-    def settings(self) -> Settings:
-        return Settings().updated(self.about["settings"])
-
-    def part(self, name: str) -> dict[str, Array]:
-        return part_of(self.tensors, name)
-
-    def export(self, path: Path) -> None:
-        is_onnx = path.suffix == ".onnx"
-        write_atomically(path, self.onnx() if is_onnx else pack_policy(self.stock_policy()))
-
-    def stock_policy(self) -> PolicyFile:
-        if name := self.settings.network:
-            raise InputError(f"the network {quote(name)} is your own, so it exports only as ONNX")
-        return PolicyFile(self.part("policy"), self._policy_about(), sha256="")
-
-    def onnx(self) -> bytes:
-        """The policy as an ONNX file."""
-        if not self.settings.network:
-            return stock_onnx(self.stock_policy())
-        if GRAPH not in self.tensors:
-            raise InputError("this run has export set to false; resume it with export set to true")
-        about = self._policy_about() | self.about[GRAPH]
-        return pack_onnx(self.tensors[GRAPH].tobytes(), self.part("policy"), about)
-
-    def _policy_about(self) -> dict[str, Any]:
-        provenance = self.about["provenance"] | {"settings": dict(self.about["settings"])}
-        rules = provenance["settings"].pop("rules")
-        return {"features": self.about["features"], "rules": rules, "provenance": provenance}
+def settings_of(snapshot: Snapshot) -> Settings:
+    return Settings().updated(snapshot.about["settings"])
 
 
 class RunFolder:
@@ -97,18 +33,19 @@ class RunFolder:
         self._snapshots = self.path / "snapshots"
 
     def policy(self, own_network: bool) -> Path:
-        return self.path / f"policy.{'onnx' if own_network else 'safetensors'}"
+        return policy_path(self.path, own_network)
 
-    def policies(self) -> list[Path]:
-        return [path for path in map(self.policy, (False, True)) if os.path.exists(path)]
+    def export(self, snapshot: Snapshot) -> None:
+        data = snapshot.onnx() if snapshot.network else pack_policy(snapshot.stock_policy())
+        write_atomically(self.policy(bool(snapshot.network)), data)
 
     def has_results(self) -> bool:
         """Whether a new run here would destroy any work."""
-        return bool(self.policies() or self._snapshot_paths())
+        return bool(policy_paths(self.path) or snapshot_paths(self.path))
 
     def claim(self) -> int:
         """How much of a run is here: 0 for nothing, and more for a later snapshot."""
-        if paths := self._snapshot_paths():
+        if paths := snapshot_paths(self.path):
             return 2 + int(paths[-1].stem)
         return int(self.has_results() or os.path.exists(self._settings))
 
@@ -156,27 +93,12 @@ class RunFolder:
         path = self._snapshots / f"{snapshot.about['provenance']['updates']:08d}.safetensors"
         write_atomically(path, snapshot.to_bytes())
         # A later name can only be a damaged snapshot that this run has fallen back from.
-        earlier = [other for other in self._snapshot_paths() if other <= path]
+        earlier = [other for other in snapshot_paths(self.path) if other <= path]
         for stale in [*earlier[:-keep], *self._snapshots.glob(".*.partial")]:
             stale.unlink()
 
     def latest(self) -> Snapshot | None:
-        """The newest snapshot that is whole, or None if the run has not saved one yet."""
-        paths = self._snapshot_paths()
-        for path in reversed(paths):
-            try:
-                return Snapshot.read(path)
-            except NewerFileError:
-                raise
-            except InputError as error:
-                if path == paths[0]:
-                    raise InputError(f"{error}; there is no earlier snapshot") from None
-                warn(f"{error}; using the snapshot before it")
-        return None
-
-    def _snapshot_paths(self) -> list[Path]:
-        paths = self._snapshots.glob("*.safetensors") if os.path.isdir(self._snapshots) else ()
-        return sorted(path for path in paths if path.stem.isdecimal())
+        return latest_snapshot(self.path)
 
 
 def _is_as_written(path: Path) -> bool:

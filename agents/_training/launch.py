@@ -10,10 +10,11 @@ from typing import Any
 from mexitrain_env import InputError, Rules
 from mexitrain_env._internal import PathLike, check_bool, quote
 
+from .._formats.runs import Snapshot, policy_paths
 from .._formats.text import warn
 from .._formats.writing import numbered
-from .._players.network_agent import load_policy
-from .folder import RunFolder, Snapshot
+from .._loading import load_policy
+from .folder import RunFolder, settings_of
 from .settings import Settings, read_config
 from .user_code import UserCode
 
@@ -31,6 +32,10 @@ class Run:
     network: Any = dataclasses.field(repr=False)
     """The trained torch module."""
     folder: Path
+
+    def __fspath__(self) -> str:
+        """So a run is taken wherever its folder is."""
+        return os.fspath(self.folder)
 
 
 class Stopped(KeyboardInterrupt):
@@ -126,10 +131,10 @@ def _resumed(
     folder: RunFolder, configure: Callable[[Settings], Settings]
 ) -> tuple[Settings, Snapshot | None]:
     if snapshot := folder.latest():
-        earlier, made = snapshot.settings, snapshot.about["provenance"]
+        earlier, made = settings_of(snapshot), snapshot.about["provenance"]
         settings = configure(folder.read_settings(earlier))
         return settings.continuing(earlier, made["steps"], made["seconds"]), snapshot
-    for policy in folder.policies():
+    for policy in policy_paths(folder.path):
         raise InputError(
             f"{folder.path} has no snapshot to resume from; to go on from its policy, "
             f"give --start-from {policy} and another --out"

@@ -11,14 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mexitrain_env._internal import CODES, COUNT, Array, Batch, Player
+from mexitrain_env import Agent
+from mexitrain_env._internal import CODES, COUNT, Array, Batch
 
 from .decisions import Decisions, log_softmax
 from .learner import Learner
 from .ranks import Ranks
 from .rollout import Recorder, Rollout, advantages, sample
 from .settings import Settings
-from .user_code import UserCode
+from .user_code import UserCode, seat_opponents
 
 _LOSSES = "policy_loss", "value_loss", "entropy", "approx_kl", "clipfrac"
 
@@ -50,17 +51,18 @@ class Trainer:
         settings: Settings,
         ranks: Ranks | None = None,
         code: UserCode | None = None,
-        opponents: Sequence[Player] | None = None,
+        opponents: Sequence[Agent] | None = None,
     ) -> None:
         self.settings, self.ranks, self.counters = settings, ranks or Ranks(), Counters()
         code, rule_sets = code or UserCode(), settings.rule_sets
         if opponents is None:
-            opponents = [code.player(name, rule_sets) for name in settings.opponents]
+            opponents = [code.agent(name) for name in settings.opponents]
         self.opponents, self.learner = opponents, Learner(settings, self.ranks, code)
         threads = self.learner.threads
         sizes = [len(range(thread, settings.episodes, threads)) for thread in range(threads)]
         options: Any = {"episode": settings.episode, "reward": settings.reward}
-        self.batches = [Batch(rule_sets, size, opponents, **options) for size in sizes]
+        self.batches = [Batch(rule_sets, size, keep_rounds=True, **options) for size in sizes]
+        seat_opponents(opponents, self.batches)
         self.recorders = [self.learner.new_recorder() for _ in sizes]
 
     @property

@@ -15,8 +15,9 @@ import torch
 
 from mexitrain_env._internal import PathLike
 
+from .._formats.runs import Snapshot
 from .._terminal.progress import progress_bar
-from .folder import RunFolder, Snapshot, TrainingError
+from .folder import RunFolder, TrainingError, settings_of
 from .measuring import Gauge
 from .metrics import MetricsLog
 from .ppo import Trainer
@@ -63,7 +64,7 @@ def lead_run(
         snapshot, saved_at = snapshot_of(trainer, graph), counters.seconds
         folder.save(snapshot, settings.keep_snapshots)
         if is_last and policy:
-            snapshot.export(policy)
+            folder.export(snapshot)
 
     def after_update(metrics: dict[str, float]) -> None:
         # The work is saved before anything is reported, and again if the reporting fails.
@@ -96,7 +97,7 @@ def lead_run(
 def follow_run(ranks: Ranks, code: UserCode) -> Outcome:
     """Train as a further rank, which gets its settings and state from the leader."""
     snapshot = Snapshot.from_bytes(ranks.bytes_from_leader(b""))
-    trainer = start_trainer(snapshot.settings, ranks, code, snapshot)
+    trainer = start_trainer(settings_of(snapshot), ranks, code, snapshot)
     _warm_up(trainer, code)
     with _catching_signals() as caught:
         stopped_by = _train(trainer, caught, lambda metrics: None)

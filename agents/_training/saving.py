@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 import mexitrain_env
-from mexitrain_env import InputError
-from mexitrain_env._internal import DEFAULT_FEATURES, Array, Player
+from mexitrain_env import Agent, InputError
+from mexitrain_env._internal import DEFAULT_FEATURES, Array
 
 from .._formats.policy_file import PolicyFile
+from .._formats.runs import GRAPH, Snapshot
 from .._players.policy import Policy, file_of
-from .folder import GRAPH, Snapshot
 from .ppo import Counters, Trainer
 from .ranks import Ranks
 from .settings import Settings, load_start
@@ -30,13 +30,13 @@ def start_trainer(
     """A trainer that continues from `snapshot`, or else from `start_from` or from nothing."""
     code = code or UserCode()
     code.check(settings)
-    opponents: list[Player] = []
+    opponents: list[Agent] = []
     for index, name in enumerate(settings.opponents):
         if snapshot and (weights := snapshot.part(f"opponent{index}")):
             features = snapshot.about.get(f"opponent{index}_features", DEFAULT_FEATURES)
             opponents.append(_policy_of(weights, features))
         else:
-            opponents.append(code.player(name, settings.rule_sets))
+            opponents.append(code.agent(name))
     trainer = Trainer(settings, ranks, code, opponents)
     if snapshot:
         _restore(trainer, snapshot)

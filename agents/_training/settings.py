@@ -33,8 +33,7 @@ from mexitrain_env._internal import (
 )
 
 from .._formats.policy_file import MAX_WIDTH, PolicyFile, networks_of, widths_of
-from .._loading import command_of, load_agent
-from .._outside.python_bots import names_class
+from .._loading import load_policy
 from .._players.policy import Policy, file_of
 
 # The settings that may change when a run resumes.
@@ -264,13 +263,7 @@ def read_config(config: PathLike, base: Settings) -> Settings:
 def load_start(settings: Settings) -> PolicyFile:
     """The one network of `start_from` that a run goes on from."""
     name, which = settings.start_from, -1 if settings.start_chickenfoot else 0
-    agent = None if is_code(name) else load_agent(name, seed=0)
-    if not isinstance(agent, Policy):
-        raise InputError(f"start_from must be a policy, such as champion, not {quote(name)}")
+    if not isinstance(agent := load_policy(name, "start_from"), Policy):
+        raise InputError(f"start_from must be a policy of the stock network, not {quote(name)}")
     file = file_of(agent)
     return dataclasses.replace(file, weights=networks_of(file.weights)[which])
-
-
-def is_code(name: str) -> bool:
-    """Whether loading the agent of this name would run a user's program."""
-    return bool(command_of(name)) or names_class(name)

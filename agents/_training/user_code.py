@@ -3,14 +3,15 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
-from mexitrain_env import InputError, Rules
-from mexitrain_env._internal import BatchPlayer, Player, is_batch_agent, is_compiled, is_list, quote
+from mexitrain_env import Agent, InputError
+from mexitrain_env._internal import Batch, Player, is_list, player_for, quote
 
-from .._loading import command_of, load_agent
-from .._outside.python_bots import find_class, make_bot, names_class
-from .settings import Settings, is_code
+from .._formats.text import warn
+from .._loading import is_code, load_agent
+from .._outside.python_bots import find_class, names_class
+from .settings import Settings
 
 
 @dataclasses.dataclass
@@ -39,7 +40,7 @@ class UserCode:
             if is_code(name := os.fspath(agent)):
                 self.agents[name] = name
             return name
-        agent = make_bot(agent) if isinstance(agent, type) else agent
+        agent = load_agent(agent, seed=0) if isinstance(agent, type) else agent
         name = f"<{type(agent).__name__} {len(self.agents) + 1}>"
         self.agents[name] = agent
         return name
@@ -49,23 +50,19 @@ class UserCode:
             if (name := getattr(settings, part)) and getattr(self, part) is None:
                 raise _not_given(f"the {part} {quote(name)}", f"{part}= or --{part} FILE.py:CLASS")
 
-    def agent(self, name: str) -> Any:
+    def agent(self, name: str) -> Agent:
         """The agent of this name in the settings."""
         if name not in self.agents and (name.startswith("<") or is_code(name)):
             raise _not_given(f"the agent {quote(name)}", "its keyword or flag")
-        agent = self.agents.get(name, name)
-        return load_agent(agent, seed=0) if isinstance(agent, str) else agent
+        return load_agent(self.agents.get(name, name), seed=0)
 
-    def player(self, name: str, rule_sets: Sequence[Rules]) -> Player:
-        """The fixed opponent of this name."""
-        agent = None if command_of(name) else self.agent(name)
-        if is_compiled(agent):
-            return agent
-        if is_batch_agent(agent):
-            return BatchPlayer(agent, *rule_sets)
-        raise InputError(
-            f"opponent {quote(name)} must be random, greedy, planner or a policy, or have act_batch"
-        )
+
+def seat_opponents(agents: Sequence[Agent], batches: Sequence[Batch]) -> None:
+    """Make `agents` the players of each batch, which must keep its rounds."""
+    if any(player_for(agent, batches[0].rule_sets) is None for agent in agents):
+        warn("an opponent with no act_batch is asked one move at a time, so training will be slow")
+    for batch in batches:
+        batch.players = [cast(Player, player_for(each, batch.rule_sets, batch)) for each in agents]
 
 
 def _find(part: str, name: str) -> Any:

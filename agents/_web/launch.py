@@ -10,8 +10,7 @@ from mexitrain_env._internal import check_int, check_seed, quote
 
 from .._formats.text import warn
 from .._formats.writing import write_atomically
-from .._loading import command_of, load_agent
-from .._outside.python_bots import names_class
+from .._loading import is_code, load_agent
 from .._players.policy import Policy
 from .html import STRENGTHS, page_html
 
@@ -40,10 +39,10 @@ def play_in_browser(
 
 def _policy(agent: str) -> Policy:
     """Users' code is refused before it is run."""
-    policy = None if command_of(agent) or names_class(agent) else load_agent(agent)
+    policy = None if is_code(agent) else load_agent(agent)
     if not isinstance(policy, Policy):
         raise InputError(
             f"{quote(agent)} cannot play in a page, which holds only the stock network: "
-            f"name {', '.join(STRENGTHS)} or a .safetensors policy, or leave out --web"
+            f"name {', '.join(STRENGTHS)} or such a policy or run, or leave out --web"
         )
     return policy

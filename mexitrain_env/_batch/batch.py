@@ -46,6 +46,7 @@ class Batch:
         self.players, self.rule_sets, self._episode = players, rule_sets, episode
         self.rows = np.arange(count, dtype=np.int64)
         self.games = new_games(rule_sets[0], count)
+        self._choices = np.zeros(count, np.int64)  # of `rule_sets`
         self.episodes = np.zeros(count, EPISODE)
         self.episodes["next_seed"] = fresh_seeds(count)
         self.episodes["whole_match"] = episode == "match"
@@ -57,7 +58,7 @@ class Batch:
         self.rewards = np.zeros((count, seats))
         self.streams = np.zeros((count, MAX_SEATS), np.uint64)  # see `Player`
         self.moves = np.empty(count, np.int64)  # the next in each row
-        self._rounds = rule_sets[0].rounds if episode == "match" else 1
+        self._rounds = max(rules.rounds for rules in rule_sets) if episode == "match" else 1
         self._keeps_rounds = keep_rounds
         histories = np.zeros((count, (self._rounds - 1) * keep_rounds), HISTORY)
         decks = np.zeros((count, 0, MAX_TILES), np.int16)
@@ -69,6 +70,7 @@ class Batch:
     def choose_rules(self, choices: Array) -> None:
         """Give row `i` the rules `rule_sets[choices[i]]`, before its next episode."""
         rules = np.concatenate([new_games(rules, 1)["table"]["rules"] for rules in self.rule_sets])
+        self._choices[:] = choices
         self.games["table"]["rules"] = rules[choices]
 
     def begin(self, rows: Array, seeds: Any = None, deals: Any = None) -> None:
@@ -125,7 +127,7 @@ class Batch:
         state, number = self.games[row], int(self.episodes["number"][row])
         replayed, game = self._replays.get(row, (None, None))
         if game is None or replayed != number:
-            rules, deals = self.rule_sets[0], None
+            rules, deals = self.rule_sets[self._choices[row]], None
             if self.episodes["given"][row]:
                 deals = [write_deal(rules, deck) for deck in self.arrays.decks[row].tolist()]
             game = new_game(rules, self._episode, int(state["seed"]), deals)

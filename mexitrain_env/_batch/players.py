@@ -1,6 +1,5 @@
 """The kinds of agent, and what a batch asks of each."""
 
-from collections.abc import Mapping
 from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
@@ -62,23 +61,28 @@ class CompiledAgent(Player):
         return choose_move(self, view._known, self._streams)
 
 
+def is_agent(agent: object) -> bool:
+    """Whether this is an object that can play as it is, by `act` or `act_batch`."""
+    return not isinstance(agent, type) and (isinstance(agent, Agent) or is_batch_agent(agent))
+
+
 def is_compiled(agent: object) -> TypeGuard[CompiledAgent]:
     """Whether `agent` may be shown whole games. A subclass that moves its own way may not."""
-    if not (isinstance(agent, CompiledAgent) and type(agent).act is CompiledAgent.act):
-        return False
-    return "_choose" in _way_of_moving(agent) or not is_batch_agent(agent)
+    owner = _owner(agent, "act", "act_batch", "_choose")
+    return isinstance(agent, CompiledAgent) and CompiledAgent in getattr(owner, "__bases__", ())
 
 
 def is_batch_agent(agent: object) -> TypeGuard[BatchAgent]:
     """Whether `agent`, an object or a class, has an `act_batch` that no later `act` overrides."""
-    return "act_batch" in _way_of_moving(agent)
+    return "act_batch" in vars(_owner(agent, "act", "act_batch"))
 
 
-def _way_of_moving(agent: object) -> Mapping[str, Any]:
-    """The attributes of the object, or of its nearest class, that has `act` or `act_batch`."""
+def _owner(agent: object, *methods: str) -> object:
+    """The object itself, or else its nearest class, that defines any of `methods`."""
     owners = agent.__mro__ if isinstance(agent, type) else (agent, *type(agent).__mro__)
-    attributes = (getattr(owner, "__dict__", {}) for owner in owners)
-    return next((own for own in attributes if "act" in own or "act_batch" in own), {})
+    return next(
+        (o for o in owners if any(m in getattr(o, "__dict__", ()) for m in methods)), object
+    )
 
 
 def choose_move(player: Player, games: Array, streams: Array) -> Move:

@@ -1,11 +1,5 @@
 """The opponents of a single learner, seated in every row of a batch."""
 
-import copy
-import dataclasses
-import hashlib
-import importlib.metadata
-import os
-import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -14,20 +8,15 @@ import numpy as np
 
 from .._batch.batch import Batch
 from .._batch.loop import CALLER, PLAYER_STREAM, SEAT, SEAT_STREAM, Rows
-from .._batch.players import Agent, Player, is_batch_agent, is_compiled
+from .._batch.players import Agent, Player, is_compiled
 from .._compiler.jit import jit
 from .._compiler.records import Array
 from .._compiler.rng import child_seed, random_below
-from .._input.errors import InputError, blame, quote
+from .._input.errors import InputError
 from .._input.values import is_list
-from .batch_agents import BatchPlayer
+from .seating import ViewPlayer, load_opponent, player_for
 
 ANY_SEAT = -1
-ENTRY_POINT_GROUP = "mexitrain_env.opponents"
-
-# Where each of the users' own objects sits, by the object's id. Gymnasium and SB3 hand one object
-# to many environments.
-_SEATED: "weakref.WeakValueDictionary[int, _Lineup]" = weakref.WeakValueDictionary()
 
 
 class Opponents:
@@ -115,6 +104,7 @@ class _Lineup:
         if self._by_seat and learner != ANY_SEAT:
             del self._given[learner]
         self._made: list[Agent] = []
+        self._viewers: dict[int, ViewPlayer] = {}  # by place
         self._player_at = np.full(seats, CALLER, np.int8)  # by place
         self.players: list[Player] = []
         try:
@@ -130,80 +120,32 @@ class _Lineup:
                 player = self._player(place)
                 # A player that needs no views takes every place that names it.
                 same = [other for other in self._given if self._given[other] is opponent]
-                self._player_at[place if isinstance(player, _Viewers) else same] = len(players)
+                self._player_at[place if place in self._viewers else same] = len(players)
                 players.append(player)
 
     def _player(self, place: int) -> Player:
         opponent = self._given[place]
-        agent = resolve_opponent(opponent)
-        if is_compiled(agent):
-            return agent
-        if agent is not opponent:
-            self._made.append(agent)
-        if is_batch_agent(agent):
-            return BatchPlayer(agent, *self._batch.rule_sets)
-        if agent is opponent and id(agent) in _SEATED:
-            agent = self._another(place)
-        elif agent is opponent:
-            _SEATED[id(agent)] = self
-        agents = [agent, *(self._another(place) for _ in self._rows[1:])]
-        return _Viewers(opponent, place, dict(zip(self._rows, agents, strict=True)), self._batch)
-
-    def _another(self, place: int) -> Agent:
-        opponent = self._given[place]
-        if not isinstance(opponent, Agent):
-            self._made.append(resolve_opponent(opponent))
-            return self._made[-1]
-        try:
-            twin = copy.deepcopy(opponent)
-        except Exception as error:
-            raise InputError(
-                f"each seat of each game needs its own opponent, but {quote(opponent)} cannot be "
-                f"copied ({error}); give it a __deepcopy__, or name it as 'file.py:Class'"
-            ) from error
-        if twin is not opponent:
-            self._made.append(twin)
-        return twin
+        agent = load_opponent(opponent)
+        if player := player_for(agent, self._batch.rule_sets):
+            self._made += [] if agent is opponent else [agent]
+            return player
+        self._viewers[place] = player = ViewPlayer(opponent, agent, self._batch, place)
+        for row in self._rows:  # now, while the user's object is as it was given
+            player.agent_at(row, place)
+        return player
 
     def take_seats(self, rows: Array) -> None:
         batch = self._batch
         _seat(batch.arrays, rows, self._learner, self._player_at, self._by_seat, batch.streams)
-        for player in self.players:
-            if isinstance(player, _Viewers):
-                player.reset(rows)
+        for place, player in self._viewers.items():
+            for row in rows.tolist():
+                player.ready(row, place)
 
     def close(self) -> None:
-        """Close the agents that we loaded or copied, and free the users' own for other games."""
         while self._made:
             getattr(self._made.pop(), "close", lambda: None)()
-        for key, lineup in list(_SEATED.items()):
-            if lineup is self:
-                del _SEATED[key]
-
-
-@dataclasses.dataclass
-class _Viewers:
-    """The player for a place whose agents, one for each row, are shown views."""
-
-    opponent: Any
-    place: int
-    agents: dict[int, Agent]
-    batch: Batch
-
-    def reset(self, rows: Array) -> None:
-        for row in rows.tolist():
-            if reset := getattr(self.agents[row], "reset", None):
-                # One way, so that the seed says nothing of the deals.
-                secret = self.batch.games["seed"][row].tobytes() + bytes([self.place])
-                reset(int.from_bytes(hashlib.blake2b(secret, digest_size=4).digest()))
-
-    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
-        for row in rows.tolist():
-            game = self.batch.game(row)
-            move = self.agents[row].act(game.view(game.seat))
-            # Checked on a view of its own, since the agent could have altered the first.
-            with blame(f"the opponent {quote(self.opponent)} in seat {game.seat}"):
-                moves[row] = game.view(game.seat).find_move(move)._code
+        for player in self._viewers.values():
+            player.close()
 
 
 @jit
@@ -219,17 +161,3 @@ def _seat(
             batch.seating[row, seat] = player_at[seat if by_seat else (seat - own + seats) % seats]
             streams[row, seat] = child_seed(seed, PLAYER_STREAM + seat)
         batch.seating[row, own] = CALLER
-
-
-def resolve_opponent(opponent: Any) -> Any:
-    """The agent itself, or the one that a name or path stands for."""
-    if isinstance(opponent, str | os.PathLike):
-        for loader in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP, name="load"):
-            return loader.load()(opponent)
-        raise InputError(f"cannot look up {quote(opponent)}: mexitrain is not installed with pip")
-    if isinstance(opponent, type) or not (isinstance(opponent, Agent) or is_batch_agent(opponent)):
-        raise InputError(
-            "an opponent is a name, a path or an object with act(view) or act_batch(observation), "
-            f"not {quote(opponent)}"
-        )
-    return opponent

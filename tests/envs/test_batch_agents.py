@@ -151,7 +151,7 @@ def test_play_out_gives_each_game_its_own_chance_and_a_seed_repeats_it():
         (mt.Game(seed=0), "greedy", "a list of one Game or more"),
         ([mt.Game(seed=0).view(0)], "greedy", "a list of one Game or more"),
         ([mt.Game(), mt.Game(mt.Rules(2))], "greedy", "same number of players"),
-        ([mt.Game()], 3, "an agent or its name"),
+        ([mt.Game()], 3, "an agent is a name"),
     ],
     ids=range(4),
 )

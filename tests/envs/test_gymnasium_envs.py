@@ -211,9 +211,21 @@ def test_an_opponents_illegal_move_is_named_and_needs_a_reset():
         env.step([0, 0])
 
 
-class Locked(Loyal):
+class Locked:
     def __init__(self):
-        self.lock = threading.Lock()
+        self.lock, self.seats = threading.Lock(), set()
+
+    def act(self, view):
+        self.seats.add(view.seat)
+        return view.legal_moves[0]
+
+
+def test_an_opponent_that_cannot_be_copied_takes_every_seat_with_a_warning():
+    with pytest.warns(UserWarning, match="cannot be copied"):
+        shared = gym.make(ID, opponents=(bot := Locked()))
+    apart = gym.make(ID, opponents=Locked)
+    assert episode_return(shared, seed=0)[0] == episode_return(apart, seed=0)[0]
+    assert bot.seats == {1, 2, 3}
 
 
 @pytest.mark.parametrize(
@@ -221,8 +233,7 @@ class Locked(Loyal):
     [
         ({"opponents": "planer"}, "did you mean 'planner'"),
         ({"opponents": ["random"]}, "must list 3 agents"),
-        ({"opponents": 3}, "an opponent is a name"),
-        ({"opponents": Locked()}, "cannot be copied"),
+        ({"opponents": 3}, "an agent is a name"),
         ({"oponents": "random"}, "did you mean 'opponents'"),
         ({"seat": 4}, "'random' or a whole number from 0 to 3"),
         ({"autoreset_mode": "never"}, "allowed: NextStep"),

@@ -17,8 +17,9 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 from mexitrain_agents import load_agent
 from mexitrain_agents._cli import main
 from mexitrain_agents._formats.policy_file import read_policy
+from mexitrain_agents._formats.runs import Snapshot
 from mexitrain_agents._training import measuring, rollout
-from mexitrain_agents._training.folder import RunFolder, Snapshot
+from mexitrain_agents._training.folder import RunFolder
 
 
 def contents(folder):
@@ -123,7 +124,7 @@ def test_players_keeps_a_chosen_hand_size(tmp_path, flag, text, hand_size):
         (["--device=cuda:99"], "not available"),
         (["--against=planer"], "did you mean 'planner'"),
         (["--start-from=greedy"], "start_from must be a policy"),
-        (["--start-from=."], "a run's policy is policy.safetensors"),
+        (["--start-from=."], "a folder with no policy and no snapshots"),
         ([f"--out={'x' * 300}"], "as a folder"),
         (["--resume"], "holds no run to resume"),
         (["--minuts=1"], "--minutes"),
