@@ -77,8 +77,12 @@ class Evaluation:
         return for_json(heading | dataclasses.asdict(self) | {"versions": versions()})
 
 
-def _matches_for(half_width: float, half_width_now: float, matches_now: int) -> int:
-    return math.ceil(matches_now * (half_width_now / half_width) ** 2)
+def matches_for(precision: float | None, half_width: float, played: int) -> int:
+    """How many matches to plan in all: in steps, since a small sample judges the spread poorly."""
+    if precision is None or half_width <= precision:
+        return played
+    needed = math.ceil(played * (half_width / (0.99 * precision)) ** 2)
+    return min(needed, 8 * played, MAX_MATCHES)
 
 
 def evaluate(
@@ -120,10 +124,7 @@ def evaluate(
                 tally.add(outcomes)
                 if progress:
                     progress(tally.result(), planned)
-            if precision is not None and tally.margin.half_width > precision:
-                # In steps, since a small sample judges the spread poorly.
-                needed = _matches_for(0.99 * precision, tally.margin.half_width, planned)
-                planned = min(needed, 8 * planned, MAX_MATCHES)
+            planned = matches_for(precision, tally.margin.half_width, planned)
     return tally.result()
 
 

@@ -1,9 +1,10 @@
-"""A tournament as one HTML page that needs no other file and runs no script."""
+"""Results as one HTML page that needs no other file and runs no script."""
 
 import base64
 import html
 import io
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib
@@ -11,6 +12,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+
+from mexitrain_env import Rules
 
 from .._formats.text import LONGEST_MESSAGE, printable
 from .runner import versions
@@ -34,46 +37,51 @@ thead th {{ border-bottom: 2px solid {_INK} }} tbody th {{ font-weight: 500 }}
 
 
 def tournament_html(result: Tournament, interrupted: bool = False) -> bytes:
-    faults = "".join(f"<li>{_text(fault)}</li>" for fault in result.faults)
-    settings = result.rules.to_dict() | versions()
-    settings |= {f"SHA-256 of {s.name}": s.sha256 for s in result.standings if s.sha256}
+    faults = "".join(f"<li>{escaped(fault)}</li>" for fault in result.faults)
+    body = f"""<p>{"Interrupted after " * interrupted}{escaped(describe_run(result))}.</p>
+<h2>Standings</h2>
+<p>A rating is how many pips a round an agent scores below the average entrant. Each ± is a 95%
+interval, bootstrapped over deals. An even share of the matches is {result.even_share:.1%}.</p>
+{table(standings_rows(result))}
+{chart("Ratings and matches won", len(result.standings), lambda figure: _plot(figure, result))}
+<h2>Head to head</h2>
+<p>In pips a round, at the tables where both sat. A cell is shaded if its interval excludes 0.</p>
+{table(head_to_head_rows(result), _shades(result))}
+{f"<h2>First fault of each agent</h2><ul>{faults}</ul>" if faults else ""}"""
+    hashes = {standing.name: standing.sha256 for standing in result.standings}
+    return page("Mexican Train tournament", body, result.rules, hashes)
+
+
+def page(title: str, body: str, rules: Rules, hashes: dict[str, str | None]) -> bytes:
+    settings = rules.to_dict() | versions()
+    settings |= {f"SHA-256 of {name}": digest for name, digest in hashes.items() if digest}
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>Mexican Train tournament</title>
+<title>{escaped(title)}</title>
 <style>{_STYLE}</style>
-<h1>Mexican Train tournament</h1>
-<p>{"Interrupted after " * interrupted}{_text(describe_run(result))}.</p>
-<h2>Standings</h2>
-<p>A rating is how many pips a round an agent scores below the average entrant. Each ± is a 95%
-interval, bootstrapped over deals. An even share of the matches is {result.even_share:.1%}.</p>
-{_table(standings_rows(result))}
-<div class="wide"><img alt="Ratings and matches won, with 95% intervals"
-src="data:image/svg+xml;base64,{_plots(result)}"></div>
-<h2>Head to head</h2>
-<p>In pips a round, at the tables where both sat. A cell is shaded if its interval excludes 0.</p>
-{_table(head_to_head_rows(result), _shades(result))}
-{f"<h2>First fault of each agent</h2><ul>{faults}</ul>" if faults else ""}
+<h1>{escaped(title)}</h1>
+{body}
 <h2>Settings</h2>
-<p>{" · ".join(_text(f"{name}: {value}") for name, value in settings.items())}</p>
+<p>{" · ".join(escaped(f"{name}: {value}") for name, value in settings.items())}</p>
 </html>
 """.encode()
 
 
-def _text(words: str) -> str:
+def escaped(words: str) -> str:
     return html.escape(printable(words, LONGEST_MESSAGE))
 
 
-def _table(rows: Cells, shades: dict[tuple[int, int], str] | None = None) -> str:
-    heading = "".join(f'<th scope="col">{_text(cell)}</th>' for cell in rows[0])
+def table(rows: Cells, shades: dict[tuple[int, int], str] | None = None) -> str:
+    heading = "".join(f'<th scope="col">{escaped(cell)}</th>' for cell in rows[0])
     body = ""
     for row, (name, *cells) in enumerate(rows[1:]):
-        body += f'<tr><th scope="row">{_text(name)}</th>'
+        body += f'<tr><th scope="row">{escaped(name)}</th>'
         for column, cell in enumerate(cells):
-            body += f"<td{(shades or {}).get((row, column), '')}>{_text(cell)}</td>"
+            body += f"<td{(shades or {}).get((row, column), '')}>{escaped(cell)}</td>"
         body += "</tr>\n"
     return f'<div class="wide"><table><thead><tr>{heading}</tr></thead>\n{body}</table></div>'
 
@@ -88,32 +96,37 @@ def _shades(result: Tournament) -> dict[tuple[int, int], str]:
     return shades
 
 
-def _plots(result: Tournament) -> str:
+def _plot(figure: Figure, result: Tournament) -> None:
     labels = [
         name if len(name) <= _LONGEST_LABEL else f"{name[:12]}…{name[13 - _LONGEST_LABEL :]}"
         for name in ranked_names(result)
     ]
+    ratings, wins = figure.subplots(1, 2, sharey=True)
+    bars(ratings, [(s.rating, s.rating_ci) for s in result.standings], 0, (-np.inf, np.inf))
+    rates = [(s.match_win_rate, s.match_win_ci) for s in result.standings]
+    bars(wins, rates, result.even_share, (0, 1))
+    wins.set_xlim(0, min(wins.get_xlim()[1], 1))
+    ratings.set_title("Rating, pips a round", loc="left", fontsize=11)
+    wins.set_title("Matches won, against the even share", loc="left", fontsize=11)
+    wins.xaxis.set_major_formatter(PercentFormatter(1))
+    ratings.set_yticks(range(len(labels)), labels)
+    ratings.invert_yaxis()
+
+
+def chart(subject: str, rows: int, draw: Callable[[Figure], None]) -> str:
+    """An image of what `draw` puts in a figure that is high enough for so many bars."""
     # The browser sets the names, so any script shows and `$` starts no formula.
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": "", "text.parse_math": False}
     with matplotlib.rc_context(style | {"text.usetex": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure = Figure(figsize=(9, 1 + 0.36 * len(labels)), layout="constrained")
-        ratings, wins = figure.subplots(1, 2, sharey=True)
-        _bars(ratings, [(s.rating, s.rating_ci) for s in result.standings], 0, (-np.inf, np.inf))
-        rates = [(s.match_win_rate, s.match_win_ci) for s in result.standings]
-        _bars(wins, rates, result.even_share, (0, 1))
-        wins.set_xlim(0, min(wins.get_xlim()[1], 1))
-        ratings.set_title("Rating, pips a round", loc="left", fontsize=11)
-        wins.set_title("Matches won, against the even share", loc="left", fontsize=11)
-        wins.xaxis.set_major_formatter(PercentFormatter(1))
-        ratings.set_yticks(range(len(labels)), labels)
-        ratings.invert_yaxis()
-        picture = io.BytesIO()
+        figure, picture = Figure(figsize=(9, 1 + 0.36 * rows), layout="constrained"), io.BytesIO()
+        draw(figure)
         figure.savefig(picture, format="svg", metadata={"Date": None})
-    return base64.b64encode(picture.getvalue()).decode()
+    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
+    return f'<div class="wide"><img alt="{subject}, with 95% intervals"\nsrc="{source}"></div>'
 
 
-def _bars(
+def bars(
     axes: Axes, estimates: list[tuple[float, float]], even: float, possible: tuple[float, float]
 ) -> None:
     """A bar from `even` to each value. An interval stops at what is `possible`, if it is known."""

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple, Self, TextIO
+from typing import Any, NamedTuple, Self, TextIO, TypeVar
 
 import numpy as np
 
@@ -42,6 +42,16 @@ MAX_WORKERS = 256
 
 _BATCH_MATCHES = 512  # as many games as stay in a core's cache
 _BATCH_SECONDS = 1.0  # so that slow agents too show progress and keep every worker busy
+_STUDIED_ROUNDS = 13  # in a block of `play_once`
+
+_Result = TypeVar("_Result")
+
+
+class Replay(NamedTuple):
+    deal: int
+    seat: int  # of the lineup's first member
+    seed: int  # as `Game` takes it
+    game: Game
 
 
 class _FaultReport(NamedTuple):
@@ -55,6 +65,7 @@ class _Block(NamedTuple):
     records: Sequence[str] = ()
     faults: Sequence[_FaultReport] = ()
     repeats: bool = False  # whether two replays went alike
+    replays: Sequence[Replay] = ()
 
 
 class Arena:
@@ -92,7 +103,7 @@ class Arena:
         self.first_faults: dict[int, str] = {}
         self._deals_a_block = 1
         self._has_repeated = False
-        self._stop = threading.Event()
+        self.stop = threading.Event()
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
@@ -103,7 +114,7 @@ class Arena:
             self._threads = ThreadPoolExecutor(self._workers)
             cleanup.callback(self._threads.shutdown, cancel_futures=True)
             cleanup.callback(self._pool.stop)
-            cleanup.callback(self._stop.set)
+            cleanup.callback(self.stop.set)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -112,17 +123,35 @@ class Arena:
 
     def play(self, deals: range, lineups: Callable[[range], Array]) -> Iterator[Array]:
         """The outcomes of `deals`, some at a time, as [deal, member of its lineup]."""
-        pending: collections.deque[Future[_Block]] = collections.deque()
-        while deals or pending:
-            while deals and len(pending) < 2 * self._workers:
-                size = min(self._deals_a_block, -(-len(deals) // self._workers))
-                block, deals = deals[:size], deals[size:]
-                pending.append(self._threads.submit(self._play_block, block, lineups(block)))
-            done = pending.popleft().result()
+        for done in self._in_order(deals, lambda block: self._play_block(block, lineups(block))):
             self._write(done)
             for fault in done.faults:
                 self._note(fault)
             yield by_member(done.outcomes)
+
+    def play_once(
+        self, deals: range, lineup: list[int], study: Callable[[Sequence[Replay]], _Result]
+    ) -> Iterator[_Result]:
+        """Play one replay of each deal, and yield what the workers' `study` makes of them."""
+
+        def work(block: range) -> tuple[Sequence[_FaultReport], _Result]:
+            done = self._play_singly(block, np.tile(lineup, (len(block), 1)), once=True)
+            return done.faults, study(done.replays)
+
+        self._deals_a_block = -(-_STUDIED_ROUNDS // self.rules.rounds)
+        for faults, result in self._in_order(deals, work):
+            for fault in faults:
+                self._note(fault)
+            yield result
+
+    def _in_order(self, deals: range, work: Callable[[range], _Result]) -> Iterator[_Result]:
+        pending: collections.deque[Future[_Result]] = collections.deque()
+        while deals or pending:
+            while deals and len(pending) < 2 * self._workers:
+                size = min(self._deals_a_block, -(-len(deals) // self._workers))
+                block, deals = deals[:size], deals[size:]
+                pending.append(self._threads.submit(work, block))
+            yield pending.popleft().result()
 
     def _play_block(self, deals: range, lineups: Array) -> _Block:
         if not self._in_batches:
@@ -131,7 +160,7 @@ class Arena:
         players: Any = [entrant.player for entrant in self.entrants]
         matches = replays(self.seed, deals, lineups)
         try:
-            block = _Block(play_matches(self.rules, players, matches, self._stop))
+            block = _Block(play_matches(self.rules, players, matches, self.stop))
         except BatchFault as fault:
             block = self._play_singly(deals, lineups)  # to find the matches at fault
             agent = players.index(fault.player)
@@ -141,14 +170,16 @@ class Arena:
         self._deals_a_block = max(1, int(min(in_time, _BATCH_MATCHES / self.rules.num_players)))
         return block
 
-    def _play_singly(self, deals: range, lineups: Array) -> _Block:
-        outcomes, records, faults, histories = [], [], [], set()
+    def _play_singly(self, deals: range, lineups: Array, once: bool = False) -> _Block:
+        outcomes, records, faults, histories, finished = [], [], [], set(), []
         matches = zip(*replays(self.seed, deals, lineups), strict=True)
         for index, (seed, agents, luck) in enumerate(matches):
             nth, replay = divmod(index, self.rules.num_players)
             deal, seated = deals[nth], [self.entrants[agent] for agent in agents]
+            if once and replay != (self.seed + deal) % self.rules.num_players:
+                continue
             game = Game(self.rules, int(seed))
-            played = play_match(game, deal, seated, luck, self._pool, self._stop)
+            played = play_match(game, deal, seated, luck, self._pool, self.stop)
             outcomes.append(played.outcomes)
             if self._record or played.fault:
                 records.append(self._record_of(played, seated, deal, replay))
@@ -160,10 +191,12 @@ class Arena:
                 faults.append(_FaultReport(int(agents[seat]), message, records[-1]))
                 if self._on_error == "stop":
                     break
+            elif once:
+                finished.append(Replay(deal, replay, int(seed), game))
         for deal in deals:
             self._pool.forget(deal)
         repeats = not faults and len(histories) < len(records)
-        return _Block(np.array(outcomes), records, faults, repeats)
+        return _Block(np.array(outcomes), records, faults, repeats, finished)
 
     def _record_of(self, played: Played, seated: list[Entrant], deal: int, replay: int) -> str:
         notes: dict[str, Any] = {"seed": self.seed, "deal": deal, "replay": replay}

@@ -15,7 +15,11 @@ Cells = list[list[str]]  # the first is the heading
 
 
 def describe_run(result: Evaluation | Tournament) -> str:
-    rules = result.rules
+    deals = f"{result.matches:,} deal{'s' * (result.matches != 1)} played from every seat"
+    return f"{deals}, {describe_play(result.rounds, result.rules, result.seed)}"
+
+
+def describe_play(rounds: int, rules: Rules, seed: int) -> str:
     usual = Rules().to_dict() | {"rounds": rules.highest_double + 1}
     options = [
         f"{name} {str(value).lower()}"
@@ -23,9 +27,8 @@ def describe_run(result: Evaluation | Tournament) -> str:
         if value != usual[name] and name != "num_players"
     ]
     return (
-        f"{result.matches:,} deal{'s' * (result.matches != 1)} played from every seat, "
-        f"{result.rounds:,} rounds, {rules.num_players} players, "
-        f"{', '.join(options) or 'standard rules'}, seed {result.seed}"
+        f"{rounds:,} rounds, {rules.num_players} players, "
+        f"{', '.join(options) or 'standard rules'}, seed {seed}"
     )
 
 
