@@ -1,6 +1,5 @@
 """`mexitrain train`."""
 
-import shlex
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +7,7 @@ import typer
 from mexitrain_env import InputError
 from mexitrain_env._internal import check_choice, quote, tidy_name
 
+from .._formats.commands import join_command
 from .._formats.text import printable, warn
 from .._loading import is_code
 from .._training import launch
@@ -55,13 +55,14 @@ def train(
             settings = {name: value for name, value in settings.items() if name not in _LENGTHS}
         settings |= later
 
-    resuming = f"mexitrain train --out {shlex.quote(out)} --resume"
-    code: list[tuple[str, str]] = [
-        (name, settings[name]) for name in ("network", "critic") if name in settings
-    ]
+    words = ["mexitrain", "train", "--out", out, "--resume"]
+    for name in ("network", "critic"):
+        words += [f"--{name}", settings[name]] if name in settings else []
     if against and any(map(is_code, against)):
-        code += [("against", name) for name in against]
-    resuming += "".join(f" --{flag} {shlex.quote(name)}" for flag, name in code)
+        words += [word for name in against for word in ("--against", name)]
+    if is_code(gauge := settings.get("measure_against")):
+        words += ["--set", f"measure_against={gauge}"]
+    resuming = join_command(words)
     try:
         run = launch.train(out=out, config=config, resume=resume, players=players, **settings)
     except launch.Stopped as stop:

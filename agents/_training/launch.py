@@ -83,9 +83,14 @@ def train(
     if not resume:  # before torch, which is slow to import
         _fresh(folder, configure)
 
-    from .ranks import join_ranks
-    from .run import follow_run, lead_run, torch_for_training
-    from .saving import agent_of, start_trainer
+    try:
+        from .ranks import join_ranks
+        from .run import follow_run, lead_run, torch_for_training
+        from .saving import agent_of, start_trainer
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"training needs {error.name}, which is not installed: pip install torch tensorboard"
+        ) from None
 
     with torch_for_training(), join_ranks() as ranks:
         ranks.elect(folder.claim() if resume else 0)

@@ -1,8 +1,8 @@
 """The networks of a run, and how their gradients move them."""
 
-import itertools
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import FEATURES, Array, Observer, in_shares
+from mexitrain_env._internal import FEATURES, Array, Observer
 
 from .._arena.runner import usable_cores
 from .decisions import Decisions
@@ -39,6 +39,7 @@ class Learner:
         cores = settings.threads or usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         most = settings.minibatch // _DECISIONS_A_THREAD, settings.episodes // _EPISODES_A_THREAD
         self.threads = max(1, min(cores, *most))
+        self._pool = ThreadPoolExecutor(max(1, self.threads - 1), "mexitrain")
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.manual_seed(settings.seed)
             self.policy: Any = self._make_policy(code)
@@ -155,20 +156,26 @@ class Learner:
         _require_finite(self._parameters)
 
     def in_threads(self, work: Callable[..., _Result], *arguments: Sequence[Any]) -> list[_Result]:
-        """Like `map`, with the calls shared between the threads."""
+        """Like `map`, with a call for each thread."""
 
-        def call(share: slice) -> list[_Result]:
+        def call(own: tuple[Any, ...]) -> _Result:
             # Both settings are a thread's own. Without the flush, the tiny gradients of unlikely
             # moves slow every matrix product.
             if torch.get_num_threads() > 1:
                 torch.set_num_threads(1)
             torch.set_flush_denormal(True)
             try:
-                return list(map(work, *(each[share] for each in arguments)))
+                return work(*own)
             finally:
                 torch.set_flush_denormal(False)
 
-        return list(itertools.chain(*in_shares(call, len(arguments[0]), self.threads)))
+        first, *rest = zip(*arguments, strict=True)
+        others = [self._pool.submit(call, own) for own in rest]
+        try:
+            result = call(first)
+        finally:
+            wait(others)
+        return [result, *(other.result() for other in others)]
 
 
 @torch.no_grad()

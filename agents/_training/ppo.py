@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from mexitrain_env import Agent
-from mexitrain_env._internal import CODES, COUNT, Array, Batch
+from mexitrain_env._internal import Array, Batch
 
 from .decisions import Decisions, log_softmax
 from .learner import Learner
@@ -96,13 +96,14 @@ class Trainer:
         batch.begin(batch.rows, rng.integers(2**64, size=batch.count, dtype=np.uint64))
         batch.play(batch.rows)
         recorder.rewind()
-        while len(rows := np.flatnonzero(batch.turns[:, COUNT])):
-            new = recorder.observe(batch, rows)
+        while True:
+            rows, seats, counts = batch.waiting()
+            if not len(rows):
+                return recorder.finish(batch)
+            new = recorder.observe(batch, rows, seats, counts)
             logits = self.learner.score(new)
-            sample(logits, new.counts, rng.random(len(rows)), new.choices, new.log_probs)
-            batch.moves[rows] = batch.turns[rows, CODES + new.choices]
-            batch.play(rows)
-        return recorder.finish(batch)
+            sample(logits, counts, rng.random(len(rows)), new.choices, new.log_probs)
+            batch.choose(rows, new.choices)
 
     def appraise(self, rollout: Rollout) -> _Lesson:
         """Find each decision's advantage, and the return that the critic should have foreseen."""

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env._internal import (
-    COUNT,
-    SEAT,
     SECRETS,
     Array,
     Batch,
     Observer,
-    describe_secrets,
     forget_history,
     jit,
 )
@@ -73,9 +70,8 @@ class Recorder:
         for tape in (self._inputs | self._tapes).values():
             tape.length = 0
 
-    def observe(self, batch: Batch, rows: Array) -> Rollout:
+    def observe(self, batch: Batch, rows: Array, seats: Array, counts: Array) -> Rollout:
         """Describe the decisions of `rows`. The caller fills in `choices` and `log_probs`."""
-        seats, counts = batch.turns[rows, SEAT], batch.turns[rows, COUNT].astype(np.int64)
         inputs = {
             name: tape.extend(counts.sum() if name in self._per_move else len(rows))
             for name, tape in self._inputs.items()
@@ -83,8 +79,7 @@ class Recorder:
         self._fill(batch, rows, counts.cumsum() - counts, inputs)
         inputs["seat"][:] = seats
         if self._hidden == "secrets":
-            positions = inputs["position"].view(self._observer.features.position)[:, 0]
-            describe_secrets(batch.games, rows, positions, inputs["secrets"].view(SECRETS)[:, 0])
+            self._observer.fill_secrets(batch.games, rows, inputs["position"], inputs["secrets"])
         elif self._hidden == "state":
             inputs["state"][:] = self._observer.states(batch.games, rows)
         new = {name: tape.extend(len(rows)) for name, tape in self._tapes.items()}

@@ -18,7 +18,7 @@ from .._game.moves import move_from_code
 from .._input.errors import InputError, quote
 from .._input.values import check_int
 from .._rules import MAX_SEATS, Rules, most_moves
-from .loop import CALLER, CODES, EPISODE, Rows, begin_episodes, play_wave
+from .loop import CALLER, CODES, COUNT, EPISODE, SEAT, Rows, begin_episodes, play_wave
 from .players import Player
 
 MAX_ROWS = 2**22
@@ -117,6 +117,16 @@ class Batch:
                 own = rows if len(self.players) == 1 else rows[movers[:waiting] == index]
                 if len(own):
                     player._choose(self.games, own, self.streams, self.moves)
+
+    def waiting(self) -> tuple[Array, Array, Array]:
+        """The rows that await the caller, the seat to move in each, and how many moves it has."""
+        rows = np.flatnonzero(self.turns[:, COUNT])
+        return rows, self.turns[rows, SEAT], self.turns[rows, COUNT].astype(np.int64)
+
+    def choose(self, rows: Array, choices: Array) -> None:
+        """Make the legal move of this index in each of `rows`, unchecked, and `play` on."""
+        self.moves[rows] = self.turns[rows, CODES + choices]
+        self.play(rows)
 
     def rounds_played(self) -> int:
         """How many rounds the rows' episodes have had, once all have ended."""

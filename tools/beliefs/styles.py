@@ -8,8 +8,8 @@ import numpy as np
 from mexitrain_agents._loading import load_agent
 from mexitrain_agents._search.habits import habitual_move
 from mexitrain_env import Rules
+from mexitrain_env._batch.loop import COUNT
 from mexitrain_env._internal import (
-    COUNT,
     GAME,
     MAX_SEATS,
     MOVE_LIST,

@@ -12,6 +12,7 @@ from ..._batch.loop import CODES, COUNT, SEAT
 from ..._batch.threads import in_shares
 from ..._compiler.records import Array
 from ..._engine.state import MAX_MOVES, ONLY_ROW
+from ..._features.critic import SECRETS, describe_secrets
 from ..._features.registry import DEFAULT_FEATURES, FEATURES
 from ..._game.stepping import list_moves
 from ..._game.view import View
@@ -70,6 +71,11 @@ class Observer:
         states = np.empty((len(rows), *self._state.shape), np.float32)
         write_states(games, rows, states)
         return states
+
+    def fill_secrets(self, games: Array, rows: Array, positions: Array, out: Array) -> None:
+        """Write what the stock critic sees of hidden hands, beside the movers' `positions`."""
+        named = positions.view(self.features.position)[:, 0], out.view(SECRETS)[:, 0]
+        describe_secrets(games, rows, *named)
 
     def allocate(self, count: int, width: int) -> Observation:
         """Room for `count` observations of up to `width` legal moves."""
