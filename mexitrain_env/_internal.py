@@ -8,7 +8,7 @@ from ._compiler.intrinsics import as_bool, as_int, clear, count_bits, lowest_bit
 from ._compiler.jit import inlined, jit
 from ._compiler.records import Array, Record, feature_names, record
 from ._compiler.rng import child_seed, random_below
-from ._engine.match import game_moves, margin, play
+from ._engine.match import deal, following_move, game_moves, margin, play
 from ._engine.rewards import REWARDS
 from ._engine.round_rules import CHICKENFOOT_TOES, tile_score
 from ._engine.state import (
