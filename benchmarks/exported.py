@@ -51,7 +51,7 @@ def main() -> None:
         print(f"export: {time.perf_counter() - start:.2f} s")
         size = sum(file.stat().st_size for file in Path(folder).iterdir())
         print(f"folder: {size / 1000:.0f} kB", flush=True)
-        command = ["node", Path(__file__).with_suffix(".js"), Path(folder, "index.js").as_uri()]
+        command = ["node", Path(__file__).with_suffix(".mjs"), Path(folder, "index.js").as_uri()]
         subprocess.run(command, input=json.dumps(inputs), text=True, check=True)
 
 

@@ -41,7 +41,7 @@ def node():
 @pytest.fixture
 def ask(node, folder):
     def ask(*calls, folder=folder):
-        command = [node, Path(__file__).with_name("drive.js"), (folder / "index.js").as_uri()]
+        command = [node, Path(__file__).with_name("drive.mjs"), (folder / "index.js").as_uri()]
         lines = "".join(json.dumps(call) + "\n" for call in calls)
         answers = subprocess.check_output(command, input=lines, text=True)
         return list(map(json.loads, answers.splitlines()))
@@ -50,7 +50,7 @@ def ask(node, folder):
 
 
 def refusal(work, *arguments):
-    """What drive.js would answer if it refused as Python does. It suggests no names."""
+    """What drive.mjs would answer if it refused as Python does. It suggests no names."""
     with pytest.raises(mt.InputError) as caught:
         work(*arguments)
     return {"error": re.sub(r"did you mean \S+ ", "", str(caught.value)), "expected": True}
@@ -137,7 +137,7 @@ def test_rules_are_read_as_in_python(ask):
 
 
 def random_match(rng):
-    """A match with penalties, as drive.js follows it; and what it should answer."""
+    """A match with penalties, as drive.mjs follows it; and what it should answer."""
     rules = random_rules(rng, highest_double=7, num_players=3, hand_size=7)
     seed, lone = (
         rng.getrandbits(64),

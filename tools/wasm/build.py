@@ -1,34 +1,40 @@
-"""Rebuilds js/engine.wasm and js/tables.js (`make wasm`); `--check` fails if they are stale."""
+"""Rebuilds the generated files of js/ (`make wasm`); `--check` fails if they are stale."""
 
 import hashlib
 import json
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from mexitrain_agents._web.module import SOURCES
-from mexitrain_agents._web.scoring import score
+from mexitrain_agents._web.module import LEVELS, SOURCES
 from mexitrain_env._compiler.cache import fingerprint
+from mexitrain_env._compiler.rng import child_seed
 from mexitrain_env._internal import FEATURES, MAX_MOVES
 
 from . import interface, linker
+from .scoring import score
 
-ENGINE, TABLES = SOURCES / "engine.wasm", SOURCES / "tables.js"
+ENGINE = SOURCES / "engine.wasm"
 
 
 def entry_points() -> dict[str, tuple[Any, ...]]:
     weights, logits = interface.Pointer(np.float32, None), interface.Pointer(np.float32, MAX_MOVES)
     given = interface.ONE_GAME, weights, interface.MOVE_ROOM, logits
-    return interface.ENTRY_POINTS | {
-        f"score_{name}": (
-            score,
-            *given,
-            linker.Room(features.position, 1),
-            linker.Room(features.move, MAX_MOVES),
-        )
-        for name, features in FEATURES.items()
-    }
+    return (
+        interface.ENTRY_POINTS
+        | {"child_seed": (child_seed, np.uint64, int)}
+        | {
+            f"score_{name}": (
+                score,
+                *given,
+                linker.Room(features.position, 1),
+                linker.Room(features.move, MAX_MOVES),
+            )
+            for name, features in FEATURES.items()
+        }
+    )
 
 
 def tables_for(engine: bytes) -> str:
@@ -36,19 +42,41 @@ def tables_for(engine: bytes) -> str:
     digest = hashlib.sha256(engine + fingerprint(linker.compile_module).encode())
     for name, (function, *parameters) in entry_points().items():
         digest.update(f"{name}{fingerprint(function.py_func)}{parameters}".encode())
-    tables = interface.host_tables() | {"BUILD": digest.hexdigest()}
+    tables = interface.host_tables() | {"LEVELS": LEVELS, "BUILD": digest.hexdigest()}
     lines = (f"export const {name} = {json.dumps(value)};\n" for name, value in tables.items())
     return "// Generated with engine.wasm. Each value is JSON.\n" + "".join(lines)
 
 
+def rule_types() -> str:
+    """The text of rule_types.d.ts."""
+
+    def either(values: Iterable[Any]) -> str:
+        return " | ".join(map(json.dumps, values))
+
+    tables, fields = interface.host_tables(), []
+    for option in tables["RULE_OPTIONS"]:
+        usual = option["default"]
+        usual = "what is usual for the players and the set" if usual is None else json.dumps(usual)
+        limits = "From {low} to {high}. ".format(**option) if "low" in option else ""
+        kind = either(option["choices"]) if "choices" in option else "number"
+        fields.append(f"  /** {limits}By default, {usual}. */\n  {option['name']}: {kind};\n")
+    return (
+        "// Generated with engine.wasm.\n"
+        f"export type Preset = {either(tables['PRESETS'])};\n"
+        f"export interface FullRules {{\n{''.join(fields)}}}\n"
+    )
+
+
 def main() -> None:
-    if sys.argv[1:] == ["--check"]:
-        if TABLES.read_text() != tables_for(ENGINE.read_bytes()):
-            sys.exit(f"{ENGINE} is stale; run `make wasm`, and commit what it changes")
-        return
-    engine = linker.compile_module(entry_points())
-    ENGINE.write_bytes(engine)
-    TABLES.write_text(tables_for(engine), newline="\n")
+    check = sys.argv[1:] == ["--check"]
+    if not check:
+        ENGINE.write_bytes(linker.compile_module(entry_points()))
+    texts = {"tables.js": tables_for(ENGINE.read_bytes()), "rule_types.d.ts": rule_types()}
+    for name, text in texts.items():
+        if not check:
+            (SOURCES / name).write_text(text, newline="\n")
+        elif (SOURCES / name).read_text() != text:
+            sys.exit(f"{SOURCES / name} is stale; run `make wasm`, and commit what it changes")
 
 
 if __name__ == "__main__":

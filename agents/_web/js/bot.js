@@ -1,17 +1,30 @@
-/** `node bot.js` answers views and positions with moves, as JSON lines. */
+/** `node bot.js [--level NAME] [--temperature T] [--seed N]` answers JSON lines with moves. */
 
 import process from "node:process";
 import { createInterface } from "node:readline";
+import { parseArgs } from "node:util";
 import { loadOpponent } from "./index.js";
 import { checkChoice, InputError, isTable, parseJson, quote } from "./input.js";
 
 const PROTOCOL = 1;
 const MAX_LINE_BYTES = 2 ** 20;
 
-const opponent = await loadOpponent();
+/** @type {import("./input.js").Fields} */
+let options;
+/** @type {import("./index.js").Opponent} */
+let opponent;
+try {
+  const text = /** @type {const} */ ({ type: "string" });
+  options = parseArgs({ options: { level: text, temperature: text, seed: text } }).values;
+  if (/^\d+$/.test(options.seed)) options.seed = BigInt(options.seed);
+  opponent = await loadOpponent(options);
+} catch (error) {
+  console.error(`bot.js: ${/** @type {Error} */ (error).message}`);
+  process.exit(2);
+}
 
 /** @param {string} line */
-function answer(line) {
+async function answer(line) {
   if (Buffer.byteLength(line) > MAX_LINE_BYTES) {
     throw new InputError(`a line is limited to ${MAX_LINE_BYTES.toLocaleString("en")} bytes`);
   }
@@ -24,12 +37,18 @@ function answer(line) {
     if (request.protocol === PROTOCOL) return { protocol: PROTOCOL };
     throw new InputError(`this speaks protocol ${PROTOCOL}, not ${quote(request.protocol)}`);
   }
-  if (type === "reset") return { ok: true };
+  if (type === "reset") {
+    if (Number.isInteger(request.seed)) {
+      opponent = await loadOpponent({ ...options, seed: BigInt.asUintN(64, BigInt(request.seed)) });
+    }
+    return { ok: true };
+  }
   if ("view" in request === "position" in request) {
     throw new InputError(`a request to ${type} needs a "view" or a "position", and not both`);
   }
   const seen = request.view ?? request.position;
-  return type === "act" ? { move: opponent.act(seen) } : { moves: opponent.rank(seen) };
+  if (type === "act") return { move: opponent.act(seen) };
+  return { moves: opponent.rank(seen, { pips: request.pips }) };
 }
 
 process.stdout.on("error", () => process.exit());
@@ -37,7 +56,7 @@ for await (const line of createInterface({ input: process.stdin, crlfDelay: Infi
   if (!line.trim()) continue;
   let reply;
   try {
-    reply = answer(line);
+    reply = await answer(line);
   } catch (error) {
     reply = { error: /** @type {Error} */ (error).message };
   }

@@ -40,7 +40,7 @@ export class Game {
   constructor(core, { rules: given, seed, deals, onlyRound, starter }) {
     const rules = Object.freeze(readRules(given));
     /** @readonly */
-    this.rules = rules;
+    this.rules = /** @type {import("./index.js").FullRules} */ (rules);
     this.#core = core;
     this.#state = new State(rules);
     this.#rounds = range(rules.rounds);
@@ -277,7 +277,7 @@ export class Game {
 }
 
 /** @param {unknown} seed */
-function readSeed(seed = crypto.getRandomValues(new BigUint64Array(1))[0]) {
+export function readSeed(seed = crypto.getRandomValues(new BigUint64Array(1))[0]) {
   const whole = typeof seed === "bigint" || Number.isInteger(seed);
   const value = whole ? BigInt(/** @type {number} */ (seed)) : -1n;
   if (value === BigInt.asUintN(64, value)) return value;

@@ -1,20 +1,24 @@
 /** A Mexican Train opponent, and a small game to play it in. README.md has the formats. */
 
+import type { FullRules, Preset } from "./rule_types.js";
+
+export type { FullRules, Preset };
 /** A domino, as `"12-5"`. It is written high number first, and read either way round. */
 export type Tile = string;
 /** `"12-5@2"` lays the 12 against seat 2's train; also `"12-5@M"`, `"draw"` and `"pass"`. */
 export type Move = string;
 /** A seat's number as text, or `"M"` for the Mexican train. */
 export type Train = string;
-/** Options by name, as `RULE_OPTIONS` lists them. Those that you give may start from a `preset`. */
-export type Rules = Record<string, number | string | boolean>;
+/** Options by name, which may start from a `preset`. The rest take their usual values. */
+export type Rules = Partial<FullRules> & { preset?: Preset };
+export type Level = "beginner" | "easy" | "medium" | "champion" | "master";
 /** A seat and its move. The move may also be `"penalty"`, for a last tile that was not called. */
 export type Event = [seat: number, move: Move];
 
 /** What someone sees who walks up to the table. */
 export interface Position {
   /** Options, or a preset's name. */
-  rules?: Rules | string;
+  rules?: Rules | Preset;
   /** The seat to move, which holds `hand`. */
   seat: number;
   /** The number on the double in the middle. */
@@ -76,17 +80,39 @@ export interface View {
   past_rounds: Event[][];
 }
 
+/** The fields of a view that it cannot do without. */
+type ShortView = Pick<View, "format" | "version" | "rules" | "seat" | "round" | "hand" | "history">;
+/** A view or a position, as an object or as its JSON text. */
+type Seen = (ShortView & Partial<View>) | Position | string;
+
 export interface Ranked {
   move: Move;
+  /** At a temperature of 1. A search gives 1 to its own move. */
   probability: number;
+  /** The margin that it loses in this round. Absent if `legal_moves` are not those of the rules. */
+  pips?: number;
+  /** Half the width of the 95% interval of `pips`; 0 for the move that loses least. */
+  pips_ci?: number;
 }
 
-/** A trained policy. It remembers nothing, so one can play every seat of every table. */
+/** It remembers no game, so one can play every seat of every table. */
 export interface Opponent {
-  /** Its move. Takes an object or its JSON text. */
-  act(viewOrPosition: Partial<View> | Position | string): Move;
-  /** Every legal move, best first. */
-  rank(viewOrPosition: Partial<View> | Position | string): Ranked[];
+  /** Its move. */
+  act(viewOrPosition: Seen): Move;
+  /** Every legal move, in its order of preference. `pips` adds their costs, as master finds them. */
+  rank(viewOrPosition: Seen, options?: { pips?: boolean }): Ranked[];
+}
+
+/** A file's contents, or where to get them. A compiled module can stand for `engine.wasm`. */
+export type Source = Uint8Array | ArrayBuffer | WebAssembly.Module | URL | string;
+
+export interface OpponentOptions {
+  /** At 0, the default, it plays its best move. The higher, the more its moves vary. */
+  temperature?: number;
+  /** Fixes a temperature's draws, which are otherwise random, and a search's samples. */
+  seed?: number | bigint;
+  /** By the file's name, such as `"engine.wasm"`. Any other is loaded from beside `index.js`. */
+  files?: Record<string, Source> | ((name: string) => Source | undefined);
 }
 
 export interface Deal {
@@ -109,7 +135,7 @@ export interface GameOptions {
 /** The whole truth about a match. A round that has ended stays on the table until `nextRound`. */
 export interface Game {
   /** Every option, with the usual values filled in. */
-  readonly rules: Rules;
+  readonly rules: FullRules;
   /** The seat to move. */
   readonly seat: number;
   /** From 0. */
@@ -154,8 +180,8 @@ export interface MatchRecord {
 
 /** The compiled rules, features and network. Games and opponents may share one. */
 export interface Engine {
-  /** The opponent in the bytes of a `weights.bin`. */
-  opponent(weights: Uint8Array | ArrayBuffer): Opponent;
+  /** The opponent in the bytes of a `weights.bin`, or of a level's file. */
+  opponent(weights: Uint8Array | ArrayBuffer, options?: OpponentOptions): Opponent;
   newGame(options?: GameOptions): Game;
   /** The records in a file's text, each replayed and checked as its turn comes. */
   readRecords(text: string): Generator<MatchRecord, void>;
@@ -163,7 +189,7 @@ export interface Engine {
 
 /** A number has `low` and `high`; any other option has `choices`. */
 export interface RuleOption {
-  name: string;
+  name: keyof FullRules;
   /** null if it depends on the players and the set. */
   default: number | string | boolean | null;
   choices?: (string | boolean)[];
@@ -176,18 +202,20 @@ export class InputError extends Error {}
 
 /** How many tiles close a double under chickenfoot. */
 export const CHICKENFOOT_TOES: number;
+/** Weakest first. */
+export const LEVELS: readonly Level[];
 export const RULE_OPTIONS: readonly RuleOption[];
 /** For each preset, the options that differ from the defaults. */
 export const PRESETS: Readonly<Record<string, Rules>>;
 /** Every option, checked, with the usual hand size and rounds filled in. */
-export function readRules(options?: Rules): Rules;
+export function readRules(options?: Rules): FullRules;
 /** The usual hand for these players and this set, if there is one, and the largest possible. */
 export function handSizes(
   numPlayers: number,
   highestDouble: number,
 ): { usual: number | null; largest: number };
 
-/** The opponent in this folder. */
-export function loadOpponent(): Promise<Opponent>;
-/** The engine in this folder, or in the bytes of an `engine.wasm`. */
-export function loadEngine(wasm?: Uint8Array | ArrayBuffer): Promise<Engine>;
+/** A level, or else the agent that was exported. */
+export function loadOpponent(options?: OpponentOptions & { level?: Level }): Promise<Opponent>;
+/** The engine in this folder, or in another source of an `engine.wasm`. */
+export function loadEngine(wasm?: Source): Promise<Engine>;

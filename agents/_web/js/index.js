@@ -1,30 +1,38 @@
 /** A Mexican Train opponent, and a small game to play it in. index.d.ts describes each export. */
 
 import { Core } from "./core.js";
+import { load } from "./files.js";
 import { Game } from "./game.js";
-import { checkChoice } from "./input.js";
-import { Opponent } from "./opponent.js";
+import { checkChoice, tidyFields, tidyName } from "./input.js";
+import { OPPONENT_OPTIONS, Opponent, readWeights } from "./opponent.js";
 import { readRecords } from "./records.js";
+import { LEVELS } from "./tables.js";
 
 export { InputError } from "./input.js";
 export { handSizes, PRESETS, RULE_OPTIONS, readRules } from "./rules.js";
-export { CHICKENFOOT_TOES } from "./tables.js";
+export { CHICKENFOOT_TOES, LEVELS } from "./tables.js";
 
 const GAME_OPTIONS = ["rules", "seed", "deals", "onlyRound", "starter"];
 
 /** @type {typeof import("./index.d.ts").loadOpponent} */
-export async function loadOpponent() {
-  const weights = bytesAt(new URL("./weights.bin", import.meta.url));
-  const [engine, bytes] = await Promise.all([loadEngine(), weights]);
-  return engine.opponent(bytes);
+export async function loadOpponent(options = {}) {
+  const { level, ...rest } = tidyFields(options, { level: "str", ...OPPONENT_OPTIONS }, "option");
+  const name = level === undefined ? "weights" : checkChoice("level", tidyName(`${level}`), LEVELS);
+  const [core, weights] = await Promise.all([
+    load("engine.wasm", rest.files, startCore),
+    load(`${name}.bin`, rest.files, readWeights),
+  ]);
+  return new Opponent(core, weights, rest);
 }
 
 /** @type {typeof import("./index.d.ts").loadEngine} */
 export async function loadEngine(wasm) {
-  const bytes = wasm ?? (await bytesAt(new URL("./engine.wasm", import.meta.url)));
-  const core = new Core((await WebAssembly.instantiate(new Uint8Array(bytes))).instance);
+  const core = await load("engine.wasm", () => wasm, startCore);
   return {
-    opponent: (weights) => new Opponent(core, weights),
+    opponent(weights, options) {
+      const given = tidyFields({ ...options }, OPPONENT_OPTIONS, "option");
+      return new Opponent(core, readWeights(weights), given);
+    },
     newGame(options = {}) {
       for (const name of Object.keys(options)) checkChoice("game option", name, GAME_OPTIONS);
       return new Game(core, options);
@@ -33,13 +41,11 @@ export async function loadEngine(wasm) {
   };
 }
 
-/** @param {URL} url @returns {Promise<Uint8Array>} */
-async function bytesAt(url) {
-  if (url.protocol === "file:") {
-    const files = "node:fs/promises"; // by a variable, so that bundlers leave it alone
-    return (await import(/* @vite-ignore */ /* webpackIgnore: true */ files)).readFile(url);
-  }
-  const response = await fetch(url);
-  if (!response.ok) throw new Error(`cannot load ${url}: ${response.status}`);
-  return new Uint8Array(await response.arrayBuffer());
+/** @param {WebAssembly.Module | Uint8Array | ArrayBuffer} wasm */
+async function startCore(wasm) {
+  const module =
+    wasm instanceof WebAssembly.Module
+      ? wasm
+      : await WebAssembly.compile(new Uint8Array(/** @type {ArrayBuffer} */ (wasm)));
+  return new Core(await WebAssembly.instantiate(module));
 }

@@ -13,8 +13,7 @@ import * as tables from "./tables.js";
 
 /** @typedef {import("./input.js").Fields} Rules */
 
-/** @type {readonly import("./index.js").RuleOption[]} */
-export const RULE_OPTIONS = tables.RULE_OPTIONS;
+export const RULE_OPTIONS = /** @type {import("./index.js").RuleOption[]} */ (tables.RULE_OPTIONS);
 /** @type {Record<string, Rules>} */
 export const PRESETS = tables.PRESETS;
 /** @type {Record<number, (number | null)[]>} */

@@ -30,4 +30,5 @@ export const ANY_HAND = 15;
 export const PHASES = {"start": 0, "after_double": 2, "building": 3};
 export const VIEW_FIELDS = {"format": "str", "rules": "dict", "hand": "list", "drawn": "list", "history": "list", "past_rounds": "list", "round_scores": "list", "to_move": "int", "legal_moves": "list", "open_ends": "list", "open_doubles": "list", "markers": "list", "hand_sizes": "list", "boneyard_size": "int", "totals": "list", "version": "int", "seat": "int", "engine": "int", "round": "int", "rounds_left": "int", "starter": "int", "first_seat": "int", "engine_draws": "int"};
 export const POSITION_FIELDS = {"format": "str", "version": "int", "rules": "dict", "seat": "int", "engine": "int", "trains": "dict", "hand": "list", "hand_sizes": "list", "markers": "list", "open_doubles": "list", "legal_moves": "list", "phase": "str", "has_drawn": "bool", "had_turn": "list", "mexican_start": "int", "totals": "list", "rounds_left": "int"};
-export const BUILD = "dc3cb628fea3a537049deb41d26832f908874e050048d1dd98196bbb11a040c5";
+export const LEVELS = ["beginner", "easy", "medium", "champion", "master"];
+export const BUILD = "2738f2f04feb5f550b51b3f94a8aeab9a6b13bd33d69af10d5b31da8bdd9d99c";

@@ -1,36 +1,17 @@
-"""A policy as WebAssembly plays it: its weights in one array, and the entry point that reads it.
-
-The array is all float32. It begins with the version of the features, its own length, and where the
-network for chickenfoot begins. A network is its three widths, then the tensors of `Weights`.
-"""
+"""The entry points that play an agent, straight from the bytes that `pack_weights` wrote."""
 
 from typing import Any
 
-import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.np.arrayobj import np_cfarray
 
+from mexitrain_agents._players.policy import Weights, Workspace, score_moves
+from mexitrain_agents._web.module import CHICKENFOOT_AT, HEADER
 from mexitrain_env._internal import Array, Doubles, game_moves, jit
 
-from .._formats.policy_file import PolicyFile, networks_of, widths_of
-from .._players.policy import Weights, Workspace, arrange, score_moves
-
 intrinsic: Any = _intrinsic
-
-_CHICKENFOOT_AT, _HEADER = 2, 3
-
-
-def pack_networks(file: PolicyFile) -> bytes:
-    networks = [
-        np.concatenate([widths_of(network), *(tensor.ravel() for tensor in arrange(network))])
-        for network in networks_of(file.weights)
-    ]
-    length = _HEADER + sum(map(len, networks))
-    version = int(file.features_name.removeprefix("v"))
-    header = [version, length, length - len(networks[-1])]
-    return np.concatenate([header, *networks]).astype("<f4").tobytes()
 
 
 @jit
@@ -44,7 +25,7 @@ def score(
     position_row = _floats(position, 0, (position.itemsize // 4,))
     move_rows = _floats(moves, 0, (len(moves), moves.itemsize // 4))
     chickenfoot = games[0].table.rules.doubles == Doubles.CHICKENFOOT
-    at = int(weights[_CHICKENFOOT_AT]) if chickenfoot else _HEADER
+    at = int(weights[CHICKENFOOT_AT]) if chickenfoot else HEADER
     network = _network(weights, at, len(position_row), move_rows.shape[1])
     count = game_moves(games[0], codes)
     space = Workspace(position, moves, position_row, move_rows, logits)
