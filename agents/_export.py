@@ -49,7 +49,7 @@ def export(
             with_chickenfoot(_stock(policy), _stock(load_policy(chickenfoot, "chickenfoot")))
         )
     if form == "js":
-        return write_module(_stock(policy), os.fspath(out or "opponent"), overwrite)
+        return write_module(Policy(_stock(policy)), os.fspath(out or "opponent"), overwrite)
     out = f"policy.{form}" if out is None else out
     check_outputs([out], overwrite, *_files_of(source), *_files_of(chickenfoot))
     if form == "onnx":
