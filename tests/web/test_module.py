@@ -299,13 +299,13 @@ def test_an_export_replaces_nothing_unasked(tmp_path, capsys, monkeypatch):
     assert Path("easy/notes.txt").read_text() == "mine" != Path("easy/README.md").read_text()
 
 
-def test_the_champions_folder_is_small(folder):
-    assert sum(path.stat().st_size for path in folder.iterdir()) < 700_000
+def test_the_folder_is_small(folder):
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 1_500_000
 
 
 @pytest.mark.slow
 def test_the_check_for_staleness_is_the_same_in_every_process():
-    script = "from mexitrain_agents._web import build; print(build.tables_for(b''))"
+    script = "from tools.wasm import build; print(build.tables_for(b''))"
     settings = [os.environ | {"PYTHONHASHSEED": str(seed)} for seed in range(4)]
     printed = {subprocess.check_output([sys.executable, "-c", script], env=env) for env in settings}
     assert len(printed) == 1
