@@ -3,6 +3,8 @@
 A stack record lives until the function that made it returns, so never return one.
 """
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,7 @@ intrinsic: Any = _intrinsic
 LANES = 16
 BYTE_LANES = 32
 _CACHE_LINE = 64
-_INT32 = ir.IntType(32)
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 # Numba compiles a callee afresh for each literal or narrower argument, unless it is cast so.
 as_int: Any = np.int64
@@ -137,33 +139,75 @@ def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any, ve
     return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
 
+def _floats(size: int) -> Any:
+    return ir.VectorType(ir.FloatType(), size)
+
+
+def _spread(builder: Any, value: Any, size: int) -> Any:
+    return builder.shuffle_vector(value, value, ir.VectorType(_INT32, size)(None))
+
+
+def _vector_parts(width: int) -> Iterator[tuple[Any, int]]:
+    """Starts and sizes, in powers of two: LLVM takes any other vector apart on each loop."""
+    start = 0
+    while start < width:
+        size = 1 << (width - start).bit_length() - 1
+        yield _INT32(start), size
+        start += size
+
+
+@contextlib.contextmanager
+def _for_each_flag(builder: Any, flags: Any) -> Iterator[Any]:
+    """Emit a loop over the indices of the true ones among up to 64 flags."""
+    bits = builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _INT64)
+    left = cgutils.alloca_once_value(builder, bits)
+    test, body, end = (builder.append_basic_block() for _ in range(3))
+    builder.branch(test)
+    builder.position_at_end(test)
+    bits = builder.load(left)
+    builder.cbranch(builder.icmp_unsigned("!=", bits, _INT64(0)), body, end)
+    builder.position_at_end(body)
+    builder.store(builder.and_(bits, builder.sub(bits, _INT64(1))), left)
+    yield builder.trunc(builder.cttz(bits, cgutils.true_bit), _INT32)
+    builder.branch(test)
+    builder.position_at_end(end)
+
+
 @intrinsic
 def layer(_: Any, inputs: Any, weight: Any, bias: Any, floor: Any, out: Any) -> Any:
     """`out = max(inputs @ weight + bias, floor)`, for a float32 `weight` in a record.
 
-    The inputs are added in order, so every processor rounds alike.
+    The inputs are added in order, so every processor rounds alike. Most are zero, and are skipped.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         count, width = weight.shape
-        row, first = ir.VectorType(ir.FloatType(), width), _INT32(0)
 
-        def at(argument: int, index: Any, kind: Any) -> Any:
-            array = signature.args[argument], args[argument]
-            return _vector_at(context, builder, *array, index, kind)
+        def at(argument: int, index: Any, size: int) -> Any:
+            array, floats = (signature.args[argument], args[argument]), _floats(size)
+            return _vector_at(context, builder, *array, index, floats)
 
-        def spread(value: Any) -> Any:
-            value = builder.insert_element(row(None), value, first)
-            return builder.shuffle_vector(value, value, ir.VectorType(_INT32, width)(None))
+        def load(argument: int, index: Any, size: int) -> Any:
+            return builder.load(at(argument, index, size), align=4)
 
-        total = cgutils.alloca_once_value(builder, builder.load(at(2, first, row), align=4))
-        with cgutils.for_range(builder, _INT32(count)) as loop:
-            weights = builder.load(at(1, builder.mul(loop.index, _INT32(width)), row), align=4)
-            product = builder.fmul(spread(builder.load(at(0, loop.index, row.element))), weights)
-            builder.store(builder.fadd(builder.load(total), product), total)
-        sums, floors = builder.load(total), spread(args[3])
-        result = builder.select(builder.fcmp_ordered(">", sums, floors), sums, floors)
-        builder.store(result, at(4, first, row), align=4)
+        parts = list(_vector_parts(width))
+        totals = [cgutils.alloca_once_value(builder, load(2, *part)) for part in parts]
+        for start in range(0, count, 64):
+            some = load(0, _INT32(start), min(count - start, 64))
+            with _for_each_flag(
+                builder, builder.fcmp_unordered("!=", some, some.type(None))
+            ) as flag:
+                index = builder.add(flag, _INT32(start))
+                value, row = load(0, index, 1), builder.mul(index, _INT32(width))
+                for total, (unit, size) in zip(totals, parts, strict=True):
+                    weights = load(1, builder.add(row, unit), size)
+                    product = builder.fmul(_spread(builder, value, size), weights)
+                    builder.store(builder.fadd(builder.load(total), product), total)
+        lowest = builder.bitcast(args[3], _floats(1))
+        for total, (unit, size) in zip(totals, parts, strict=True):
+            sums, floors = builder.load(total), _spread(builder, lowest, size)
+            result = builder.select(builder.fcmp_ordered(">", sums, floors), sums, floors)
+            builder.store(result, at(4, unit, size), align=4)
 
     return types.none(inputs, weight, bias, types.float32, out), emit
 

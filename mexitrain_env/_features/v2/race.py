@@ -1,6 +1,6 @@
 """The race to go out: how many turns a seat may have left, and what it can shed in them."""
 
-from ..._compiler.intrinsics import count_bits, lowest_bit, overwrite, scratch
+from ..._compiler.intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
 from ..._compiler.jit import inlined, jit
 from ..._compiler.records import Record, record
 from ..._engine.round_rules import ends_of, playable_trains, seat_after
@@ -10,6 +10,7 @@ from ..._rules import MAX_SEATS
 from ..columns import PER_PIP
 from ..v1.describe import early_pips, public_ends_for
 from .belief_network import HORIZON
+from .layout import RACE
 
 ODDS = record(
     ("lasts", "f8", HORIZON + 1),  # the chance that the seat has this many more turns
@@ -36,7 +37,8 @@ _LINE = record(
     ("likely", "f8"),  # and by `trust`
     ("early", "f8"),  # and that the round ends within the early turns
 )
-_STACK = record(("count", "i8"), ("lines", _LINE, _MOST_PLAYS))
+_STACK = record(("lines", _LINE, _MOST_PLAYS))
+_BEST = record(*((name, "f8") for name in RACE.names or ()))
 _ANYWHERE = -1
 
 
@@ -94,7 +96,9 @@ def _try_lines(
     table: Record, seat: int, rack: Record, tiles: int, turn: int, odds: Record, out: Record
 ) -> None:
     """Raise each field of `out` to what the best line of plays gives, if nobody interferes."""
-    stack, line = scratch(_STACK), scratch(_LINE)
+    # Nothing else can reach these three, so the compiler keeps their fields in registers.
+    line, onward, best = scratch(_LINE), scratch(_LINE), scratch(_BEST)
+    clear(best)
     line.tiles, line.turn, line.stayed_home, line.trust = tiles, turn, True, 1
     line.home, line.away = table.ends[seat], public_ends_for(table, seat)
     line.allowed, line.shed, line.likely, line.early = _ANYWHERE, 0, 0, 0
@@ -104,24 +108,33 @@ def _try_lines(
         line.allowed = ends_of(table, trains & 1 << seat) | away << NUMBERS
         line.away |= away
     last_turn = HORIZON if count_bits(tiles) <= _SMALL_HAND else _EARLY_TURNS
-    stack.count = tried = 0
+    stack, count, tried = scratch(_STACK).lines, 0, 0
     while True:
         ends = (line.home | line.away << NUMBERS) & line.allowed
         while ends:
             end = lowest_bit(ends)
             ends &= ends - 1
-            fitting = rack.with_number[end % NUMBERS] & line.tiles
+            fitting = rack.with_number[_number_of(end)] & line.tiles
             while fitting and tried < _MOST_PLAYS:
-                onward = stack.lines[stack.count]
                 _play(table, rack, line, end, lowest_bit(fitting), odds, onward)
-                _note(onward, odds.lasts[line.turn], out)
+                _note(onward, odds.lasts[line.turn], best)
+                overwrite(stack[count], onward)
                 fitting &= fitting - 1
-                stack.count += onward.turn <= last_turn
+                count += onward.turn <= last_turn
                 tried += 1
-        if not stack.count:
-            return
-        stack.count -= 1
-        overwrite(line, stack.lines[stack.count])
+        if not count or tried == _MOST_PLAYS:
+            break
+        count -= 1
+        overwrite(line, stack[count])
+    out.home_pips = max(out.home_pips, best.home_pips)
+    out.likely_pips = max(out.likely_pips, best.likely_pips)
+    out.best_pips, out.early_pips = max(out.best_pips, best.best_pips), best.early_pips
+    out.home_out, out.likely_out, out.best_out = best.home_out, best.likely_out, best.best_out
+
+
+@inlined
+def _number_of(end: int) -> int:
+    return end if end < NUMBERS else end - NUMBERS
 
 
 @inlined
@@ -129,7 +142,7 @@ def _play(
     table: Record, rack: Record, line: Record, end: int, slot: int, odds: Record, onward: Record
 ) -> None:
     overwrite(onward, line)
-    inner, score = end % NUMBERS, rack.score[slot]
+    inner, score = _number_of(end), rack.score[slot]
     outer = rack.high[slot] + rack.low[slot] - inner
     onward.tiles ^= 1 << slot
     if end < NUMBERS:
