@@ -85,10 +85,9 @@ class MexicanTrainGame(pyspiel.Game):
         if isinstance(iig_obs_type, dict):  # from C++, which leaves the default type out
             iig_obs_type, params = None, iig_obs_type
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
-        own_hand = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or not (own_hand and kind.public_info):
-            raise InputError("an observer sees the table and one hand, and takes no parameters")
-        return _Observer(self.rules, kind.perfect_recall)
+        if params or kind.private_info == pyspiel.PrivateInfoType.ALL_PLAYERS:
+            raise InputError("an observer sees one hand at most, and takes no parameters")
+        return _Observer(self.rules, kind)
 
     def sample_state(self, view: View, seed: int | None = None) -> "MexicanTrainState":
         """A state of the view's round that its seat cannot tell from the real one."""
@@ -242,12 +241,23 @@ class _Round:
 
 
 class _Observer:
-    """OpenSpiel's strings and tensors. They come from a `View`, so they hold no hidden tile."""
+    """OpenSpiel's strings and tensors. They come from a `View`, so they hold no hidden tile.
 
-    def __init__(self, rules: Rules, perfect_recall: bool) -> None:
+    An observer of only the table, or only the hand, has a string and no tensor.
+    """
+
+    def __init__(self, rules: Rules, kind: pyspiel.IIGObservationType) -> None:
+        self._perfect_recall, self._sees_table = kind.perfect_recall, kind.public_info
+        self._sees_hand = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        self.tensor: Any = None
+        self.dict: dict[str, Any] = {}
+        if self._sees_table and self._sees_hand:
+            self._make_room(rules)
+
+    def _make_room(self, rules: Rules) -> None:
         seats, tiles = rules.num_players, rules.num_tiles
         shapes = {"observation": observe(Game(rules, seed=0).view(0))["observation"].shape}
-        if perfect_recall:
+        if self._perfect_recall:
             shapes |= {
                 "seats": (3, seats),  # the observer, the starter and the first to move
                 "round": (rules.rounds,),
@@ -259,13 +269,14 @@ class _Observer:
                 "drawn": (tiles,),  # the order of the observer's own draws
                 "draws_at": (tiles,),  # the move's number, for each draw in turn
             }
-        self._perfect_recall = perfect_recall
         edges = np.cumsum([np.prod(shape) for shape in shapes.values()])
         self.tensor = np.zeros(edges[-1], np.float32)
         parts = zip(shapes, np.split(self.tensor, edges[:-1]), strict=True)
         self.dict = {name: part.reshape(shapes[name]) for name, part in parts}
 
     def set_from(self, state: MexicanTrainState, player: int) -> None:
+        if self.tensor is None:
+            return
         self.tensor.fill(0)
         if state._round.game:
             view = state.view(player)
@@ -294,18 +305,21 @@ class _Observer:
                 parts["draws_at"][next(draws)] = number * _PER_MOVE
 
     def string_from(self, state: MexicanTrainState, player: int) -> str:
+        whose = f"seat {player}, " * self._sees_hand
         if not state._round.game:
-            return f"seat {player}, before the deal"
+            return f"{whose}before the deal"
         view = state.view(player)
-        if not self._perfect_recall:
-            return render_text(view)
-        return (
-            f"seat {player}, round {view.round}, starter {view.starter}\n"
-            f"engine {view.engine} after {view.engine_draws} draws, first {view.first_seat}\n"
-            f"hand: {' '.join(map(str, view.hand))}\n"
-            f"drawn: {' '.join(map(str, view.drawn))}\n"
-            f"{_moves_text(view, state._round.drawing)}"
-        )
+        if self._sees_table and not self._perfect_recall:
+            return render_text(view, show_hand=self._sees_hand)
+        engine = f"engine {view.engine} after {view.engine_draws} draws"
+        lines = [
+            (self._sees_table, f"{whose}round {view.round}, starter {view.starter}"),
+            (self._sees_table, f"{engine}, first {view.first_seat}"),
+            (self._sees_hand, f"hand: {' '.join(map(str, view.hand))}"),
+            (self._sees_hand and self._perfect_recall, f"drawn: {' '.join(map(str, view.drawn))}"),
+            (self._sees_table, _moves_text(view, state._round.drawing)),
+        ]
+        return "\n".join(line for shown, line in lines if shown)
 
 
 def _moves_text(view: View, drawing: bool) -> str:

@@ -8,10 +8,10 @@ import re
 import numpy as np
 import pyspiel
 import pytest
-from helpers import ROOT, random_play, random_rules, rngs, seeded, twins
+from helpers import ROOT, random_play, random_rules, reshuffled, rngs, seeded, twins
 from hypothesis import given
 from open_spiel.python import observation, rl_environment
-from open_spiel.python.algorithms import outcome_sampling_mccfr
+from open_spiel.python.algorithms import generate_playthrough, outcome_sampling_mccfr
 
 import mexitrain_env as mt
 import mexitrain_env.openspiel
@@ -199,6 +199,29 @@ def test_a_state_pickles_and_openspiels_wrappers_take_the_game():
     assert np.array_equal(seen.tensor, mt.observe(state.view(0))["observation"])
     step = rl_environment.Environment(NAME, players=3).reset()
     assert len(step.observations["info_state"]) == 3
+
+
+def test_openspiel_writes_a_playthrough():
+    text = generate_playthrough.playthrough(str(load(**TINY)), None, seed=0)
+    assert 'PublicObservationString() = "Round 0' in text and "IsTerminal() = True" in text
+    assert 'PrivateObservationString(1) = "hand: ' in text
+
+
+@pytest.mark.parametrize("recall", [False, True])
+def test_the_public_observer_sees_no_hand_and_the_private_one_no_table(recall):
+    game = mt.Game(mt.Rules(rounds=1), seed=0)
+    state, twin = state_of(game), state_of(reshuffled(game, 0, random.Random(0)))
+
+    def strings(table, hand):
+        kind = pyspiel.IIGObservationType(table, recall, hand)
+        seen = observation.make_observation(state.get_game(), kind)
+        seen.set_from(state, 0)
+        return [seen.string_from(each, seat) for seat in (0, 1) for each in (state, twin)]
+
+    assert len(set(strings(True, pyspiel.PrivateInfoType.NONE))) == 1
+    own, same, other, different = strings(False, pyspiel.PrivateInfoType.SINGLE_PLAYER)
+    assert own == same and other != different
+    assert re.findall(r"\d+-\d+", own) == [*map(str, game.view(0).hand)]
 
 
 def test_bad_input_is_named_and_changes_nothing():
