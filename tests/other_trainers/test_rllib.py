@@ -1,4 +1,4 @@
-"""The RLlib example, with RLlib's checker and wrapper alone.
+"""The RLlib example, with RLlib's checker, wrapper and module alone.
 
 Ray must never start here, since it then asks cloud metadata addresses what machine it is on.
 """
@@ -10,6 +10,7 @@ os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # read on import
 import numpy as np
 import pytest
 import ray
+import torch
 from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 from ray.rllib.utils.pre_checks.env import check_multiagent_environments
 
@@ -27,6 +28,23 @@ def ray_stays_off():
 @pytest.mark.parametrize("config", CONFIGS, ids=str)
 def test_the_checker_takes_the_recipe(example, config):
     check_multiagent_environments(example("rllib_env").make_env(config))
+
+
+@pytest.mark.parametrize("options", [{}, {"observation": "flat"}], ids=str)
+def test_the_config_gives_every_seat_one_module_that_picks_only_legal_moves(example, options):
+    config = example("rllib_env").make_config(**options)
+    env = example("rllib_env").make_env(config.env_config)
+    modules = config.get_multi_rl_module_spec(env=env).build()
+    assert config.is_multi_agent and len(modules) == 1
+    (seen, _), over = env.reset(seed=0), False
+    while not over:
+        [(agent, own)] = seen.items()
+        batch = {"obs": {name: torch.tensor(array)[None] for name, array in own.items()}}
+        output = modules[config.policy_mapping_fn(agent, None)].forward_exploration(batch)
+        odds = output["action_dist_inputs"][0].softmax(0)
+        assert (odds > 0).tolist() == (own["action_mask"] > 0).tolist()
+        seen, _, ended, _, _ = env.step({agent: int(odds.argmax())})
+        over = ended["__all__"]
 
 
 def test_the_checker_refuses_the_plain_environment():
