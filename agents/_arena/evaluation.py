@@ -24,8 +24,8 @@ _PILOT_MATCHES = 32
 class Evaluation:
     """How the candidate fared. Each `_ci` is the half-width of a 95% interval.
 
-    `margin` is the opponents' mean score minus the candidate's, in pips a round, and `margins`
-    has it for each deal. Runs with one seed share their deals, so their `margins` pair up.
+    `margin` is the opponents' mean score minus the candidate's, in pips a round. `margins` and
+    `wins` have a figure for each deal. Runs with one seed share their deals, so those pair up.
     """
 
     agent: str
@@ -55,9 +55,11 @@ class Evaluation:
     agent_sha256: str | None
     against_sha256: str | None
 
-    # Not a field, so that `asdict`, `repr` and `==` deal only in the summary.
+    # Not fields, so that `asdict`, `repr` and `==` deal only in the summary.
     margins = np.zeros(0)
     """Each deal's margin, in order, as a read-only array whose mean is `margin`."""
+    wins = np.zeros(0)
+    """Likewise the share of each deal's matches won, whose mean is `match_win_rate`."""
 
     @property
     def verdict(self) -> str:
@@ -102,9 +104,9 @@ def evaluate(
 ) -> Evaluation:
     """Deal `matches` matches, and play each with `agent` in every seat and `against` in the rest.
 
-    An agent is whatever `load_agent` takes, or an object or class with `act(view)` or
-    `act_batch(observation)`. `precision` instead deals until `margin_ci` is that small. `progress`
-    gets the result so far and the matches planned. docs/benchmarking.md explains the rest.
+    An agent is whatever `load_agent` takes. `precision` instead deals until `margin_ci` is that
+    small. `progress` gets the result so far and the matches planned. docs/benchmarking.md explains
+    the rest.
     """
     if precision is None:
         matches = DEFAULT_MATCHES if matches is None else matches
@@ -140,15 +142,17 @@ class _Tally:
         self._out, self._their_out = Rate(rounds), Rate(rounds * self._others)
         self._wins = Rate(arena.rules.num_players * WHOLE_WIN)
         self._forfeits = self._their_forfeits = 0
-        self._margins = np.zeros(0)  # with room to spare, so that each result can share it
+        # Each deal's margin and wins, with room to spare, so that every result can share it.
+        self._deals = np.zeros((0, 2))
 
     def add(self, outcomes: Array) -> None:
         ours, theirs = outcomes[:, 0], outcomes[:, 1:]
         leads, done = theirs["score"].sum(axis=1) - self._others * ours["score"], self.margin.count
         self.margin.add(leads)
-        if self.margin.count > len(self._margins):
-            self._margins = np.resize(self._margins, 2 * self.margin.count)
-        self._margins[done : self.margin.count] = leads / self.margin.unit
+        if self.margin.count > len(self._deals):
+            self._deals = np.resize(self._deals, (2 * self.margin.count, 2))
+        self._deals[done : self.margin.count, 0] = leads / self.margin.unit
+        self._deals[done : self.margin.count, 1] = ours["win"] / self._wins.unit
         self._score.add(ours["score"])
         self._their_score.add(theirs["score"].sum(axis=1))
         self._out.add(ours["gone_out"])
@@ -186,7 +190,7 @@ class _Tally:
             agent_sha256=candidate.sha256,
             against_sha256=opponent.sha256,
         )
-        margins = self._margins[: result.matches]
-        margins.flags.writeable = False
-        object.__setattr__(result, "margins", margins)
+        for name, column in zip(("margins", "wins"), self._deals[: result.matches].T, strict=True):
+            column.flags.writeable = False
+            object.__setattr__(result, name, column)
         return result

@@ -46,9 +46,10 @@ class Standing:
 class Tournament:
     """The results of `tournament`. Each `_ci` is the half-width of a 95% interval.
 
-    `standings` has a `Standing` for each agent, best first. `head_to_head[row][column]` follows
-    that order: it is the column's mean score minus the row's, in pips a round, at the tables where
-    both sat. A figure that too few deals leave unknown is NaN, and its interval infinite.
+    `standings` has a `Standing` for each agent, best first. `head_to_head` is in that order too,
+    and not in the order that the agents were given: `[i][j]` is the margin of `standings[i]` over
+    `standings[j]`, in pips a round, at the tables where both sat. A figure that too few deals leave
+    unknown is NaN, and its interval infinite.
     """
 
     standings: tuple[Standing, ...]
@@ -82,9 +83,9 @@ def tournament(
 ) -> Tournament:
     """Rate from 2 to 64 `agents` at mixed tables, with each deal played from every seat.
 
-    An agent is whatever `evaluate` takes, and the options are as there. `matches` is the number
-    of deals, rounded up so that all sit equally often. `progress` gets a function that gives the
-    result so far, and the deals done and planned.
+    An agent is whatever `load_agent` takes, and the options are `evaluate`'s. `matches` is the
+    number of deals, rounded up so that all sit equally often. `progress` gets a function that gives
+    the result so far, and the deals done and planned.
 
         for standing in tournament(["champion", "planner", MyBot], matches=60).standings:
             print(standing.name, standing.rating, standing.rating_ci)

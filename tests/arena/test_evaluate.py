@@ -68,6 +68,7 @@ def test_the_figures_are_those_of_the_recorded_matches(agent, rules, policy):
     assert result.margin == pytest.approx(statistics.mean(margins))
     assert result.margin_ci == pytest.approx(2.5706 * statistics.stdev(margins) / 6**0.5, rel=1e-3)
     assert result.match_win_rate == pytest.approx(statistics.mean(wins))
+    assert result.wins == pytest.approx(np.reshape(wins, (6, seats)).mean(1))
     assert result.gone_out_rate == pytest.approx(statistics.mean(outs))
     assert result.margin == pytest.approx(result.opponent_mean_score - result.mean_score)
 
@@ -127,8 +128,9 @@ def test_margins_grow_with_the_run_and_stay_out_of_the_summary():
     for so_far in seen:
         assert np.array_equal(so_far.margins, result.margins[: so_far.matches])
         assert so_far.margins.mean() == pytest.approx(so_far.margin)
-    assert "margins" not in result.to_dict() | dataclasses.asdict(result)
-    assert not result.margins.flags.writeable
+        assert so_far.wins.mean() == pytest.approx(so_far.match_win_rate)
+    assert not {"margins", "wins"} & (result.to_dict() | dataclasses.asdict(result)).keys()
+    assert not (result.margins.flags.writeable or result.wins.flags.writeable)
 
 
 def test_a_record_of_an_agent_against_itself_says_that_it_repeats(tmp_path, capsys):

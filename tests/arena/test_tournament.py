@@ -97,6 +97,14 @@ def test_names_stay_text():
     assert all(cell[0].isalpha() for cell in heading)
 
 
+def test_a_hash_is_written_as_it_is_and_head_to_head_follows_the_ranks():
+    result = tournament(["random", "easy", "medium"], SMALL, 90)
+    rows = list(csv.DictReader(io.StringIO(tournament_csv(result).decode())))
+    assert [row["sha256"] for row in rows] == [s.sha256 or "" for s in result.standings]
+    assert any(row["sha256"][:1].isdigit() for row in rows)
+    assert result.standings[2].name == "random" and result.head_to_head[0][2] > 0
+
+
 def test_the_command_gives_the_same_figures_in_every_form(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     words = ["tournament", *BOTS, "--matches=6", "--players=2"]
