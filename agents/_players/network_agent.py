@@ -74,12 +74,13 @@ class OnnxPolicy(NetworkAgent):
         options.log_severity_level = 4  # its errors are raised as well
         try:
             self._session = runtime.InferenceSession(data, options, ["CPUExecutionProvider"])
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            about = parse_json(metadata.get(METADATA_KEY, "0"))
         except Exception as error:  # its errors have no other common base
             raise InputError(
                 "damaged, cut short or not an ONNX policy, or else it needs a later onnxruntime "
                 f"than {runtime.__version__}"
             ) from error
-        about = parse_json(self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, "0"))
         if not isinstance(about, dict) or about.get("format") != POLICY_FORMAT:
             raise InputError(f"an ONNX file of another program, not a {POLICY_FORMAT} file")
         check_heading(about, POLICY_FORMAT, POLICY_VERSION)

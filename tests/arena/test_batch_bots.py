@@ -73,6 +73,8 @@ def test_it_is_rated_in_a_tournament():
 
 def test_one_object_is_reset_before_play_and_never_called_twice_at_once():
     class Fragile:
+        _thread_safe = False
+
         def reset(self, seed):
             self.busy = False
 
@@ -84,7 +86,7 @@ def test_one_object_is_reset_before_play_and_never_called_twice_at_once():
             return obs["action_mask"].argmax(1)
 
     bot = Fragile()
-    assert evaluate(bot, bot, SMALL, 40, workers=4).margin == 0
+    assert evaluate(bot, load_agent(bot), SMALL, 40, workers=4).margin == 0
 
 
 def test_a_fault_is_traced_to_its_position():

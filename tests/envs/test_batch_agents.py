@@ -79,6 +79,24 @@ def test_a_policys_subclass_is_asked_through_the_method_that_it_overrides(method
         rewards_against(heir)
 
 
+def test_a_users_attributes_are_not_taken_for_ours():
+    class Heir(Policy):
+        trim = Policy.rank  # a method, and so no wish to have the rows cut
+
+        def act_batch(self, observation):
+            assert observation["action_mask"].shape[1] == width
+            return self._choose(observation)
+
+        def _choose(self, observation):
+            return super().act_batch(observation)
+
+    width = mt.BatchEnv(1, observation="moves").single_action_space.n
+    assert rewards_against(Heir(CHAMPION._file)) == rewards_against(CHAMPION)
+    patched = load_agent("champion")
+    patched.act = lambda view: view.legal_moves[0]
+    assert rewards_against(patched) != rewards_against(CHAMPION)
+
+
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
