@@ -5,17 +5,17 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import cloudpickle
-
 from mexitrain_env import IllegalMoveError, InputError, Rules
-from mexitrain_env._internal import Array, Player, blame, is_batch_agent, player_for, quote
+from mexitrain_env._internal import Array, Player, blame, is_batch_agent, player_for
 
+from .._formats.text import warn
 from .._loading import command_of, is_class_name, load_agent
 from .._outside.client import Program
 from .._outside.faults import BotError, describe_error, illegal_move
-from .._outside.host import Host, Recipe
+from .._outside.host import Host, recipe_for
 from .._outside.protocol import reset
 from .._outside.python_bots import source_file
+from .._players.network_agent import NetworkAgent
 from .pool import OutsideBot, Pool
 from .schedule import derive
 
@@ -48,7 +48,13 @@ class Entrant:
 
     player: Player | OutsideBot
 
-    def __init__(self, agent: Any, rules: Rules, time_limit: float, pool: Pool) -> None:
+    def __init__(self, agent: Any, rules: Rules, time_limit: float | None, pool: Pool) -> None:
+        def hosted(bot: Any) -> OutsideBot:
+            recipe = recipe_for(bot)
+            return OutsideBot(self.name, lambda: Host(recipe, rules, time_limit))
+
+        # Only a process can be stopped, so under a limit a bot with `act_batch` gets one too.
+        timed = time_limit is not None
         self.name = _name_of(agent)
         self.sha256: str | None = None
         if command := agent.command if isinstance(agent, Program) else command_of(agent):
@@ -56,26 +62,30 @@ class Entrant:
             return
         if is_class_name(agent):
             self.sha256 = _file_hash(agent)
-            self.player = self._hosted(Recipe(agent), rules)
+            self.player = hosted(agent)
+            if timed:
+                return
             # Asked in a process of its own, since only a bot with `act_batch` may run in this one.
             with pool.lend(self.player, _NO_DEAL, 0) as host:
                 assert isinstance(host, Host)
                 if not host.load():
                     return
                 host.close()
-        if not isinstance(agent, type) or is_batch_agent(agent):  # any other is made by its host
-            agent = load_agent(agent)
+        if not isinstance(agent, type) or (is_batch_agent(agent) and not timed):
+            agent = load_agent(agent)  # any other class is made by its host
         if isinstance(digest := getattr(agent, "sha256", None), str):
             self.sha256 = digest
         with blame(self.name):
             player = player_for(agent, [rules])
         if player is None:
-            self.player = self._hosted(Recipe(_pickle(agent)), rules)
-        else:
-            self.player = player if player is agent else BatchBot(agent, player)
-
-    def _hosted(self, recipe: Recipe, rules: Rules) -> OutsideBot:
-        return OutsideBot(self.name, lambda: Host(recipe, rules))
+            self.player = hosted(agent)
+            return
+        self.player = player if player is agent else BatchBot(agent, player)
+        if timed and player is not agent and not isinstance(agent, NetworkAgent):
+            try:
+                self.player = hosted(agent)
+            except InputError as error:
+                warn(f"no time limit applies: {error}")
 
 
 def reset_batch_bots(entrants: Sequence[Entrant], seed: int) -> None:
@@ -103,12 +113,3 @@ def _file_hash(spec: str) -> str | None:
     source = source_file(spec)
     readable = source and os.access(source, os.R_OK) and source.is_file()
     return hashlib.sha256(source.read_bytes()).hexdigest() if source and readable else None
-
-
-def _pickle(bot: Any) -> bytes:
-    try:
-        return cloudpickle.dumps(bot)
-    except Exception as error:
-        raise InputError(
-            f"{quote(bot)} cannot be copied to a worker ({error}); give its class instead"
-        ) from None

@@ -10,7 +10,6 @@ import numpy as np
 from mexitrain_env import InputError, Rules
 from mexitrain_env._internal import Array, PathLike, check_float, check_int
 
-from .._outside.protocol import TIME_LIMIT
 from .runner import MAX_MATCHES, Arena, versions
 from .schedule import WHOLE_WIN
 from .statistics import Mean, Rate, for_json
@@ -97,7 +96,7 @@ def evaluate(
     *,
     precision: float | None = None,
     on_error: str = "stop",
-    time_limit: float = TIME_LIMIT,
+    time_limit: float | None = None,
     record: PathLike | None = None,
     fault_folder: PathLike | None = None,
     progress: Callable[[Evaluation, int], None] | None = None,

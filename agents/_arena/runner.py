@@ -8,7 +8,7 @@ import platform
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, Self, TextIO, TypeVar
 
 import numpy as np
@@ -78,7 +78,7 @@ class Arena:
         seed: int | None,
         workers: int | None,
         on_error: str,
-        time_limit: float,
+        time_limit: float | None,
         record: PathLike | None,
         fault_folder: PathLike | None,
     ) -> None:
@@ -87,7 +87,8 @@ class Arena:
         workers = min(usable_cores(), MAX_WORKERS) if workers is None else workers
         self._workers = check_int("workers", workers, 1, MAX_WORKERS)
         self._on_error = check_choice("on_error", tidy_name(str(on_error)), ("stop", "forfeit"))
-        time_limit = check_float("time_limit", time_limit, 0.001, 86_400)
+        if time_limit is not None:
+            time_limit = check_float("time_limit", time_limit, 0.001, 86_400)
         check_outputs([record])
         self._pool = Pool(self.rules.num_players, self._workers)
         try:
@@ -151,6 +152,8 @@ class Arena:
                 size = min(self._deals_a_block, -(-len(deals) // self._workers))
                 block, deals = deals[:size], deals[size:]
                 pending.append(self._threads.submit(work, block))
+            while not wait([pending[0]], 0.25).done:  # on Windows, Ctrl-C ends no wait
+                pass
             yield pending.popleft().result()
 
     def _play_block(self, deals: range, lineups: Array) -> _Block:

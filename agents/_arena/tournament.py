@@ -10,7 +10,6 @@ import numpy as np
 from mexitrain_env import InputError, Rules
 from mexitrain_env._internal import Array, PathLike, check_int, is_list, quote
 
-from .._outside.protocol import TIME_LIMIT
 from .evaluation import DEFAULT_MATCHES
 from .ratings import Sample
 from .runner import Arena, versions
@@ -76,7 +75,7 @@ def tournament(
     workers: int | None = None,
     *,
     on_error: str = "stop",
-    time_limit: float = TIME_LIMIT,
+    time_limit: float | None = None,
     record: PathLike | None = None,
     fault_folder: PathLike | None = None,
     progress: Callable[[Callable[[], Tournament], int, int], None] | None = None,

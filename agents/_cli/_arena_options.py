@@ -29,7 +29,10 @@ RuleSource = Annotated[str, typer.Option(metavar="FILE|NAME", help="A rule file 
 Seed = Annotated[int, typer.Option(help="Fixes the deals and the bots' seeds.")]
 Workers = Annotated[int | None, typer.Option(help="By default, one for each core.")]
 OnError = Annotated[str, typer.Option(metavar="stop|forfeit", help="What a bot's fault does.")]
-TimeLimit = Annotated[float, typer.Option(help="Seconds for each answer of a cmd: bot.")]
+TimeLimit = Annotated[
+    float | None,
+    typer.Option(help="Seconds for a bot's answer; by default 10, or none for Python."),
+]
 Record = Annotated[str | None, typer.Option(metavar="FILE", help="Write every match here.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, not a table.")]
 

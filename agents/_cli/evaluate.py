@@ -8,7 +8,6 @@ import typer
 from .._arena import evaluation
 from .._arena.summaries import describe_run, evaluation_rows
 from .._formats.text import printable
-from .._outside.protocol import TIME_LIMIT
 from . import _arena_options as shared
 from ._rule_flags import load_rules
 
@@ -30,7 +29,7 @@ def evaluate(
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
     on_error: shared.OnError = "stop",
-    time_limit: shared.TimeLimit = TIME_LIMIT,
+    time_limit: shared.TimeLimit = None,
     record: shared.Record = None,
     as_json: shared.AsJson = False,
 ) -> int:

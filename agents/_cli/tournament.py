@@ -10,7 +10,6 @@ from .._arena import summaries
 from .._arena import tournament as arena
 from .._arena.evaluation import DEFAULT_MATCHES
 from .._formats.writing import check_outputs, write_output
-from .._outside.protocol import TIME_LIMIT
 from . import _arena_options as shared
 from ._rule_flags import load_rules
 
@@ -25,7 +24,7 @@ def tournament(
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
     on_error: shared.OnError = "stop",
-    time_limit: shared.TimeLimit = TIME_LIMIT,
+    time_limit: shared.TimeLimit = None,
     record: shared.Record = None,
     as_json: shared.AsJson = False,
     csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write a spreadsheet.")] = None,
