@@ -9,6 +9,7 @@ install = $(BIN)/pip install -c constraints.txt -e $(1) || { \
 	$(BIN)/pip install -e $(1); }
 
 .PHONY: train champion champion-v2 test lint lint-js wasm install
+.PHONY: check-install check-windows check-arm check-browsers check-machines
 
 train: install
 	$(BIN)/mexitrain train --minutes 2 --out "$(OUT)"
@@ -43,6 +44,9 @@ lint-js: install
 
 wasm: install
 	NUMBA_OPT=0 $(BIN)/python -m tools.wasm.build
+
+check-install check-windows check-arm check-browsers check-machines: check-%: .venv/.installed-dev
+	.ci/$*
 
 install: .venv/.installed
 

@@ -7,7 +7,8 @@ import pytest
 # The tests' networks are tiny, and idle torch threads spin while other processes want the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-collect_ignore = ["other_trainers"]  # they need packages that clash with ours: see .ci/run
+# These need packages that clash with ours, or another system. The scripts in .ci/ run them.
+collect_ignore = ["other_trainers", "platforms"]
 
 
 @pytest.fixture
