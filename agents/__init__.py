@@ -8,6 +8,7 @@ from ._formats.records import MatchRecord, read_records, record_line
 from ._loading import load_agent
 from ._outside.faults import BotError
 from ._players.policy import Policy
+from ._search.search import Search
 from ._training.launch import Run, train
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "MatchRecord",
     "Policy",
     "Run",
+    "Search",
     "Standing",
     "Tournament",
     "evaluate",

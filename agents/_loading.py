@@ -13,7 +13,6 @@ from mexitrain_env._internal import (
     check_seed,
     quote,
     tidy_fields,
-    tidy_name,
     unknown,
     user_path,
 )
@@ -22,11 +21,12 @@ from ._formats.commands import split_command
 from ._outside.client import Program
 from ._outside.protocol import reset
 from ._outside.python_bots import find_class, make_bot, names_class
-from ._players.network_agent import NetworkAgent, open_policy
+from ._players.network_agent import open_policy
 from ._players.policy import Policy
-from ._players.shipped import shipped_policies
+from ._players.shipped import agent_name, shipped_policies
+from ._players.shipped import load_policy as load_policy
 from ._players.yardsticks import BOTS, Bot
-from ._search.search import DEFAULT_BUDGET, Search
+from ._search.search import DEFAULT_BUDGET, Master, Search
 
 _SEARCH = re.compile(
     r"\s*search\s*(?::\s*(?P<budget>[-+]?\.?\d[\d_,.e+ ]*))?(?::\s*(?P<policy>.*))?", re.IGNORECASE
@@ -36,8 +36,8 @@ _SEARCH = re.compile(
 def load_agent(agent: Any, seed: int | None = None) -> Agent:
     """The agent, with `act(view)`, for any of these:
 
-    - a name: random, greedy, easy, planner, medium, champion, champion-v2, search,
-      search:BUDGET, search:POLICY or search:BUDGET:POLICY;
+    - a name: random, greedy, beginner, easy, planner, medium, champion, champion-v2, master,
+      search, search:BUDGET, search:POLICY or search:BUDGET:POLICY;
     - a policy file, an ONNX file or a snapshot;
     - a run or its folder, which stands for its policy, or else for its newest snapshot;
     - `FILE.py:CLASS`, `MODULE:CLASS` or `cmd:PROGRAM ARGS`, which run that code;
@@ -52,18 +52,6 @@ def load_agent(agent: Any, seed: int | None = None) -> Agent:
     if seed is not None:
         reset(bot, check_seed(seed))
     return bot
-
-
-def load_policy(policy: Any, role: str = "this") -> Policy | NetworkAgent:
-    """As `load_agent`, where only a trained network will do. No code is run to find out."""
-    is_ours = _is_name(policy) and not (is_code(policy) or _search_in(policy))
-    agent = _make(policy) if is_ours else policy
-    if not isinstance(agent, Policy | NetworkAgent):
-        raise InputError(
-            f"{role} must be a policy, not {quote(policy)}: give a name such as champion, "
-            "a policy file, a run or a snapshot"
-        )
-    return agent
 
 
 def is_code(agent: object) -> bool:
@@ -85,7 +73,7 @@ def is_built_in(agent: object) -> bool:
     """Whether this is a name that reads no user's file, and so always means the same."""
     if search := _search_in(agent):
         return is_built_in(search["policy"] or "champion")
-    return _tidy(agent) in {*BOTS, *shipped_policies()}
+    return agent_name(agent) in {*BOTS, *shipped_policies(), "master"}
 
 
 def stand_in(agent: str) -> Agent | None:
@@ -110,11 +98,10 @@ def _make(agent: Any) -> Agent:
     if search := _search_in(agent):
         given = {"budget": search["budget"] or DEFAULT_BUDGET}
         budget = tidy_fields(given, {"budget": int}, "setting")["budget"]
-        name = search["policy"] or "champion"
-        if not isinstance(policy := load_policy(name, "what search runs over"), Policy):
-            raise InputError(f"search needs a stock policy, not {quote(name)}")
-        return Search(policy, budget)
-    name, policies, path = _tidy(agent), shipped_policies(), user_path(agent)
+        return Search(search["policy"] or "champion", budget)
+    name, policies, path = agent_name(agent), shipped_policies(), user_path(agent)
+    if name == "master":
+        return Master()
     if name in BOTS:
         return Bot(name)
     if name in policies:
@@ -122,8 +109,9 @@ def _make(agent: Any) -> Agent:
     if path.suffix == ".py":
         raise InputError(f"name the bot's class too, as in {agent}:MyBot")
     if path.name == agent and not path.suffix and not os.path.exists(path):
+        searches = ["search", "search:BUDGET", "search:POLICY", "search:BUDGET:POLICY"]
         others = ["a policy file", "a run", "FILE.py:CLASS", "MODULE:CLASS", "cmd:PROGRAM"]
-        raise unknown("agent", agent, [*BOTS, *policies, "search", "search:BUDGET", *others])
+        raise unknown("agent", agent, [*BOTS, *policies, "master", *searches, *others])
     return open_policy(path)
 
 
@@ -139,7 +127,3 @@ def _search_in(agent: object) -> re.Match[str] | None:
 
 def _is_name(agent: object) -> bool:
     return isinstance(agent, str | os.PathLike)
-
-
-def _tidy(agent: object) -> str:
-    return tidy_name(agent).replace("_", "-") if isinstance(agent, str) else ""

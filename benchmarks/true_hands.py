@@ -13,7 +13,7 @@ from mexitrain_agents import load_agent
 from mexitrain_agents._players.policy import best_move, new_workspace, weights_for
 from mexitrain_agents._players.yardsticks import _best_planned
 from mexitrain_agents._search.hidden_hands import (
-    GUESS,
+    SAMPLE,
     list_places,
     propose_swap,
     shuffle_boneyard,
@@ -61,7 +61,7 @@ class Table:
 
 @_jit
 def _judge(minds, real, moves, deals, pasts, made, margins):
-    guess, game = scratch(GUESS), scratch(GAME)
+    guess, game = scratch(SAMPLE), scratch(GAME)
     overwrite(game, real)
     deal(game, int(real.table.round), int(real.table.starter), int(real.table.rounds_left))
     for index in range(len(made)):

@@ -4,7 +4,7 @@ from typing import Any
 
 from mexitrain_env import Agent, Move, View
 
-from .._search.costs import move_costs
+from .._search.search import master
 from .faults import legal_move
 
 
@@ -18,7 +18,7 @@ def rank(agent: Agent, view: View) -> list[tuple[Move, float]]:
 
 def describe_moves(agent: Agent, view: View, pips: bool) -> list[dict[str, Any]]:
     """The ranking as the protocol writes it, with each move's cost if `pips` are asked for."""
-    costs = move_costs(view) if pips else {}
+    costs = master().costs(view) if pips else {}
     return [
         {"move": str(move), "probability": odds, **(costs[move]._asdict() if costs else {})}
         for move, odds in rank(agent, view)

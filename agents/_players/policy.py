@@ -81,9 +81,7 @@ class Policy(CompiledAgent):
     def logits(self, view: View) -> Array:
         """The network's score for each of `view.legal_moves`."""
         require_turn(view)
-        space, games = new_workspace(self._file.features), state_of(view)
-        count = _score_first_game(weights_for(self, games), games, space)
-        return space.logits[:count].copy()
+        return score_game(self, state_of(view))[1]
 
     def rank(self, view: View) -> list[tuple[Move, float]]:
         """The legal moves with their probabilities, most likely first."""
@@ -129,6 +127,13 @@ def weights_for(policy: Policy, games: Array) -> Weights:
     """The network that plays the first of `games`."""
     chickenfoot = games["table"]["rules"]["doubles"][0] == Doubles.CHICKENFOOT.value
     return policy._networks[policy._network_for(chickenfoot)]  # noqa: SLF001
+
+
+def score_game(policy: Policy, games: Array) -> tuple[Array, Array]:
+    """The legal moves of the first of `games`, and their logits."""
+    space, codes = new_workspace(file_of(policy).features), np.empty(MAX_MOVES, np.int16)
+    count = _score_first_game(weights_for(policy, games), games, codes, space)
+    return codes[:count], space.logits[:count].copy()
 
 
 def file_of(policy: Policy) -> PolicyFile:
@@ -201,8 +206,7 @@ def _choose_actions(
 
 
 @jit
-def _score_first_game(weights: Weights, games: Array, space: Workspace) -> int:
-    codes = scratch(MOVE_LIST).codes
+def _score_first_game(weights: Weights, games: Array, codes: Array, space: Workspace) -> int:
     count = game_moves(games[0], codes)
     score_moves(weights, games[0], codes[:count], space)
     return count
@@ -235,14 +239,14 @@ def _forward(weights: Weights, position: Array, moves: Array, logits: Array) -> 
     context = layers.context[: len(weights.context_bias)]
     first = layers.first[: len(context)]
     second = layers.second[: len(weights.hidden_bias)]
-    _linear(position, weights.position, weights.position_bias, situation)
-    _relu(situation)
-    _linear(situation, weights.context, weights.context_bias, context)
+    linear(position, weights.position, weights.position_bias, situation)
+    relu(situation)
+    linear(situation, weights.context, weights.context_bias, context)
     for index in range(len(moves)):
-        _linear(moves[index], weights.move, context, first)
-        _relu(first)
-        _linear(first, weights.hidden, weights.hidden_bias, second)
-        _relu(second)
+        linear(moves[index], weights.move, context, first)
+        relu(first)
+        linear(first, weights.hidden, weights.hidden_bias, second)
+        relu(second)
         logit = np.float32(0)
         for unit in range(len(second)):
             logit += second[unit] * weights.score[unit, 0]
@@ -250,13 +254,13 @@ def _forward(weights: Weights, position: Array, moves: Array, logits: Array) -> 
 
 
 @jit
-def _relu(values: Array) -> None:
+def relu(values: Array) -> None:
     for unit in range(len(values)):
         values[unit] = max(values[unit], np.float32(0))
 
 
 @jit
-def _linear(inputs: Array, weight: Array, bias: Array, out: Array) -> None:
+def linear(inputs: Array, weight: Array, bias: Array, out: Array) -> None:
     """`out = inputs @ weight + bias`, skipping the many inputs that are zero, four at a time."""
     nonzero = scratch(_NONZERO).inputs
     count = 0

@@ -1,9 +1,15 @@
-"""The policies that come with the package."""
+"""The policies that come with the package, and finding a policy by its name or path."""
 
 import functools
 import importlib.resources
+import os
 from pathlib import Path
+from typing import Any
 
+from mexitrain_env import InputError
+from mexitrain_env._internal import quote, tidy_name, user_path
+
+from .network_agent import NetworkAgent, open_policy
 from .policy import Policy
 
 # Programs give `champion.act_batch` the default features, so it must keep reading those.
@@ -16,6 +22,28 @@ def shipped_policies() -> dict[str, Path]:
     return {
         alias: policies[name] for alias, name in _ALIASES.items() if name in policies
     } | policies
+
+
+def agent_name(agent: object) -> str:
+    """A name as we spell it; empty for what is not text."""
+    return tidy_name(agent).replace("_", "-") if isinstance(agent, str) else ""
+
+
+def load_policy(policy: Any, role: str = "this") -> Policy | NetworkAgent:
+    """As `load_agent`, where only a trained network will do. No code is run to find out."""
+    if isinstance(policy, Policy | NetworkAgent):
+        return policy
+    if path := shipped_policies().get(agent_name(policy)):
+        return Policy(path)
+    if isinstance(policy, str | os.PathLike):
+        path = user_path(policy)
+        is_name = path.suffix.startswith(".py") or (path.name == policy and not path.suffix)
+        if os.path.exists(path) or not (is_name or str(policy).startswith(("cmd:", "search:"))):
+            return open_policy(path)
+    raise InputError(
+        f"{role} must be a policy, not {quote(policy)}: give one of "
+        f"{', '.join(shipped_policies())}, or a policy file, a run or a snapshot"
+    )
 
 
 @functools.cache

@@ -6,7 +6,6 @@ and gives weights with which any hand can then be scored by a sum.
 
 import functools
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -14,105 +13,87 @@ import safetensors.numpy
 from mexitrain_env._internal import (
     EVIDENCE,
     MAX_TILES,
-    SEAT_EVIDENCE,
     Array,
     Record,
+    as_int,
     gather_evidence,
     jit,
-    overwrite,
+    record,
     scratch,
 )
 
-from .hand_features import HAND_FEATURES, ROLES, SHAPES, tile_index
+from .._players.packing import floats_at
+from .._players.policy import linear, relu
+from .arithmetic import exp
+from .hand_features import ROLES, SHAPES, tile_index
 from .tile_features import TILE_FEATURES, describe_tiles
 
 BELIEF_FILE = Path(__file__).with_name("belief.safetensors")
-# The inputs and outputs of each layer.
+_SEAT_INPUTS, _TILE_INPUTS = EVIDENCE["seats"].base.itemsize // 4, TILE_FEATURES.itemsize // 4
+# The inputs and outputs of each layer, in the order in which they run and are packed.
 LAYERS = {
-    "seat": (SEAT_EVIDENCE.itemsize // 4, 96),
+    "seat": (_SEAT_INPUTS, 96),
     "shape": (96, SHAPES),
     "context": (96, 48),
-    "tile": (TILE_FEATURES.itemsize // 4, 48),
+    "tile": (_TILE_INPUTS, 48),
     "hidden": (48, 32),
     "role": (32, ROLES),
 }
-
-
-class BeliefFeatures(NamedTuple):
-    """A row for each seat of some games, and for each unplayed tile that the seat might hold."""
-
-    seats: Any
-    tiles: Any
-    owners: Any  # [tile's row]: its seat's row
-    columns: Any  # [tile's row, role]: the feature
+TILES = record(("tiles", TILE_FEATURES, MAX_TILES))
+_UNITS = record(*((name, "f4", outputs) for name, (_, outputs) in LAYERS.items()))
 
 
 @functools.cache
-def shipped_belief() -> dict[str, Array]:
-    # In float64, so that a processor's rounding is too small to change a guess.
-    return {name: w.astype(float) for name, w in safetensors.numpy.load_file(BELIEF_FILE).items()}
-
-
-def gather_features(games: Array) -> BeliefFeatures:
-    count = int(games["table"]["rules"]["num_players"].sum())
-    seats, tiles = np.empty(count, SEAT_EVIDENCE), np.empty(count * MAX_TILES, TILE_FEATURES)
-    owners, indices = np.empty((2, len(tiles)), np.int64)
-    rows = _gather(games, seats, tiles, owners, indices, np.empty(MAX_TILES, TILE_FEATURES))
-    return BeliefFeatures(
-        seats.view(np.float32).reshape(count, -1),
-        tiles.view(np.float32).reshape(len(tiles), -1)[:rows],
-        owners[:rows],
-        SHAPES + ROLES * indices[:rows, None] + np.arange(ROLES),
-    )
-
-
-def forward(network: dict[str, Any], inputs: BeliefFeatures, weights: Any) -> None:
-    """Fill `weights[seat's row, feature]`. All are NumPy's arrays or, in training, torch's."""
-
-    def layer(name: str, values: Any) -> Any:
-        return values @ network[f"{name}.weight"] + network[f"{name}.bias"]
-
-    seats = layer("seat", inputs.seats).clip(min=0)
-    tiles = (layer("tile", inputs.tiles) + layer("context", seats)[inputs.owners]).clip(min=0)
-    weights[:, :SHAPES] = layer("shape", seats)
-    weights[inputs.owners[:, None], inputs.columns] = layer(
-        "role", layer("hidden", tiles).clip(min=0)
-    )
-
-
-def feature_weights(games: Array) -> Array:
-    """The shipped network's weights, as [seat, feature], for an array of one game."""
-    inputs = gather_features(games)
-    weights = np.zeros((len(inputs.seats), HAND_FEATURES))
-    forward(shipped_belief(), inputs, weights)
-    return weights
+def shipped_belief() -> Array:
+    """The network's tensors, packed in one array."""
+    tensors = safetensors.numpy.load_file(BELIEF_FILE)
+    parts = [tensors[f"{layer}.{part}"].ravel() for layer in LAYERS for part in ("weight", "bias")]
+    return np.concatenate(parts, dtype=np.float32)
 
 
 @jit
-def log_odds(hand: Record, weights: Array) -> float:
-    total = hand.log_orders
+def weigh_features(game: Record, belief: Array, weights: Array) -> None:
+    """Run the packed network `belief`, and write `weights[seat, feature of a hand]`."""
+    table, evidence, tiles = game.table, scratch(EVIDENCE), scratch(TILES).tiles
+    gather_evidence(game, evidence)
+    count = tile_index(table.rules.highest_double + 1, 0)
+    for seat in range(table.rules.num_players):
+        describe_tiles(table, evidence, seat, tiles)
+        inputs = floats_at(evidence.seats, seat * _SEAT_INPUTS, (_SEAT_INPUTS,))
+        _forward(belief, inputs, tiles[:count], weights[seat])
+
+
+@jit
+def odds_of(hand: Record, weights: Array) -> float:
+    """How likely a described hand is, beside the seat's other possible hands."""
+    total = 0.0
     for feature in hand.features[: hand.count]:
         total += weights[feature]
-    return total
+    return hand.orders * exp(total)
 
 
 @jit
-def _gather(
-    games: Array, seats: Array, tiles: Array, owners: Array, indices: Array, room: Array
-) -> int:
-    evidence, owner, rows = scratch(EVIDENCE), 0, 0
-    for game in games:
-        table = game.table
-        gather_evidence(game, evidence)
-        for seat in range(table.rules.num_players):
-            overwrite(seats[owner], evidence.seats[seat])
-            describe_tiles(table, evidence, seat, room)
-            for high in range(table.rules.highest_double + 1):
-                for low in range(high + 1):
-                    index = tile_index(high, low)
-                    if room[index].facts.places and not table.played[high] >> low & 1:
-                        overwrite(tiles[rows], room[index])
-                        owners[rows], indices[rows] = owner, index
-                        rows += 1
-            owner += 1
-    return rows
+def _forward(belief: Array, inputs: Array, tiles: Array, weights: Array) -> None:
+    units = scratch(_UNITS)
+    seat, context, tile, hidden = units.seat[:], units.context[:], units.tile[:], units.hidden[:]
+    at = _layer(belief, as_int(0), inputs, seat)
+    relu(seat)
+    at = _layer(belief, at, seat, weights[:SHAPES])
+    tile_layers = _layer(belief, at, seat, context)
+    for index in range(len(tiles)):
+        features = floats_at(tiles, index * _TILE_INPUTS, (_TILE_INPUTS,))
+        at = _layer(belief, tile_layers, features, tile)
+        for unit in range(len(tile)):
+            tile[unit] += context[unit]
+        relu(tile)
+        at = _layer(belief, at, tile, hidden)
+        relu(hidden)
+        _layer(belief, at, hidden, weights[SHAPES + ROLES * index :][:ROLES])
+
+
+@jit
+def _layer(belief: Array, at: int, inputs: Array, out: Array) -> int:
+    """Run the layer that begins at `belief[at]`, and return where the next one does."""
+    weight = floats_at(belief, at, (len(inputs), len(out)))
+    linear(inputs, weight, belief[at + weight.size :], out)
+    return at + weight.size + len(out)

@@ -3,20 +3,15 @@
 The belief network gives each feature a weight, and a hand's weights add up to its log-odds.
 """
 
-import math
-
 from mexitrain_env._internal import (
     MAX_TILES,
-    NUMBERS,
     RACK,
-    RACK_SIZE,
     TRAIN,
     Array,
     Record,
     best_train,
     count_bits,
     fill_rack,
-    inlined,
     jit,
     places_for,
     record,
@@ -36,12 +31,13 @@ _TURN, _NUMBER, _SPARE_NUMBER, _SPARE_FITS_TRAIN, _BARE_DOUBLE, _LAST_DOUBLE = r
 )
 HAND_FEATURES = SHAPES + ROLES * MAX_TILES
 
+_SLOTS, _NUMBERS = RACK["high"].shape[0], RACK["with_number"].shape[0]
 HAND = record(
-    ("log_orders", "f8"),  # in which its tiles can have come: its log-odds by counting alone
+    ("orders", "f8"),  # in which its tiles can have come: its odds by counting alone
     ("count", "i8"),
-    ("features", "i2", 3 * RACK_SIZE + 2 * NUMBERS + 3),
+    ("features", "i2", 3 * _SLOTS + 2 * _NUMBERS + 3),
 )
-_COUNTS = record(("tiles", "u1", RACK_SIZE + 1))
+_COUNTS = record(("tiles", "u1", _SLOTS + 1))
 
 
 @jit
@@ -58,7 +54,7 @@ def describe_hand(table: Record, seat: int, tiles: Array, hand: Record) -> bool:
     orders = _count_orders(table, seat, rack)
     if orders == 0:
         return False
-    hand.log_orders, hand.count = math.log(orders), 0
+    hand.orders, hand.count = orders, 0
     best_train(rack, rack.tiles, table.ends[seat], train)
     spares, numbers, spare_numbers = rack.tiles & ~train.tiles, 0, 0
     for slot in range(count_bits(rack.tiles)):
@@ -89,10 +85,10 @@ def list_roles(game: Record, plays: Array, roles: Array) -> None:
     best_train(rack, rack.tiles, table.ends[table.seat], train)
     for index in range(len(plays)):
         _, inner, outer = unpack_play(plays[index])
-        roles[index] = _role(rack, train, tile_bit, places_for(rack, inner, outer))
+        roles[index] = _role(rack, train, tile_bit(rack, inner, outer))
 
 
-@inlined
+@jit
 def _role(rack: Record, train: Record, tile: int) -> int:
     if not tile & train.tiles:
         return _LONE_SPARE
@@ -115,7 +111,7 @@ def _count_orders(table: Record, seat: int, rack: Record) -> float:
     return orders
 
 
-@inlined
+@jit
 def _add(hand: Record, feature: int, times: int) -> None:
     for _ in range(times):
         hand.features[hand.count] = feature

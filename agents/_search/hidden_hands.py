@@ -1,20 +1,20 @@
 """Samples the hands that a seat cannot see, given how the others have played.
 
-A guess is a whole game. The first is sampled by counting alone. The rest follow by swaps of two
+A sample is a whole game. The first comes from counting alone. The rest follow by swaps of two
 hidden tiles (Metropolis sampling), so each is as frequent as the belief network finds it likely.
 """
 
-import math
 from typing import Any
 
 from mexitrain_env._internal import (
-    BONEYARD,
     GAME,
     MAX_SEATS,
     MAX_TILES,
     Array,
     Record,
     as_int,
+    child_seed,
+    copy_known,
     jit,
     random_below,
     record,
@@ -23,100 +23,117 @@ from mexitrain_env._internal import (
     unpack_play,
 )
 
-from .belief import log_odds
-from .hand_features import HAND, describe_hand
+from .belief import odds_of, weigh_features
+from .hand_features import HAND, HAND_FEATURES, describe_hand
 
+BONEYARD = MAX_SEATS  # as the owner of a place
 _FINE = 1 << 20  # `random_below` allows bounds up to 2^24
+_SETTLING_SWAPS = 200  # for each hidden hand
 
 # Each hidden tile has a place: those in hands come first, seat by seat, and then the boneyard's.
-GUESS = record(
+SAMPLE = record(
     ("game", GAME),
     ("stream", "u8"),
     ("count", "i8"),  # of places
     ("held", "i8"),  # places in hands
     ("hands", "i8"),  # how many are hidden
     ("first", "i8", MAX_SEATS + 1),  # where each of them begins
-    ("log_odds", "f8", MAX_SEATS + 1),  # by owner
     ("tiles", "i2", MAX_TILES),
     ("owners", "i1", MAX_TILES),
 )
+SAMPLER = record(
+    ("sample", SAMPLE),
+    ("odds", "f8", MAX_SEATS + 1),  # of each owner's hand
+    ("weights", "f4", (MAX_SEATS, HAND_FEATURES)),
+)
+_KNOWN = record(("games", GAME, 1))
 
 
 @jit
-def first_guess(known: Record, weights: Array, seed: Any, guess: Record) -> bool:
-    """Begin from what the mover knows. False if no game agrees with it."""
-    seat = as_int(known.table.seat)
-    if not sample_game(known, seat, seed, guess.game, guess.owners):
+def start_sampler(games: Array, seat: int, belief: Array, seed: Any, sampler: Record) -> bool:
+    """Begin from what `seat` knows of the first of `games`. False if no game agrees with that."""
+    room, sample = scratch(_KNOWN).games[:], sampler.sample
+    copy_known(games, seat, room)
+    known, table = room[0], room[0].table
+    if known.history.partial:  # a position proves nothing of what the seats lack
+        for other in range(table.rules.num_players):
+            for number in range(table.rules.highest_double + 1):
+                table.may_hold[other, number] = table.hand_sizes[other]
+    seed = child_seed(child_seed(seed, as_int(table.round)), as_int(known.history.moves))
+    if not sample_game(known, seat, seed, sample.game, sample.owners):
         return False
-    guess.stream, guess.log_odds[BONEYARD] = guess.game.seed, 0
-    list_places(guess, seat)
-    for other in range(known.table.rules.num_players):
-        guess.log_odds[other] = _weigh(guess, weights, other)
+    sample.stream = sample.game.seed
+    list_places(sample, seat)
+    weigh_features(known, belief, sampler.weights)
+    sampler.odds[BONEYARD] = 1
+    for other in range(table.rules.num_players):
+        sampler.odds[other] = _odds(sampler, other)
+    next_sample(sampler, as_int(_SETTLING_SWAPS))
     return True
 
 
 @jit
-def revise_guess(guess: Record, weights: Array, swaps: int) -> None:
-    """Propose `swaps` swaps, and shuffle the boneyard."""
-    for _ in range(swaps if guess.hands else 0):
-        a, b = propose_swap(guess)
-        seat, other = as_int(guess.owners[a]), as_int(guess.owners[b])
+def next_sample(sampler: Record, swaps: int) -> None:
+    """Propose `swaps` swaps for each hidden hand, and shuffle the boneyard."""
+    sample, odds = sampler.sample, sampler.odds
+    for _ in range(swaps * sample.hands):
+        a, b = propose_swap(sample)
+        seat, other = as_int(sample.owners[a]), as_int(sample.owners[b])
         if seat == other:
             continue
-        swap(guess, a, b)
-        ours, theirs = _weigh(guess, weights, seat), _weigh(guess, weights, other)
-        change = ours + theirs - guess.log_odds[seat] - guess.log_odds[other]
-        if roll(guess, as_int(_FINE)) < _FINE * math.exp(change):
-            guess.log_odds[seat], guess.log_odds[other] = ours, theirs
+        swap(sample, a, b)
+        ours, theirs = _odds(sampler, seat), _odds(sampler, other)
+        if roll(sample, as_int(_FINE)) * odds[seat] * odds[other] < _FINE * ours * theirs:
+            odds[seat], odds[other] = ours, theirs
         else:
-            swap(guess, a, b)
-    shuffle_boneyard(guess)
+            swap(sample, a, b)
+    shuffle_boneyard(sample)
 
 
 @jit
-def list_places(guess: Record, observer: int) -> None:
-    """Give a place to each tile of `guess.game` that `observer` cannot see."""
-    game = guess.game
-    guess.count = guess.hands = guess.first[0] = 0
+def list_places(sample: Record, observer: int) -> None:
+    """Give a place to each tile of `sample.game` that `observer` cannot see."""
+    game = sample.game
+    sample.count = sample.hands = sample.first[0] = 0
     for seat in range(game.table.rules.num_players):
         if seat != observer and game.table.hand_sizes[seat]:
             for tile in game.deck[: game.next_draw]:
                 _, high, low = unpack_play(tile)
                 if game.hands[seat, high] >> low & 1:
-                    guess.tiles[guess.count], guess.owners[guess.count] = tile, seat
-                    guess.count += 1
-            guess.hands += 1
-            guess.first[guess.hands] = guess.count
-    guess.held = guess.count
+                    sample.tiles[sample.count], sample.owners[sample.count] = tile, seat
+                    sample.count += 1
+            sample.hands += 1
+            sample.first[sample.hands] = sample.count
+    sample.held = sample.count
     for tile in game.deck[game.next_draw : game.next_draw + game.table.boneyard_size]:
-        guess.tiles[guess.count], guess.owners[guess.count] = tile, BONEYARD
-        guess.count += 1
+        sample.tiles[sample.count], sample.owners[sample.count] = tile, BONEYARD
+        sample.count += 1
 
 
 @jit
-def propose_swap(guess: Record) -> tuple[int, int]:
+def propose_swap(sample: Record) -> tuple[int, int]:
     """Each hand is picked alike, so the small hands that decide the round change fastest."""
-    hand = roll(guess, guess.hands)
-    size = guess.first[hand + 1] - guess.first[hand]
-    return guess.first[hand] + roll(guess, size), roll(guess, guess.count)
+    hand = roll(sample, sample.hands)
+    size = sample.first[hand + 1] - sample.first[hand]
+    return sample.first[hand] + roll(sample, size), roll(sample, sample.count)
 
 
 @jit
-def swap(guess: Record, a: int, b: int) -> None:
-    for owner in (guess.owners[a], guess.owners[b]):
+def swap(sample: Record, a: int, b: int) -> None:
+    for owner in (sample.owners[a], sample.owners[b]):
         if owner != BONEYARD:
-            toggle(guess.game.hands[owner], guess.tiles[a])
-            toggle(guess.game.hands[owner], guess.tiles[b])
-    guess.tiles[a], guess.tiles[b] = guess.tiles[b], guess.tiles[a]
+            toggle(sample.game.hands[owner], sample.tiles[a])
+            toggle(sample.game.hands[owner], sample.tiles[b])
+    sample.tiles[a], sample.tiles[b] = sample.tiles[b], sample.tiles[a]
 
 
 @jit
-def shuffle_boneyard(guess: Record) -> None:
-    boneyard = guess.game.deck[guess.game.next_draw :]
-    for size in range(guess.count - guess.held):
-        place = roll(guess, size + 1)
+def shuffle_boneyard(sample: Record) -> None:
+    boneyard = sample.game.deck[sample.game.next_draw :]
+    for size in range(sample.count - sample.held):
+        place = roll(sample, size + 1)
         boneyard[size] = boneyard[place]
-        boneyard[place] = guess.tiles[guess.held + size]
+        boneyard[place] = sample.tiles[sample.held + size]
 
 
 @jit
@@ -128,15 +145,15 @@ def toggle(hand: Array, tile: int) -> None:
 
 
 @jit
-def roll(guess: Record, bound: int) -> int:
-    guess.stream, number = random_below(guess.stream, bound)
+def roll(sample: Record, bound: int) -> int:
+    sample.stream, number = random_below(sample.stream, bound)
     return number
 
 
 @jit
-def _weigh(guess: Record, weights: Array, owner: int) -> float:
+def _odds(sampler: Record, owner: int) -> float:
     if owner == BONEYARD:
-        return 0.0
-    hand = scratch(HAND)
-    possible = describe_hand(guess.game.table, owner, guess.game.hands[owner], hand)
-    return log_odds(hand, weights[owner]) if possible else -math.inf
+        return 1.0
+    game, hand = sampler.sample.game, scratch(HAND)
+    possible = describe_hand(game.table, owner, game.hands[owner], hand)
+    return odds_of(hand, sampler.weights[owner]) if possible else 0.0

@@ -1,52 +1,161 @@
-"""`search`: the champion, checking its best few moves by playing the round out on likely hands."""
+"""`Search`: a policy that checks its best few moves by playing the round out on likely hands."""
+
+import functools
+import hashlib
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mexitrain_env._internal import Array, CompiledAgent, check_int
+import mexitrain_env
+from mexitrain_env import Game, Move, Tile, View
+from mexitrain_env._internal import (
+    MAX_MOVES,
+    Array,
+    CompiledAgent,
+    check_int,
+    require_turn,
+    state_of,
+)
 
-from .._players.policy import Policy
-from .lookahead import Lookahead
+from .._players.network_agent import NetworkAgent
+from .._players.packing import pack_networks
+from .._players.policy import Policy, file_of, new_workspace, score_game
+from .._players.shipped import champion, load_policy, shipped_policies
+from .belief import shipped_belief
+from .entry_points import choose_move, price_moves
+from .samples import chances_of, sample_games
 
-DEFAULT_BUDGET = 15_000  # see `Lookahead.work`
+DEFAULT_BUDGET = 15_000
 MAX_BUDGET = 10**8
+COST_BUDGETS = 8  # costs get this many budgets, since every move is played out
+MASTER_POLICY = "champion-v2"
+MASTER_PLAY_OUTS = "champion-v1"  # nearly as strong, and three times as many play-outs in the time
+MASTER_BUDGET = DEFAULT_BUDGET
 
-_NEAR_THE_END = 8  # tiles in the smallest hand; before that, play-outs are long and tell little
-_CANDIDATES = 4
-_DOUBT = 1.5  # a move is tried until it trails the best by this many standard errors
-_TRIFLE = 0.1  # in pips; or until it could gain no more than this
+
+class Cost(NamedTuple):
+    """The margin that a move loses in this round, and half the width of its 95% interval."""
+
+    pips: float
+    pips_ci: float
+
+    def __str__(self) -> str:
+        return f"{self.pips:.1f} ± {self.pips_ci:.1f}" if self.pips_ci else "best"
 
 
 class Search(CompiledAgent):
-    """Its choice depends only on the view, the seed and the budget."""
+    """An agent that improves on `policy` by playing its best few moves out on likely hidden hands.
 
-    def __init__(self, policy: Policy, budget: int, seed: int | None = None) -> None:
+    `policy` is a policy, or the name, file or run of one. A stock policy plays its own seat in the
+    play-outs; for any other, the champion does. `budget` limits the work for one decision, and one
+    unit is the cost of scoring one move with the policy. Every answer depends only on the view,
+    the budget and `seed`. `sha256` is a hash of the policy, the budget and this release.
+    """
+
+    _for_match = False
+
+    def __init__(
+        self, policy: Any = "champion", budget: int = DEFAULT_BUDGET, seed: int | None = 0
+    ) -> None:
         super().__init__(seed)
-        self._policy = policy
         self._budget = check_int("the budget of search", budget, 1, MAX_BUDGET)
-        self.sha256 = policy.sha256
+        self._policy: Policy | NetworkAgent = load_policy(policy, "what search runs over")
+        if not isinstance(self._policy, Policy):
+            # Its logits need a view, and an agent with an `act` of its own is shown views.
+            vars(self)["act"] = self._act_on_view
+        file = file_of(self._play_out_policy())
+        self._weights = np.frombuffer(bytearray(pack_networks(file)), np.float32)
+        self._features = file.features
+        parts = repr(self), getattr(self._policy, "sha256", ""), mexitrain_env.__version__
+        self.sha256 = hashlib.sha256(repr(parts).encode() + self._weights.tobytes()).hexdigest()
 
     def __repr__(self) -> str:
         return f"search:{self._budget}"
 
-    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
-        self._policy._choose(games, rows, streams, moves)  # noqa: SLF001
-        for row in rows:
-            table = games["table"][row]
-            near_the_end = (
-                table["hand_sizes"][: table["rules"]["num_players"]].min() <= _NEAR_THE_END
-            )
-            # The moves that an app gave may break our rules, so they cannot be played out.
-            if near_the_end and not table["given_moves"]:
-                look = Lookahead(self._policy, games, row, streams[row, table["seat"]])
-                moves[row] = look.codes[self._race(look)]
+    def costs(self, view: View) -> dict[Move, Cost]:
+        """What each legal move loses beside the best, in pips of this round, cheapest first.
 
-    def _race(self, look: Lookahead) -> int:
-        candidates = np.argsort(-look.logits, kind="stable")[:_CANDIDATES].tolist()
-        has_budget = True
-        while True:
-            best = look.best(candidates)
-            gains = {move: look.gain(move, best) for move in candidates}
-            rivals = [m for m, gain in gains.items() if gain.mean + _DOUBT * gain.error > _TRIFLE]
-            if not (rivals and has_budget):
-                return best
-            has_budget = look.play_out([best, *rivals], self._budget)
+        A cost has `pips`, and `pips_ci`, half the width of its 95% interval. This takes up to eight
+        times the budget. There are no costs where an app gave moves that our rules cannot play out.
+        """
+        require_turn(view)
+        space, costs = new_workspace(self._features), np.empty(2 * MAX_MOVES)
+        count = price_moves(
+            state_of(view),
+            self._policy.logits(view).astype(np.float32),
+            self._weights,
+            shipped_belief(),
+            self._seed,
+            COST_BUDGETS * self._budget,
+            costs,
+            space.position,
+            space.moves,
+        )
+        found = zip(view.legal_moves, costs.reshape(-1, 2)[:count].tolist(), strict=False)
+        return {move: Cost(*cost) for move, cost in sorted(found, key=lambda pair: pair[1])}
+
+    def sample_games(self, view: View, count: int = 100) -> list[Game]:
+        """Games that the view's seat cannot tell from the real one.
+
+        Unlike those of `view.sample_game`, they favour hands that explain how the others have
+        played. Each comes as often as it is likely, so they need no weights.
+        """
+        return sample_games(view, count, self._seed)
+
+    def beliefs(self, view: View) -> dict[Tile, tuple[float, ...]]:
+        """For each unseen tile, the chance that each seat holds it, and then the boneyard."""
+        return chances_of(view, self._seed)
+
+    @property
+    def _seed(self) -> np.uint64:
+        return self._streams[0, 0]
+
+    def _play_out_policy(self) -> Policy:
+        return self._policy if isinstance(self._policy, Policy) else champion()
+
+    def _act_on_view(self, view: View) -> Move:
+        require_turn(view)
+        logits = self._policy.logits(view).astype(np.float32)
+        return view.legal_moves[self._choice(state_of(view), logits, self._seed)]
+
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        assert isinstance(self._policy, Policy)
+        for row in rows.tolist():
+            game = games[row : row + 1]
+            codes, logits = score_game(self._policy, game)
+            moves[row] = codes[self._choice(game, logits, streams[row, game["table"]["seat"][0]])]
+
+    def _choice(self, games: Array, logits: Array, seed: np.uint64) -> int:
+        space = new_workspace(self._features)
+        return choose_move(
+            games,
+            logits,
+            self._weights,
+            shipped_belief(),
+            seed,
+            self._budget,
+            self._for_match,
+            space.position,
+            space.moves,
+        )
+
+
+class Master(Search):
+    """The strongest player that we have. Once a match has standings, it plays to win that."""
+
+    _for_match = True
+
+    def __init__(self, budget: int = MASTER_BUDGET, seed: int | None = 0) -> None:
+        super().__init__(MASTER_POLICY, budget, seed)
+
+    def __repr__(self) -> str:
+        return "master"
+
+    def _play_out_policy(self) -> Policy:
+        return Policy(shipped_policies()[MASTER_PLAY_OUTS])
+
+
+@functools.cache
+def master() -> Master:
+    """The one that prices moves for people."""
+    return Master()

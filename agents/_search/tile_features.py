@@ -1,7 +1,6 @@
 """The belief network's inputs for each tile that a seat might hold."""
 
 from mexitrain_env._internal import (
-    EVIDENCE_KINDS,
     Array,
     Record,
     clear,
@@ -19,6 +18,7 @@ from mexitrain_env._internal import (
 
 from .hand_features import tile_index
 
+_KINDS = 14  # of evidence; features v2 have frozen them
 _TILE_FACTS = floats(
     "score",
     "high",
@@ -33,9 +33,7 @@ _TILE_FACTS = floats(
     "most_left",
     "doubles_left",
 )
-TILE_FEATURES = record(
-    ("ever", "f4", EVIDENCE_KINDS), ("lately", "f4", EVIDENCE_KINDS), ("facts", _TILE_FACTS)
-)
+TILE_FEATURES = record(("ever", "f4", _KINDS), ("lately", "f4", _KINDS), ("facts", _TILE_FACTS))
 
 
 @jit

@@ -1,4 +1,4 @@
-"""The champion's opinions: a hint on one position, and a review of a seat's whole match."""
+"""A hint on one position, and a review of a seat's whole match. `master` prices the moves."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,14 +8,14 @@ from rich.text import Text
 from mexitrain_env import Move, View
 
 from .._players.shipped import champion
-from .._search.costs import FULL_BUDGET, Cost, move_costs
+from .._search.search import MASTER_BUDGET, Cost, Master, master
 from .board import laid_tile, move_label
 from .progress import progress_bar
 from .screen import flow
 from .timeline import Timeline
 
 REVIEW_LENGTH = 10
-_GLANCE = FULL_BUDGET // 20  # the budget for a first look at each choice
+_GLANCE = MASTER_BUDGET // 20  # the budget for a first look at each choice
 _SUSPECTS = 2 * REVIEW_LENGTH  # the choices that then get the full budget
 
 
@@ -38,7 +38,7 @@ def hint_lines(view: View, width: int) -> list[Text]:
         return Text.assemble(f"{number}) ", move_label(move, view.seat), (f" {verdict}", "bold"))
 
     ranking = [item(move, f"{odds:.0%}") for move, odds in champion().rank(view)]
-    costs = [item(move, str(cost)) for move, cost in move_costs(view).items()]
+    costs = [item(move, str(cost)) for move, cost in master().costs(view).items()]
     train = [laid_tile(move) for move in view.best_train()]
     return [
         *flow(ranking, width, "Champion:   ", gap="   "),
@@ -58,13 +58,13 @@ def choices_of(timeline: Timeline, seat: int) -> Iterator[Choice]:
 def find_mistakes(choices: list[Choice]) -> list[Mistake]:
     """The costliest choices first, without those whose interval includes 0."""
     suspects = min(len(choices), _SUSPECTS)
-    total, spent = len(choices) * _GLANCE + suspects * FULL_BUDGET, 0
+    total, spent = len(choices) * _GLANCE + suspects * MASTER_BUDGET, 0
     with progress_bar(brief=True) as show:
         # The second look has its own seed, so that the luck that made a suspect does not count.
-        for seed, budget in enumerate((_GLANCE, FULL_BUDGET), 1):
-            found = []
+        for seed, budget in enumerate((_GLANCE, MASTER_BUDGET), 1):
+            search, found = Master(budget, seed), []
             for choice in choices:
-                costs = move_costs(choice.view, budget, seed)
+                costs = search.costs(choice.view)
                 found.append(Mistake(choice, next(iter(costs)), costs[choice.played]))
                 spent += budget
                 show(spent / total, "playing the choices out")

@@ -12,7 +12,7 @@ from mexitrain_env._internal import (
 )
 
 from .._players.shipped import champion
-from .._search.costs import Cost, move_costs
+from .._search.search import Cost, master
 
 USUAL_START = 12
 _HIGHEST = NUMBERS - 1
@@ -34,7 +34,7 @@ def advise_position(path: PathLike, start: int | None) -> list[str]:
     with blame(path):
         view = View.from_json(fields) if "history" in fields else View.from_position(fields)
         require_turn(view)
-    odds, costs = dict(champion().rank(view)), move_costs(view)
+    odds, costs = dict(champion().rank(view)), master().costs(view)
     note = "Pips lost are averages over likely hidden hands, with 95% intervals."
     return [
         f"{'move':10}{'champion':>8}  {'pips lost' if costs else ''}".rstrip(),

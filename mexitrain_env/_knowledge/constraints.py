@@ -28,7 +28,7 @@ _EARLIEST = record(("number", "i2", (MAX_SEATS + 1, NUMBERS)), ("double", "i2", 
 
 @jit
 def gather_constraints(known: Record, seat: int, constraints: Record) -> None:
-    """Fill `constraints` from the public part of the game `known`, and the hand of `seat`."""
+    """Fill `constraints` from the game `known`: the hand of `seat`, and any other that it shows."""
     table, earliest = known.table, scratch(_EARLIEST)
     clear(earliest)
     constraints.size = constraints.taken = 0
@@ -44,8 +44,10 @@ def gather_constraints(known: Record, seat: int, constraints: Record) -> None:
     for high in range(table.rules.highest_double + 1):
         for low in range(high + 1):
             if not table.played[high] >> low & 1:
-                owners = 1 << seat if known.hands[seat, high] >> low & 1 else ~(1 << seat)
-                _note_tile(constraints, earliest, high, low, owners, 0, end)
+                owners = 0
+                for other in range(table.rules.num_players):
+                    owners |= (known.hands[other, high] >> low & 1) << other
+                _note_tile(constraints, earliest, high, low, owners or ~(1 << seat), 0, end)
 
 
 @jit

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from numba.core import codegen
 
-from mexitrain_agents._search.lookahead import _try_moves
+from mexitrain_agents._search.entry_points import choose_move
 from mexitrain_env._compiler.cache import fingerprint
 from mexitrain_env._compiler.jit import jit
 
@@ -84,11 +84,11 @@ def test_a_full_disk_only_costs_a_compile(cache, monkeypatch):
 def test_every_process_agrees_on_the_key():
     program = (
         "from mexitrain_env._compiler.cache import fingerprint;"
-        "from mexitrain_agents._players.lookahead import _try_moves as f;"
+        "from mexitrain_agents._search.entry_points import choose_move as f;"
         "print(fingerprint(f.py_func))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.strip() == fingerprint(_try_moves.py_func)
+    assert printed.strip() == fingerprint(choose_move.py_func)
 
 
 def test_running_without_the_compiler_is_refused_in_one_line():

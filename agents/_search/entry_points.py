@@ -1,0 +1,135 @@
+"""A whole decision in compiled code, which Python and WebAssembly both call.
+
+`games[0]` is the game, and `logits` are the policy's for its legal moves. `weights` are the packed
+policy that plays the seat in the play-outs, and `position` and `moves` are room for its features.
+"""
+
+from typing import Any
+
+from mexitrain_env._internal import (
+    GAME,
+    MAX_MOVES,
+    MOVE_LIST,
+    Array,
+    Record,
+    as_int,
+    game_moves,
+    jit,
+    margin,
+    record,
+    scratch,
+)
+
+from .._players.packing import network_in, workspace_in
+from .hidden_hands import SAMPLER, next_sample, start_sampler
+from .play_outs import effort, play_out
+from .race import MOST_TRIED, RACE, cost, enter_result, leader, start_race, unsettled
+from .standings import has_standings, match_value
+
+_NEAR_THE_END = 8  # tiles in the smallest hand; before that, play-outs are long and tell little
+_CANDIDATES = 4
+_SAMPLES_A_STEP = 16
+_SWAPS_A_SAMPLE = 6  # for each hidden hand
+_SWAP_WORK = 0.3  # beside the policy's scoring of one move
+
+_BEST_MARGIN, _BEST_CHANCE, _COSTS = range(3)  # what a race is run for
+_LOGITS = record(("logits", "f4", MAX_MOVES))
+
+
+@jit
+def choose_move(
+    games: Array,
+    logits: Array,
+    weights: Array,
+    belief: Array,
+    seed: Any,
+    budget: int,
+    for_match: bool,
+    position: Array,
+    moves: Array,
+) -> int:
+    """The chosen move's place among the legal moves."""
+    table, race, near_the_end = games[0].table, scratch(RACE), False
+    for seat in range(table.rules.num_players):
+        near_the_end |= table.hand_sizes[seat] <= _NEAR_THE_END
+    start_race(race, logits[: _count_moves(games[0])], _CANDIDATES if near_the_end else 1)
+    aim = _BEST_CHANCE if for_match and has_standings(games[0]) else _BEST_MARGIN
+    _run(race, aim, games, weights, belief, seed, budget, position, moves)
+    return as_int(race.indices[leader(race)])
+
+
+@jit
+def price_moves(
+    games: Array,
+    logits: Array,
+    weights: Array,
+    belief: Array,
+    seed: Any,
+    budget: int,
+    costs: Array,
+    position: Array,
+    moves: Array,
+) -> int:
+    """Write each legal move's pips and pips_ci in turn to `costs`.
+
+    Return the count of moves, or 0 if they cannot be played out.
+    """
+    race = scratch(RACE)
+    start_race(race, logits[: _count_moves(games[0])], as_int(MOST_TRIED))
+    if not _run(race, as_int(_COSTS), games, weights, belief, seed, budget, position, moves):
+        return 0
+    best = leader(race)
+    for move in range(race.count):
+        at = 2 * race.indices[move]
+        costs[at], costs[at + 1] = cost(race, move, best)
+    return race.count
+
+
+@jit
+def _count_moves(game: Record) -> int:
+    return game_moves(game, scratch(MOVE_LIST).codes)
+
+
+@jit
+def _run(
+    race: Record,
+    aim: int,
+    games: Array,
+    weights: Array,
+    belief: Array,
+    seed: Any,
+    budget: int,
+    position: Array,
+    moves: Array,
+) -> bool:
+    """Play moves out until the race is settled or the budget spent. False if none can be."""
+    if games[0].table.given_moves:  # an app's moves may break our rules
+        return False
+    running = unsettled(race, aim == _COSTS)
+    if not running:
+        return True
+    sampler, end, seat = scratch(SAMPLER), scratch(GAME), as_int(games[0].table.seat)
+    if not start_sampler(games, seat, belief, seed, sampler):
+        return False
+    sample, codes = sampler.sample, scratch(MOVE_LIST).codes
+    game_moves(sample.game, codes)
+    space = workspace_in(position, moves, scratch(_LOGITS).logits[:])
+    network, work = network_in(weights, sample.game, space), 0.0
+    swaps = _SWAPS_A_SAMPLE * sample.hands
+    sample_work = swaps * _SWAP_WORK * effort(sample.held // max(sample.hands, 1))
+    while running:
+        for _ in range(_SAMPLES_A_STEP):
+            next_sample(sampler, as_int(_SWAPS_A_SAMPLE))
+            work += sample_work
+            for move in range(race.tried):
+                if work >= budget:
+                    return True
+                if running >> move & 1:
+                    code = as_int(codes[race.indices[move]])
+                    work += play_out(network, space, sample.game, code, end)
+                    value = (
+                        match_value(end, seat) if aim == _BEST_CHANCE else (margin(end, seat), 1.0)
+                    )
+                    enter_result(race, running, move, *value)
+        running = unsettled(race, aim == _COSTS)
+    return True

@@ -1,0 +1,72 @@
+"""The search's samples as users see them: as games, and as the chances of who holds each tile."""
+
+import copy
+import random
+from typing import Any
+
+import numpy as np
+
+from mexitrain_env import Game, InputError, Tile, View
+from mexitrain_env._internal import (
+    GAME,
+    Array,
+    check_int,
+    jit,
+    quote,
+    scratch,
+    state_of,
+)
+
+from .belief import shipped_belief
+from .hidden_hands import SAMPLER, next_sample, start_sampler
+
+MAX_GAMES = 100_000
+_SAMPLES = 4000  # behind each chance
+_SWAPS_A_CHANCE, _SWAPS_A_GAME = 10, 60  # for each hidden hand; games should differ throughout
+
+
+def sample_games(view: View, count: int, seed: Any) -> list[Game]:
+    samples = _sample_hands(view, check_int("count", count, 0, MAX_GAMES), _SWAPS_A_GAME, seed)
+    # `sample_game` finds an order of the deck for the hands that it is shown.
+    shown, rng, games = copy.deepcopy(view), random.Random(int(seed)), []
+    hands = state_of(shown)["hands"][0, : view.rules.num_players]
+    for sample in samples:
+        last, hands[:] = hands.copy(), sample
+        try:
+            games.append(shown.sample_game(rng.getrandbits(64)))
+        except InputError:  # swaps check each hand's limits, but not every order of the draws
+            hands[:] = last
+            games.append(shown.sample_game(rng.getrandbits(64)))
+    return games
+
+
+def chances_of(view: View, seed: Any) -> dict[Tile, tuple[float, ...]]:
+    hands, chances = _sample_hands(view, _SAMPLES, _SWAPS_A_CHANCE, seed), {}
+    for tile in view.unseen:
+        high, low = tile
+        held = (hands[:, :, high] >> low & 1).sum(0).tolist()
+        chances[tile] = tuple(count / _SAMPLES for count in (*held, _SAMPLES - sum(held)))
+    return chances
+
+
+def _sample_hands(view: View, count: int, swaps: int, seed: Any) -> Array:
+    """As [sample, seat, number]."""
+    if not isinstance(view, View):
+        raise InputError(f"search needs a View, from game.view(seat), not {quote(view)}")
+    hands = np.empty((count, view.rules.num_players, GAME["hands"].shape[1]), np.int32)
+    if not _fill(state_of(view), view.seat, shipped_belief(), seed, swaps, hands):
+        raise InputError("no deal could give this view: the hidden tiles do not fit the play")
+    return hands
+
+
+@jit
+def _fill(games: Array, seat: int, belief: Array, seed: Any, swaps: int, hands: Array) -> bool:
+    sampler = scratch(SAMPLER)
+    if not start_sampler(games, seat, belief, seed, sampler):
+        return False
+    for row in range(len(hands)):
+        next_sample(sampler, swaps)
+        for other in range(hands.shape[1]):
+            for number in range(hands.shape[2]):
+                hands[row, other, number] = sampler.sample.game.hands[other, number]
+    return True
