@@ -96,9 +96,10 @@ def _fields_of(record: np.dtype[Any], prefix: str = "", start: int = 0) -> dict[
 
 
 def _option(name: str, default: Any) -> dict[str, Any]:
+    """The engine takes a choice as its index, so no comes before yes."""
     option = {"name": name, "default": default}
     if name in LIMITS:
         return option | dict(zip(("low", "high"), LIMITS[name], strict=True))
     if name in CHOICES or name in FLAGS:
-        return option | {"choices": CHOICES.get(name, (True, False))}
+        return option | {"choices": CHOICES.get(name, (False, True))}
     return option
