@@ -11,7 +11,7 @@ from ._formats.onnx_file import stock_onnx
 from ._formats.policy_file import PolicyFile, pack_policy, with_chickenfoot
 from ._formats.runs import latest_snapshot, policy_paths, snapshot_paths
 from ._formats.writing import check_outputs, write_output
-from ._loading import load_policy
+from ._loading import is_search, load_agent, load_policy
 from ._players.network_agent import NetworkAgent, OnnxPolicy, policy_in
 from ._players.policy import Policy, file_of
 from ._players.shipped import shipped_policies
@@ -32,7 +32,7 @@ def export(
     """Write a policy for use elsewhere, as `mexitrain export` does, and return where it went.
 
     source: a policy or its name, a policy file, a snapshot, or a run, whose newest snapshot is
-        taken. Your own network exports only as ONNX.
+        taken. Your own network exports only as ONNX. "js" also takes `master` or another search.
     out: the file to write, or the folder for "js".
     format: "safetensors", "onnx", "js" or "html"; by default, as `out` ends.
     chickenfoot: another policy, to play in the place of `source` under those rules.
@@ -43,13 +43,18 @@ def export(
     form = usual if format is None else check_choice("format", tidy_name(str(format)), FORMATS)
     if out is not None and form != "js" and (form == "onnx") != (ending == "onnx"):
         raise InputError(f"{out} could not be loaded: a name ends in .onnx if the file is ONNX")
-    overwrite, policy = check_bool("overwrite", overwrite), _newest(source)
+    overwrite, folder = check_bool("overwrite", overwrite), os.fspath(out or "opponent")
+    if is_search(source):
+        if form != "js" or chickenfoot is not None:
+            raise InputError(f"{source} is a search, which exports only as js, and on its own")
+        return write_module(load_agent(source), folder, overwrite)
+    policy = _newest(source)
     if chickenfoot is not None:
         policy = Policy(
             with_chickenfoot(_stock(policy), _stock(load_policy(chickenfoot, "chickenfoot")))
         )
     if form == "js":
-        return write_module(Policy(_stock(policy)), os.fspath(out or "opponent"), overwrite)
+        return write_module(Policy(_stock(policy)), folder, overwrite)
     out = f"policy.{form}" if out is None else out
     check_outputs([out], overwrite, *_files_of(source), *_files_of(chickenfoot))
     if form == "onnx":

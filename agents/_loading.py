@@ -69,6 +69,10 @@ def is_class_name(agent: object) -> bool:
     return names_class(agent) and not _search_in(agent)
 
 
+def is_search(agent: object) -> bool:
+    return isinstance(agent, Search) or bool(_search_in(agent)) or agent_name(agent) == "master"
+
+
 def is_built_in(agent: object) -> bool:
     """Whether this is a name that reads no user's file, and so always means the same."""
     if search := _search_in(agent):
