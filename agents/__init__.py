@@ -5,6 +5,7 @@ from ._arena.play_out import play_out
 from ._arena.tournament import Standing, Tournament, tournament
 from ._export import export
 from ._formats.records import MatchRecord, read_records, record_line
+from ._judge.judging import judge
 from ._loading import load_agent
 from ._outside.faults import BotError
 from ._players.policy import Policy
@@ -22,6 +23,7 @@ __all__ = [
     "Tournament",
     "evaluate",
     "export",
+    "judge",
     "load_agent",
     "play_out",
     "read_records",

@@ -16,7 +16,17 @@ from .._formats.streams import forgiving_streams
 from .._formats.text import LONGEST_MESSAGE, printable, warn
 from ._ctrl_c import INTERRUPTED, second_ctrl_c_quits
 
-COMMANDS = ("train", "evaluate", "tournament", "export", "play", "replay", "advise", "serve")
+COMMANDS = (
+    "train",
+    "evaluate",
+    "judge",
+    "tournament",
+    "export",
+    "play",
+    "replay",
+    "advise",
+    "serve",
+)
 FAILED, BAD_INPUT = 1, 2
 
 

@@ -1,0 +1,1 @@
+"""`judge`: where a bot's choices lose pips, beside the champion's."""
