@@ -127,13 +127,20 @@ def chart(subject: str, rows: int, draw: Callable[[Figure], None]) -> str:
 
 
 def bars(
-    axes: Axes, estimates: list[tuple[float, float]], even: float, possible: tuple[float, float]
+    axes: Axes,
+    estimates: list[tuple[float, float]],
+    even: float,
+    possible: tuple[float, float],
+    better: int = 1,
 ) -> None:
-    """A bar from `even` to each value. An interval stops at what is `possible`, if it is known."""
+    """A bar from `even` to each value. An interval stops at what is `possible`, if it is known.
+
+    `better` is the sign of the good side.
+    """
     values, widths = np.nan_to_num(np.array(estimates).T, nan=np.nan, posinf=np.nan)
     reach = abs(np.clip([values - widths, values + widths], *possible) - values)
     values = np.nan_to_num(values, nan=even)
-    colours = [_AHEAD if value > even else _BEHIND for value in values]
+    colours = [_AHEAD if better * (value - even) > 0 else _BEHIND for value in values]
     axes.barh(range(len(values)), values - even, 0.6, even, xerr=reach, color=colours, capsize=3)
     axes.use_sticky_edges = False
     axes.axvline(even, color=_MUTED, linewidth=1)

@@ -20,7 +20,7 @@ def tables(result: Judgement) -> list[Cells]:
     margin = [
         ["", "Pips a round"],
         ["The champion's margin", champions],
-        ["Lost by other moves", with_interval(result.loss, result.loss_ci, ".2f")],
+        ["Lost by differing from it", with_interval(result.loss, result.loss_ci, ".2f")],
         ["This agent's margin", with_interval(result.margin, result.margin_ci, "+.2f")],
     ]
     kinds, stages = ([[by, "Pips lost a round", "Moves"]] for by in ("Kind of choice", "Stage"))
@@ -40,18 +40,22 @@ def judgement_html(result: Judgement, interrupted: bool) -> bytes:
 
     def plot(figure: Any) -> None:
         parts = {"By kind of choice": result.losses, "By stage": result.losses_by_stage}
-        for axes, title in zip(figure.subplots(1, 2, sharex=True), parts, strict=True):
-            gains = [(-loss.pips, loss.pips_ci) for loss in parts[title].values()]
-            bars(axes, gains, 0, (-math.inf, math.inf))
+        plots = figure.subplots(2, sharex=True, height_ratios=[*map(len, parts.values())])
+        for axes, (title, losses) in zip(plots, parts.items(), strict=True):
+            estimates = [(loss.pips, loss.pips_ci) for loss in losses.values()]
+            bars(axes, estimates, 0, (-math.inf, math.inf), better=-1)
             axes.set_title(title, loc="left", fontsize=11)
-            axes.set_yticks(range(len(gains)), list(parts[title]))
-            axes.set(xlabel="Pips a round, beside the champion", ylim=(len(gains) - 0.5, -0.5))
+            axes.set_yticks(range(len(losses)), list(losses))
+            axes.invert_yaxis()
+        axes.set_xlabel("Pips lost a round, beside the champion")
 
+    margin, *details = map(table, tables(result))
     body = f"""<p>{"Interrupted: " * interrupted}{escaped(describe_run(result))}.</p>
-{chart("Pips gained and lost", len(result.losses), plot)}
+{margin}
+{chart("Pips lost", len(result.losses) + len(result.losses_by_stage), plot)}
 <p>Each move unlike the champion's is played out beside it, on hidden tiles that fit the opponents'
 real play. The kinds add up to the whole loss, and so do the stages. The middle begins when some
 hand is down to two thirds of its size, and the ending at one third. Each ± is a 95% interval.</p>
-{"<br>".join(map(table, tables(result)))}"""
+{"<br>".join(details)}"""
     hashes = {result.agent: result.agent_sha256, result.against: result.against_sha256}
     return page("Where the pips go", body, result.rules, hashes)
