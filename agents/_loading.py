@@ -90,7 +90,7 @@ def stand_in(agent: str) -> Agent | None:
 def _make(agent: Any) -> Agent:
     if isinstance(agent, type):
         return make_bot(agent)
-    if not _is_name(agent):
+    if not isinstance(agent, str | os.PathLike):
         raise InputError(
             "an agent is a name, a path, or a class or object with act(view) or "
             f"act_batch(observation), not {quote(agent)}"
@@ -98,7 +98,7 @@ def _make(agent: Any) -> Agent:
     if command := command_of(agent):
         return Program(command)
     if is_class_name(agent):
-        return make_bot(find_class(agent))
+        return make_bot(find_class(str(agent)))
     if search := _search_in(agent):
         given = {"budget": search["budget"] or DEFAULT_BUDGET}
         budget = tidy_fields(given, {"budget": int}, "setting")["budget"]
@@ -124,10 +124,6 @@ def _search_in(agent: object) -> re.Match[str] | None:
     search = _SEARCH.fullmatch(agent) if isinstance(agent, str) else None
     if search and names_class(agent) and not is_built_in(search["policy"]):
         module = search.string.rpartition(":")[0]
-        if PathFinder.find_spec(module, [os.getcwd(), *sys.path]):
+        if module.isidentifier() and PathFinder.find_spec(module, [os.getcwd(), *sys.path]):
             return None
     return search
-
-
-def _is_name(agent: object) -> bool:
-    return isinstance(agent, str | os.PathLike)

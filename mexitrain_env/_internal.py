@@ -35,7 +35,7 @@ from ._envs.batch_agents import StatelessAgent, as_agent
 from ._envs.observations.observer import Observer
 from ._envs.observations.parts import read_kinds
 from ._envs.seating import player_for
-from ._features.columns import FEATURE_BOUND, floats
+from ._features.columns import floats
 from ._features.critic import SECRETS, describe_secrets
 from ._features.registry import DEFAULT_FEATURES, FEATURES, Features, describe
 from ._features.v1.describe import oldest_double, public_ends_for

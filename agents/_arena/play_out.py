@@ -1,6 +1,7 @@
 """Finishes the rounds of many games, for searches."""
 
 import functools
+import os
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +13,6 @@ from mexitrain_env._internal import (
     Array,
     Batch,
     Player,
-    as_agent,
     check_games,
     check_seed,
     is_list,
@@ -41,9 +41,8 @@ def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Arra
     sources = list(agent) if is_list(agent) else [agent]
     if is_list(agent) and len(sources) != seats:
         raise InputError(f"give one agent, or a list of {seats}, by seat; not {len(sources)}")
-    distinct = {id(source): source for source in sources}
-    seating = np.resize([list(distinct).index(id(source)) for source in sources], seats)
-    agents = [_load(source, seed) for source in distinct.values()]
+    agents = [_load(source, seed ^ index) for index, source in enumerate(sources)]
+    seating = np.arange(seats) % len(agents)
     players: list[Any] = [player_for(each, rule_sets) for each in agents]
     batch = Batch(rule_sets, len(games), players)
     batch.seating[:] = seating
@@ -58,9 +57,9 @@ def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Arra
 
 
 def _load(source: Any, seed: int) -> Agent:
-    if is_built_in(source):
-        return _built_in(source)
-    return load_agent(source, seed if as_agent(source) is None else None)
+    if not isinstance(source, str | os.PathLike | type):
+        return load_agent(source)
+    return _built_in(source) if is_built_in(source) else load_agent(source, seed)
 
 
 @functools.lru_cache(maxsize=16)

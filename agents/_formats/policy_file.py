@@ -6,18 +6,9 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import (
-    DEFAULT_FEATURES,
-    FEATURE_BOUND,
-    FEATURES,
-    Array,
-    Features,
-    PathLike,
-    blame,
-)
+from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, Array, Features, PathLike, blame
 
 from .tensor_file import pack_tensors, part_of, read_tensors
-from .writing import write_atomically
 
 POLICY_FORMAT = "mexitrain-policy"
 POLICY_VERSION = 1
@@ -89,10 +80,6 @@ def pack_policy(file: PolicyFile) -> bytes:
     return pack_tensors(file.weights, POLICY_HEADING | file.about)
 
 
-def write_policy(path: PathLike, weights: dict[str, Array], about: dict[str, Any]) -> None:
-    write_atomically(path, pack_policy(PolicyFile(weights, about, sha256="")))
-
-
 def read_policy(path: PathLike) -> PolicyFile:
     file = PolicyFile(*read_tensors(path, POLICY_FORMAT, POLICY_VERSION, MAX_POLICY_BYTES))
     with blame(path):
@@ -109,15 +96,15 @@ def check_weights(file: PolicyFile) -> None:
             raise InputError(f"its layers have widths {widths}; allowed: 1 to {MAX_WIDTH}")
         if not all(w.dtype == np.float32 and np.isfinite(w).all() for w in network.values()):
             raise InputError("its weights are not all finite float32 numbers")
-        if _highest_logit(network) > float(np.finfo(np.float32).max):
+        if _highest_logit(network, file.features.bound) > float(np.finfo(np.float32).max):
             raise InputError("its weights are so large that a move's score could overflow")
 
 
-def _highest_logit(network: dict[str, Array]) -> float:
+def _highest_logit(network: dict[str, Array], largest_input: float) -> float:
     """A bound on every number that the network can compute."""
     size = {name: np.abs(tensor, dtype=float) for name, tensor in network.items()}
-    situation = size["position.weight"].sum(1) * FEATURE_BOUND + size["position.bias"]
+    situation = size["position.weight"].sum(1) * largest_input + size["position.bias"]
     first = size["context.weight"] @ situation + size["context.bias"]
-    first += size["move.weight"].sum(1) * FEATURE_BOUND
+    first += size["move.weight"].sum(1) * largest_input
     second = size["hidden.weight"] @ first + size["hidden.bias"]
     return max(layer.max() for layer in (situation, first, second, size["score.weight"] @ second))

@@ -29,7 +29,10 @@ class Snapshot:
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
-        return cls(*read_tensors(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, MAX_SNAPSHOT_BYTES))
+        snapshot = cls(*read_tensors(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, MAX_SNAPSHOT_BYTES))
+        if not snapshot.about.keys() >= {"settings", "provenance"}:
+            raise InputError(f"{path}: a snapshot with no settings, which no run has written")
+        return snapshot
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

@@ -1,9 +1,10 @@
 """Compiles what `serve` will run, so that no request has to wait for it."""
 
+import contextlib
 import itertools
 import multiprocessing
 
-from mexitrain_env import Agent, Game, Rules, View
+from mexitrain_env import Agent, Game, InputError, Rules, View
 
 from .ranking import rank
 
@@ -19,8 +20,9 @@ def warm_up(stand_in: Agent | None) -> None:
     if stand_in:
         games = (Game(Rules(hand_size=4), seed) for seed in itertools.count())
         view = next(game.view(0) for game in games if len(game.legal_moves()) > 1)
-        stand_in.act(view)
-        rank(stand_in, view)
+        with contextlib.suppress(InputError):  # a network may be made for another table
+            stand_in.act(view)
+            rank(stand_in, view)
     beside.join()
     _read()
 

@@ -52,10 +52,8 @@ class ViewPlayer:
     def __init__(self, source: Any, agent: Agent, batch: Batch, place: int | None = None) -> None:
         """With a `place`, it has one seat in each row, wherever the episode puts that."""
         self._source, self._batch, self._place = source, batch, place
-        self._made = [] if agent is source else [agent]
-        self._unseated = (
-            [agent] if self._made or _SEATED.setdefault(id(agent), self) is self else []
-        )
+        is_free = agent is not source or _SEATED.setdefault(id(agent), self) is self
+        self._unseated = [agent] if is_free else []
         self._agents: dict[tuple[int, int], Agent] = {}  # by row and place
         self._episodes: dict[tuple[int, int], int] = {}  # that each was last reset for
         self._is_shared = False
@@ -66,22 +64,18 @@ class ViewPlayer:
         return self._agents[row, place]
 
     def _another(self) -> Agent:
-        source = agent = self._source
-        if not is_agent(source):
-            agent = load_opponent(source)
-        elif not self._is_shared:
-            try:
-                agent = copy.deepcopy(source)
-            except Exception as error:
-                self._is_shared = True
-                warnings.warn(
-                    f"{quote(source)} cannot be copied ({error}), so this one object plays all "
-                    "its seats and games at once, and must remember nothing between moves",
-                    stacklevel=1,
-                )
-        if agent is not source:
-            self._made.append(agent)
-        return agent
+        if not is_agent(self._source):
+            return load_opponent(self._source)
+        try:
+            return self._source if self._is_shared else copy.deepcopy(self._source)
+        except Exception as error:
+            self._is_shared = True
+            warnings.warn(
+                f"{quote(self._source)} cannot be copied ({error}), so this one object plays all "
+                "its seats and games at once, and must remember nothing between moves",
+                stacklevel=1,
+            )
+            return self._source
 
     def ready(self, row: int, place: int) -> Agent:
         """That agent, reset if the row has begun another episode."""
@@ -105,7 +99,8 @@ class ViewPlayer:
 
     def close(self) -> None:
         """Close the agents that were loaded or copied, and free the user's own for other games."""
-        while self._made:
-            getattr(self._made.pop(), "close", lambda: None)()
+        while self._agents:
+            if (agent := self._agents.popitem()[1]) is not self._source:
+                getattr(agent, "close", lambda: None)()
         if _SEATED.get(id(self._source)) is self:
             del _SEATED[id(self._source)]

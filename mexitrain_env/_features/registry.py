@@ -7,6 +7,7 @@ import numpy as np
 from numba.extending import overload
 
 from .._compiler.records import Array, Record
+from .columns import FEATURE_BOUND
 from .v1 import describe as v1
 from .v1 import layout as v1_layout
 from .v2 import describe as v2
@@ -27,6 +28,11 @@ class Features(NamedTuple):
     @property
     def move_size(self) -> int:
         return self.move.itemsize // 4
+
+    @property
+    def bound(self) -> float:
+        """No feature is further from 0."""
+        return FEATURE_BOUND
 
 
 FEATURES = {

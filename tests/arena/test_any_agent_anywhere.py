@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import importlib
 import io
 import json
+import random
 import shutil
 import subprocess
 import sys
@@ -14,12 +16,13 @@ from unittest import mock
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import ROOT, random_play
 
 import mexitrain_env as mt
 from mexitrain_agents import (
     Policy,
     Run,
+    Search,
     evaluate,
     export,
     load_agent,
@@ -30,6 +33,7 @@ from mexitrain_agents import (
 )
 from mexitrain_agents._cli import main
 from mexitrain_agents._formats.policy_file import read_policy
+from mexitrain_agents._loading import is_code
 from mexitrain_agents._players.shipped import shipped_policies
 
 DATA = ROOT / "tests" / "data"
@@ -156,7 +160,7 @@ def train_command(agent):
 
 
 def serve_command(agent):
-    views = (game.view(game.seat) for game in games())
+    views = (game.view(game.seat) for game in random_play(games()[0], random.Random(0)))
     requests = "".join(f'{{"type": "act", "view": {view.to_json()}}}\n' for view in views)
     words = sys.executable, "-m", "mexitrain_agents", "serve", agent
     return subprocess.run(words, input=requests, text=True, capture_output=True, check=True).stdout
@@ -231,6 +235,16 @@ def test_a_run_is_its_policy_or_else_its_newest_whole_snapshot(tmp_path, capsys)
         load_agent(tmp_path)
 
 
+def test_search_takes_a_run_and_leaves_a_users_module_of_that_name_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(STOCK_RUN, "mine")
+    assert isinstance(load_agent("search:mine"), Search)
+    Path("search.py").write_text(BOTS)
+    importlib.invalidate_caches()
+    assert not is_code("search:medium") and not is_code("search:./mine")
+    assert is_code("search:Viewer")
+
+
 def test_an_object_is_left_as_it_is_unless_a_seed_is_given():
     bot = load_agent("random", seed=1)
     first = loaded(bot)
@@ -250,17 +264,18 @@ def test_play_out_gives_each_seat_its_own_agent():
         play_out(games(), ["planner"] * 3)
 
 
-@pytest.mark.parametrize("code", ["search:9:cmd:touch ran"])
+@pytest.mark.parametrize("code", ["trap.py:Bot", "search:trap.py:Bot", "search:9:cmd:touch ran"])
 def test_what_must_be_data_runs_no_code(code):
     Path("trap.py").write_text("open('ran', 'w')")
     Path("trap.toml").write_text(f"opponents = [{code!r}]")
     for attempt in (
         lambda: export(code, "out.onnx"),
+        lambda: export(code, "out", "js"),
         lambda: export("easy", "out.onnx", chickenfoot=code),
         lambda: load_agent(f"search:{code}"),
         lambda: train(config="trap.toml", out=new_folder(), **TRAINING),
     ):
-        with pytest.raises(mt.InputError, match=r"must be a policy|never runs code"):
+        with pytest.raises(mt.InputError, match=r"must be a policy|never runs code|is a search"):
             attempt()
     assert not Path("ran").exists()
 

@@ -17,7 +17,7 @@ import mexitrain_env as mt
 from mexitrain_agents import evaluate, load_agent, read_records
 from mexitrain_agents._arena.statistics import t_quantile
 from mexitrain_agents._cli import main
-from mexitrain_agents._formats.policy_file import weight_shapes, write_policy
+from mexitrain_agents._formats.policy_file import PolicyFile, pack_policy, weight_shapes
 
 SMALL = mt.Rules(num_players=3, highest_double=6, rounds=3)
 
@@ -28,7 +28,8 @@ def policy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng, shapes = np.random.default_rng(0), weight_shapes(8, 8, 8)
     weights = {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
-    write_policy("policy.safetensors", weights, {})
+    with open("policy.safetensors", "wb") as file:
+        file.write(pack_policy(PolicyFile(weights, {}, "")))
     return "policy.safetensors"
 
 

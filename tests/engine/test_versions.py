@@ -6,7 +6,7 @@ from helpers import position
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._formats.policy_file import weight_shapes, write_policy
+from mexitrain_agents._formats.policy_file import PolicyFile, pack_policy, weight_shapes
 from mexitrain_env._compiler.jit import jit
 from mexitrain_env._engine.rewards import REWARDS
 from mexitrain_env._engine.state import unpack_play
@@ -41,7 +41,8 @@ def test_an_environment_shows_the_features_that_it_is_asked_for(ends):
 def test_a_policy_file_chooses_its_features_and_the_old_ones_still_load(ends, tmp_path):
     shapes = weight_shapes(1, 1, 1, ends)
     weights = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
-    write_policy(tmp_path / "ends.safetensors", weights, {"features": "ends"})
+    file = PolicyFile(weights, {"features": "ends"}, "")
+    (tmp_path / "ends.safetensors").write_bytes(pack_policy(file))
     view = position("6-1 6-5 6-3", "1-0 2-0 3-0").view(0)
     assert load_agent(tmp_path / "ends.safetensors").act(view).outer == 5
     assert load_agent("champion").about["features"] == "v1"
