@@ -193,7 +193,7 @@ def most_pips(rules: Rules) -> int:
 
 
 def most_moves(rules: Rules) -> int:
-    """No position has more legal moves than this."""
+    """No game that was dealt has more legal moves than this."""
     ends = rules.num_players + 1
     if rules.doubles == "chickenfoot":
         ends += 2 * rules.highest_double

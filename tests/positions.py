@@ -16,6 +16,33 @@ EXAMPLE = {
 }
 TRAINS = EXAMPLE["trains"]
 
+# Changes to EXAMPLE that say the same. Python and JavaScript read both tables alike.
+SAME = [
+    {"hand": "[4|9], 4 4; 1:7"},
+    {"hand": "9x4 4X4 7 \u00d7 1"},
+    {"hand": "9-4, Double 4, 7-1"},
+    {"hand": ["9-4", "double-4", "7-1"]},
+    {"hand": [[9, 4], [4.0, "4"], [1, 7]]},
+    {"hand": "[[9, 4], [4, 4], [1, 7]]"},
+    *({"engine": typed} for typed in ("12-12", "12x12", "double 12", [12, 12], "12", 12.0)),
+    *({"seat": typed} for typed in ("0", " 0 ", "\uff10", "0.0", "0e1", "0_0")),
+    *({"markers": typed} for typed in (1, 1.0, "1", ["1", 1])),
+    *({"hand_sizes": typed} for typed in ("3 16 13", "3, 16, 13", "3;16;13", [3, "16", 13.0])),
+    *({"open_doubles": typed} for typed in (2, "2", [2.0], ["seat 2"], None)),
+    {
+        "trains": {
+            "0": "12-12 12-5 5-9",
+            "1": "12-12",
+            "2": "12-3 double 3",
+            "M": [[12, 12], [12, 7]],
+        }
+    },
+    {"trains": {"0": "5-12 9-5", "1": None, "Seat 2": ["3-12", "3-3"], "mexican": "7/12"}},
+    {"rules": {"Doubles": "Cover", "first_turn": None, "preset": None, "go out on double": 1.0}},
+    {"open_ends": {"0": [9], "1": 12, "2": "3", "M": None}},
+    {"legal_moves": "draw", "totals": "0 0 0", "had_turn": "0, 1, 2", "has_drawn": "no"},
+]
+
 # Changes to EXAMPLE, and the cause that each must be refused with.
 IMPOSSIBLE = [
     ({"hand": ["9-4", "4-9", "7-1"]}, "the 9-4 is in the hand twice"),
@@ -29,7 +56,7 @@ IMPOSSIBLE = [
     ({"hand": None}, "the position lacks hand"),
     ({"hand": ["9-4"]}, "hand_sizes gives seat 0 3 tiles, but its hand has 1"),
     ({"trains": TRAINS | {"1": ["5-12"]}}, "the 12-5 is on the table twice"),
-    ({"trains": TRAINS | {"1": ["12-12"]}}, "the 12-12 is the engine, so it cannot also be on"),
+    ({"trains": TRAINS | {"1": "12-1 12-12"}}, "the 12-12 is the engine, so it cannot also be on"),
     ({"trains": TRAINS | {"1": ["11-2"]}}, "the 11-2 does not join seat 1's train"),
     ({"trains": TRAINS | {"M": ["12-7", "12-8"]}}, "the 12-8 does not join the Mexican train"),
     (
@@ -60,6 +87,33 @@ IMPOSSIBLE = [
     ({"phase": "late"}, "unknown phase 'late'"),
     ({"has_drawn": "twice"}, "has_drawn must be true or false, not 'twice'"),
     ({"totals": [1, 2]}, "totals must have 3 entries"),
+    ({"hand": [[9, 4], [4, 4], [7, 1, 0]]}, "hand: [7, 1, 0] is not a tile"),
+    ({"hand": [[9, 4], [4, 4], [7, True]]}, "hand: [7, True] is not a tile"),
+    ({"hand": [[9, 4], [4, 4], [7, -1]]}, "hand: [7, -1] is not a tile"),
+    ({"hand": [[9, 4], [4, 4], [7, 1.5]]}, "hand: [7, 1.5] is not a tile"),
+    ({"hand": [["9-4", "4-4"], "7-1"]}, "hand: ['9-4', '4-4'] is not a tile"),
+    ({"hand": [9, 4]}, "hand: 9 is not a tile"),
+    ({"hand": "9-4 double 4-4 7-1"}, "hand: '-4' is not a tile"),
+    ({"hand": "9-4 double 7-1"}, "is not a tile"),
+    ({"engine": "12-11"}, "engine must be a whole number from 0 to 12, not '12-11'"),
+    ({"engine": "double 13"}, "engine must be a whole number from 0 to 12, not 13"),
+    ({"engine": "twelve"}, "engine must be a whole number from 0 to 12, not 'twelve'"),
+    ({"markers": True}, "markers must be a list, not True"),
+    ({"markers": 3}, "each of markers must be a whole number from 0 to 2, not 3"),
+    ({"hand_sizes": 3}, "hand_sizes must have 2 to 12 entries, not 1"),
+    ({"hand_sizes": "3-16-13 2"}, "each of hand_sizes must be a whole number"),
+    ({"seat": "0x0"}, "seat must be a whole number"),
+    ({"seat": ""}, "seat must be a whole number"),
+    ({"legal_moves": ""}, "legal_moves is empty"),
+    ({"open_ends": [9]}, "open_ends must be a table"),
+    ({"open_ends": {"3": [9]}}, "open_ends: '3' is not a train"),
+    ({"open_ends": {"0": []}}, "open_ends of train 0 is empty"),
+    (
+        {"open_ends": {"0": [13]}},
+        "each of open_ends of train 0 must be a whole number from 0 to 12",
+    ),
+    ({"open_ends": {"0": [9, 5]}}, "open_ends gives seat 0's train a 5, but its tiles leave no"),
+    ({"open_ends": {"1": [4]}}, "open_ends gives seat 1's train a 4, but its tiles leave no"),
     ({"version": 2, "novelty": 1}, "position version 2 needs a newer mexitrain"),
 ]
 

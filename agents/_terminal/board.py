@@ -4,17 +4,20 @@ import itertools
 import re
 import string
 from collections.abc import Iterable, Sequence
+from typing import Literal, TypeAlias
 
 from rich.cells import set_cell_size
 from rich.text import Text
 
 from mexitrain_env import Event, Game, Move, Tile, View
-from mexitrain_env._internal import CHICKENFOOT_TOES, Train
 
 from .._formats.text import printable
 from .screen import flow
 
+Train: TypeAlias = int | Literal["M"]
+
 NAME_WIDTH = 13
+_TOES = 3  # of a chickenfoot
 _ENDS_WIDTH = 17
 
 # One for each number, as on a real set; all are legible on light and on dark backgrounds.
@@ -211,7 +214,7 @@ class Board:
             text = Text.assemble(tile(value, value), " on ", self._train_name(train))
             if view.rules.doubles == "chickenfoot":
                 laid = view.trains[train][::-1].index(Move("play", value, value, train))
-                text.append(f", needs {CHICKENFOOT_TOES - laid} more")
+                text.append(f", needs {_TOES - laid} more")
             doubles.append(text)
         label = "Open doubles, oldest first: " if doubles[1:] else "Open double: "
         return flow(doubles, self._width, label, gap="; ") if doubles else []

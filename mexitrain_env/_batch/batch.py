@@ -22,6 +22,9 @@ from .loop import CALLER, CODES, COUNT, EPISODE, SEAT, Rows, begin_episodes, pla
 from .players import Player
 
 MAX_ROWS = 2**22
+# A game from a position may exceed `most_moves`: its Mexican train may start from a number that no
+# laid tile bears, and a seat that is said to be building may pass.
+_SPARE_MOVES = 2
 
 
 class Batch:
@@ -177,7 +180,7 @@ def fresh_seeds(count: int, seed: int | None = None) -> Array:
 
 
 def new_turns(count: int, most_moves: int) -> Array:
-    return np.zeros((count, CODES + most_moves), np.int16)
+    return np.zeros((count, CODES + most_moves + _SPARE_MOVES), np.int16)
 
 
 def check_games(games: Any) -> Sequence[Game]:

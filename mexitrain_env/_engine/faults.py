@@ -73,6 +73,7 @@ NO_OPEN_DOUBLE = _kind("open_doubles names {0:train}, which has no uncovered dou
 MOVE_NOT_HELD = _kind("legal_moves has {0:move}, but the {0:tile} is not in the hand")
 MOVE_NO_JOIN = _kind("legal_moves has {0:move}, but the {0:tile} does not join {1:train}")
 TOO_MANY_MOVES = _kind("legal_moves is limited to {0} moves")
+NO_SUCH_END = _kind("open_ends gives {1:train} {0:numbers}, but its tiles leave no such end")
 
 
 @jit

@@ -165,9 +165,11 @@ def play(game: Record, move: int) -> None:
     if move == DRAW:
         take_tile(game, seat)
     elif move != PASS:
-        _, inner, outer = unpack_play(move)
+        train, inner, outer = unpack_play(move)
         game.hands[seat, inner] &= ~(1 << outer)
         game.hands[seat, outer] &= ~(1 << inner)
+        if game.table.given_moves and not game.table.lengths[train]:
+            game.table.ends[train] = 1 << inner  # an app may let any tile start the Mexican train
     show_move(game, move)
     if round_over(game):
         _score_round(game)

@@ -64,7 +64,7 @@ class BatchEnv(EnvBase):
         self.single_observation_space = spaces.Dict({**self._observer.space(), "seat": seat})
         self.single_action_space = spaces.Discrete(self._observer.actions)
         self.single_state_space = self._observer.state_space()
-        self._started = False
+        self._started = self._from_positions = False
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -78,8 +78,10 @@ class BatchEnv(EnvBase):
         seeds = None if seed is None else fresh_seeds(self.num_envs, check_seed(seed))
         if options is None or options.get("games") is None:
             batch.begin(batch.rows, seeds, deals)
+            self._from_positions = False
         elif deals is None:
             batch.resume(self._checked(options["games"]))
+            self._from_positions = bool(batch.games["history"]["partial"].any())
             if seeds is not None:
                 batch.episodes["next_seed"] = seeds
         else:
@@ -139,7 +141,7 @@ class BatchEnv(EnvBase):
     def _room(self) -> tuple[Observation | None, Any, Any]:
         """The next observation if it is cheap enough to make within the step, and its arrays."""
         kinds, width = self._options.observation, self._observer.actions
-        if kinds not in (("flat",), ("tiles",)) or self.trim:
+        if kinds != ("flat",) and (kinds != ("tiles",) or self.trim or self._from_positions):
             return None, None, None
         out = self._observer.allocate(self.num_envs, width)
         if kinds == ("flat",):
@@ -155,7 +157,13 @@ class BatchEnv(EnvBase):
                 batch.games, batch.turns, batch.rows, self.num_threads, self.trim
             )
         observation["seat"] = batch.turns[:, SEAT].astype(np.int64)
-        self._started = True
+        moves, actions = observation["action_mask"].shape[1], self._observer.actions
+        self._started = moves <= actions
+        if not self._started:
+            raise InputError(
+                f"game {batch.turns[:, COUNT].argmax()} has {moves} legal moves, but these rules "
+                f"have only {actions} actions; use observation='flat'"
+            )
         if self.render_mode == "human":
             self.render()
         return observation

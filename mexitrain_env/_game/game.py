@@ -30,9 +30,15 @@ def _exact_moves() -> dict[str, Move]:
 
 
 def _fit_to_our_rules(view: View, table: Record) -> None:
-    """Let a game go on from a position. Its given moves stand if our engine can make them."""
-    draws_nothing = not view.boneyard_size and Move("draw") in view.legal_moves
-    if draws_nothing or len(view.legal_moves) > most_moves(view.rules):
+    """Let a game go on from a position. Every game from one passes through here.
+
+    Whatever `from_position` accepts then plays out safely, or is refused in one line where it
+    would be played. So the given moves stand only if our engine can make them all and go on.
+    """
+    moves = view.legal_moves
+    draws_nothing = not view.boneyard_size and Move("draw") in moves
+    no_such_train = view.rules.mexican_train == "none" and any(m.train == "M" for m in moves)
+    if draws_nothing or no_such_train or len(moves) > most_moves(view.rules):
         table["given_moves"] = 0
     table["may_hold"] = table["hand_sizes"][:, None]  # the guesses need not fit these hands
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from .._engine import state
 from .._input.errors import IllegalMoveError, InputError, blame, quote
-from .._input.values import check_choice, check_int, list_of
+from .._input.values import check_choice, check_int, is_list, list_of, read_as
 from .._rules import MAX_DOUBLE, MAX_SEATS
 
 Train: TypeAlias = int | Literal["M"]  # a seat's number, or "M" for the Mexican train
@@ -20,12 +20,14 @@ MAX_TILES_CHARS = 4000
 
 _WORD_CODES = {"draw": state.DRAW, "pass": state.PASS, "penalty": state.PENALTY}
 _WORDS = {"d": "draw", "draw": "draw", "p": "pass", "pass": "pass"}
-_TILE = r"[\[(]? ?([0-9]{1,2})(?: ?[-|:/,\u2010-\u2015\u2212] ?| )([0-9]{1,2})(?![0-9]) ?[\])]?"
+_DIVIDER = r"(?: ?[-|:/,x\u00d7\u2010-\u2015\u2212] ?| )"
+_TILE = r"[\[(]? ?([0-9]{1,2})" + _DIVIDER + r"([0-9]{1,2})(?![0-9]) ?[\])]?"
 _TRAIN = r"(?:the )?(?:(m|mex|mexican)|(?:seat |train )?([0-9]{1,2}))(?: train)?"
 _TILE_TEXT = re.compile(_TILE)
 _PLAY_TEXT = re.compile(f"{_TILE}(?: ?(?:@|on)? ?{_TRAIN})?")
 _TRAIN_TEXT = re.compile(_TRAIN)
-_NEXT_TILE = re.compile(f"[ ,;]*{_TILE}[ ,;.]*")
+_NEXT_TILE = re.compile(rf"[ ,;\[]*{_TILE}[ ,;.\]]*")
+_DOUBLE = re.compile(r"double[ -]?([0-9]+)")
 
 
 class Tile(NamedTuple):
@@ -139,16 +141,19 @@ def event_from_code(seat: int, code: int) -> Event:
 def _tidy(text: object, limit: int = MAX_MOVE_CHARS) -> str:
     if not isinstance(text, str) or len(text) > limit:
         return ""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\ufeff", "").lower().split())
+    words = unicodedata.normalize("NFKC", text).replace("\ufeff", "").lower().split()
+    return _DOUBLE.sub(r"\1-\1", " ".join(words))
 
 
 def read_tile(text: object) -> Tile:
-    """A tile as typed: `12-5`, `5-12`, `12:5`, `[12|5]`."""
+    """A tile as typed: `12-5`, `5-12`, `12x5`, `[12|5]`, `double 5`, or a pair of numbers."""
     return tile_of(*_read_halves(text))
 
 
 def _read_halves(text: object) -> tuple[int, int]:
-    found = _TILE_TEXT.fullmatch(_tidy(str(text) if isinstance(text, Tile) else text))
+    pair = [read_as(int, half) for half in text] if is_list(text) and len(text) == 2 else []
+    numbers = pair and all(isinstance(half, Integral) and abs(int(half)) < 100 for half in pair)
+    found = _TILE_TEXT.fullmatch(_tidy("{}-{}".format(*pair) if numbers else text))
     if not found:
         raise InputError(f"{quote(text)} is not a tile; write it as 12-5")
     return int(found[1]), int(found[2])
@@ -220,5 +225,6 @@ NOTATION = {
     "play": _PLAY_TEXT.pattern,
     "train": _TRAIN_TEXT.pattern,
     "next_tile": _NEXT_TILE.pattern,
+    "double": _DOUBLE.pattern,
     "words": _WORDS,
 }

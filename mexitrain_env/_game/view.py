@@ -262,7 +262,8 @@ class View:
             return (self.to_json(),)
         opening = self.round, self.rounds_left, self.starter, self.first_seat, self.engine_draws
         tiles = self.engine, self.seat, self.hand, self.drawn
-        return self.rules, opening, tiles, self.history, self.past_rounds, self.round_scores
+        scores = self.round_scores, self.totals
+        return self.rules, opening, tiles, self.history, self.past_rounds, scores
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and self._facts() == other._facts()

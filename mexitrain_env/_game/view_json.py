@@ -16,11 +16,14 @@ VERSION = 1
 MAX_VIEW_CHARS = 1_000_000
 
 _OPENING = ("round", "rounds_left", "starter", "first_seat", "engine_draws")
-_LISTS = ("hand", "drawn", "history", "past_rounds", "round_scores")
+_LISTS = ("hand", "drawn", "history", "past_rounds", "round_scores", "earlier_totals")
 
 
 def write_view(view: Any) -> str:
     """The JSON of anything with a view's attributes."""
+    # A match that was taken up from a position has totals that no round of it explains.
+    seats = zip(view.totals, *view.round_scores, strict=True)
+    earlier = [total - sum(scores) for total, *scores in seats]
     fields = {
         "format": FORMAT,
         "version": VERSION,
@@ -33,6 +36,7 @@ def write_view(view: Any) -> str:
         "drawn": list(map(str, view.drawn)),
         **{name: derive(view) for name, derive in _DERIVED.items()},
         "round_scores": view.round_scores,
+        **({"earlier_totals": earlier} if any(earlier) else {}),
     }
     past_rounds = ",".join(_write_past_round(_ByIdentity(history)) for history in view.past_rounds)
     histories = f'"history":{_write_history(view.history)},"past_rounds":[{past_rounds}]'

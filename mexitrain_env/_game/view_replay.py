@@ -39,6 +39,9 @@ def replay_view(fields: dict[str, Any]) -> tuple[Any, ...]:
     round_scores = tuple(
         _read_scores(rules, scores) for scores in _rounds("round_scores", fields, earlier + over)
     )
+    seats, most = rules.num_players, rules.rounds * most_pips(rules)
+    totals = list_of("earlier_totals", fields.get("earlier_totals", [0] * seats), seats)
+    known["sheet"]["totals"][0, :seats] = [check_int("a total", n, 0, most) for n in totals]
     for scores in round_scores:
         stepping.enter_scores(known, int_array(scores))
     return rules, seat, known, history, drawn, past_rounds, round_scores

@@ -64,7 +64,8 @@ def parse_json(text: str) -> Any:
     except InputError:
         raise
     except ValueError as error:
-        raise InputError(f"not valid JSON: {error}") from None
+        comment = isinstance(error, json.JSONDecodeError) and text.startswith(("/", "#"), error.pos)
+        raise InputError(f"not valid JSON{', which has no comments' * comment}: {error}") from None
     _check_nesting(value)
     return value
 
@@ -127,4 +128,12 @@ def read_fields(path: PathLike) -> dict[str, Any]:
     with blame(path):
         if len(text) > MAX_FILE_CHARS:
             raise InputError(f"longer than the limit of {MAX_FILE_CHARS:,} characters")
-        return parse_json(text) if text.lstrip().startswith("{") else parse_toml(text)
+        if not text.lstrip().startswith("{"):
+            try:
+                return parse_toml(text)
+            except InputError:
+                if user_path(path).suffix.lower() != ".json":
+                    raise
+        if not isinstance(fields := parse_json(text), dict):
+            raise InputError(f"expected one JSON object, not {quote(fields)}")
+        return fields

@@ -39,19 +39,20 @@ def tidy_fields(fields: object, types: Mapping[str, type], kind: str) -> dict[st
             raise unknown(kind, name, types)
         if name in tidy:
             raise InputError(f"{kind} {name!r} is given twice")
-        tidy[name] = _read_as(types[name], value)
+        tidy[name] = read_as(types[name], value)
     return tidy
 
 
-def _read_as(wanted: type, value: Any) -> Any:
-    if wanted is bool and type(value) is int and value in (0, 1):
+def read_as(wanted: type, value: Any) -> Any:
+    """`value` as the type `wanted`, if it can be read so; else as it is."""
+    if wanted is bool and type(value) in (int, float) and value in (0, 1):
         return bool(value)
     if wanted is bool and isinstance(value, str):
         return _YES_OR_NO.get(tidy_name(value), value)
     if wanted in (int, float) and isinstance(value, str):
         for number in (int, float):
             with contextlib.suppress(ValueError):
-                return _read_as(wanted, number(value))
+                return read_as(wanted, number(value))
     if wanted is int and isinstance(value, float) and value.is_integer():
         return int(value)
     return value

@@ -1,15 +1,16 @@
 """Estimates, for a position, what the order of moves would have told."""
 
-from .._compiler.intrinsics import as_int, count_bits, lowest_bit, scratch
+from .._compiler.intrinsics import as_int, count_bits, lowest_bit, overwrite, scratch
 from .._compiler.jit import jit
 from .._compiler.records import Array, Record
-from .._engine.round_rules import all_numbers, ends_of, lays_whole_train, legal_moves
+from .._engine.round_rules import all_numbers, ends_of, lays_whole_train, legal_moves, on_first_turn
 from .._engine.state import (
     DRAW,
     MEXICAN,
     MOVE_LIST,
     NUMBERS,
     PASS,
+    TABLE,
     UNSTATED,
     FirstTurn,
     Phase,
@@ -22,11 +23,26 @@ _FEW_TILES = 2  # the most that a seat holds of a number that it probably lacks
 
 
 @jit
-def infer_turn(game: Record) -> None:
-    """Settle any UNSTATED had_turn, phase and has_drawn, so as to explain the given moves."""
+def infer_turn(game: Record, any_order: bool) -> None:
+    """Settle any UNSTATED had_turn, phase and has_drawn, and drop the given moves if they are ours.
+
+    With `any_order`, the ages of the open doubles are unstated too.
+    """
+    table, stated, likeliest = game.table, scratch(TABLE), scratch(TABLE)
+    overwrite(stated, table)
+    _guess_turn(game)
+    overwrite(likeliest, table)
+    if table.given_moves and (_gives_our_moves(game) or _find_turn(game, stated, any_order)):
+        table.given_moves = 0
+    else:
+        overwrite(table, likeliest)
+    table.just_drew = table.has_drawn
+
+
+@jit
+def _guess_turn(game: Record) -> None:
     table, given = game.table, game.history.entries[: game.table.given_moves]
     seat = table.seat
-    table.last_train = table.open_trains[table.open_count - 1] if table.open_count else seat
     must_pass = len(given) > 0 and given[-1] == PASS and (len(given) < 2 or given[-2] != DRAW)
     if table.phase == UNSTATED and must_pass and len(given) > 1 and _may_be_building(table, given):
         table.phase = Phase.BUILDING
@@ -34,17 +50,60 @@ def infer_turn(game: Record) -> None:
         table.had_turn = _seats_past_first_turn(table) & ~((table.phase == Phase.BUILDING) << seat)
     if table.has_drawn == UNSTATED:
         table.has_drawn = must_pass and table.boneyard_size > 0 and table.phase != Phase.BUILDING
-    table.just_drew = table.has_drawn
 
-    stated = table.phase
-    if stated in (UNSTATED, Phase.TURN.value):
-        bound = table.open_count > 0 and not lays_whole_train(table, as_int(seat))
-        table.phase = Phase.BOUND if bound else Phase.TURN
+    stated = as_int(table.phase)
+    _set_phase(table, as_int(Phase.TURN.value) if stated == UNSTATED else stated)
     if stated == UNSTATED and len(given) and table.phase == Phase.BOUND:
         # A double of its own that it had failed to cover would have left a marker.
         own_double = table.last_train == seat and not table.markers >> seat & 1
-        if own_double or not gives_our_moves(game):
+        if own_double or not _gives_our_moves(game):
             table.phase = Phase.EXTRA
+
+
+@jit
+def _find_turn(game: Record, stated: Record, any_order: bool) -> bool:
+    """Try every value of what is unstated, until the given moves are ours."""
+    table, seat = game.table, as_int(game.table.seat)
+    may_be_first = not (table.lengths[MEXICAN] or table.markers >> seat & 1) and (
+        not table.lengths[seat] or table.rules.first_turn == FirstTurn.WHOLE_TRAIN
+    )
+    for _ in range(2):
+        for _ in range(max(table.open_count, 1)):
+            for _ in range(2):
+                if _find_phase(game, as_int(stated.phase)):
+                    return True
+                table.has_drawn ^= stated.has_drawn == UNSTATED
+            if any_order:
+                _make_oldest_youngest(table)
+        if stated.had_turn == UNSTATED and (may_be_first or on_first_turn(table, seat)):
+            table.had_turn ^= 1 << seat
+    return False
+
+
+@jit
+def _find_phase(game: Record, stated: int) -> bool:
+    table = game.table
+    for phase in (Phase.TURN.value, Phase.EXTRA.value, Phase.BUILDING.value):
+        possible = phase != Phase.BUILDING or lays_whole_train(table, as_int(table.seat))
+        if phase == stated or (stated == UNSTATED and possible):
+            _set_phase(table, phase)
+            if _gives_our_moves(game):
+                return True
+    return False
+
+
+@jit
+def _set_phase(table: Record, phase: int) -> None:
+    doubles_bind = table.open_count > 0 and not lays_whole_train(table, as_int(table.seat))
+    table.phase = Phase.BOUND.value if phase == Phase.TURN and doubles_bind else phase
+    table.last_train = table.open_trains[table.open_count - 1] if doubles_bind else table.seat
+
+
+@jit
+def _make_oldest_youngest(table: Record) -> None:
+    trains = table.open_trains
+    for age in range(1, table.open_count):
+        trains[age - 1], trains[age] = trains[age], trains[age - 1]
 
 
 @jit
@@ -67,7 +126,7 @@ def _seats_past_first_turn(table: Record) -> int:
 
 
 @jit
-def gives_our_moves(game: Record) -> bool:
+def _gives_our_moves(game: Record) -> bool:
     given, ours = game.history.entries[: game.table.given_moves], scratch(MOVE_LIST).codes
     same = legal_moves(game.table, game.hands[game.table.seat], ours) == len(given)
     for index in range(len(given)):

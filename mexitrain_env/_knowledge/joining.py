@@ -20,6 +20,7 @@ JOINED = record(
     ("turnable", "i8", NUMBERS),  # by inner number, the outer ones that were in the train already
     ("double", "i8"),  # the number of the latest double while it wants tiles, or NO_NUMBER
     ("toes", "i8"),  # tiles on it
+    ("kept", "i8"),  # a bit for each number that must stay an end, however tiles are turned
 )
 _PATHS = record(("before", "i8", NUMBERS))
 
@@ -64,6 +65,22 @@ def inner_number(joined: Record, a: int, b: int) -> int:
 
 
 @jit
+def keep_only(joined: Record, ends: int) -> int:
+    """Leave the train these ends and no others. Return a bit for each that it cannot have."""
+    joined.kept, missing = ends, 0
+    for number in range(NUMBERS):
+        if ends >> number & 1 and inner_number(joined, number, number) == NO_NUMBER:
+            missing |= 1 << number
+    for number in range(NUMBERS):
+        joined.free[number] *= ends >> number & 1
+        joined.turnable[number] = 0
+    joined.doubles &= ends
+    if joined.double != NO_NUMBER and not ends >> joined.double & 1:
+        joined.double = NO_NUMBER
+    return missing
+
+
+@jit
 def _free_end(joined: Record, wanted: int) -> bool:
     """Turn over a chain of tiles from `wanted` to a number with two ends, which then are its."""
     before = scratch(_PATHS).before
@@ -71,7 +88,7 @@ def _free_end(joined: Record, wanted: int) -> bool:
     while waiting:
         number = lowest_bit(waiting)
         waiting &= waiting - 1
-        if joined.free[number] >= 2:
+        if joined.free[number] >= 2 + (joined.kept >> number & 1):
             joined.free[number] -= 2
             joined.free[wanted] += 2
             while number != wanted:

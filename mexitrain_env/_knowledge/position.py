@@ -1,11 +1,12 @@
 """Builds a table from a position, and finds any fault that real tiles could not give.
 
+A reading that fits the stated rules always comes first, whichever way round tiles are written.
 An app's own legal moves are kept in place of ours, if they differ: see `match.game_moves`.
 """
 
 from .._compiler.intrinsics import as_int, clear, lowest_bit, scratch
 from .._compiler.jit import jit
-from .._compiler.records import Array, Record
+from .._compiler.records import Array, Record, record
 from .._engine import faults
 from .._engine.faults import report
 from .._engine.round_rules import is_dead, seat_after
@@ -22,9 +23,12 @@ from .._engine.state import (
     pack_play,
     unpack_play,
 )
-from .estimates import estimate_history, gives_our_moves, infer_turn
-from .joining import JOINED, NO_NUMBER, begin_train, inner_number, join_tile
+from .estimates import estimate_history, infer_turn
+from .joining import JOINED, NO_NUMBER, begin_train, inner_number, join_tile, keep_only
 from .tile_sets import TILE_SET, add_tile, has_tile
+
+# What the position says, which a reading overwrites in the table.
+_STATED = record(("ends", "i4", TRAINS), ("chickenfoot", "i1"))
 
 
 @jit
@@ -40,22 +44,30 @@ def lay_out(
     """Lay `plays` in a cleared game, and give `hand` to the seat to move.
 
     The table comes with its rules, round, rounds_left, engine, seat, markers and hand_sizes, and
-    with its had_turn, phase and has_drawn or UNSTATED. `open_trains` may be UNSTATED alone, and
-    `moves` may be empty. Each play is turned as it lies. Returns the kind of fault.
+    with its had_turn, phase and has_drawn or UNSTATED, and each train's ends or 0. `open_trains`
+    may be UNSTATED alone, and `moves` may be empty. Each play is turned as it lies. Returns the
+    kind of fault.
     """
     game = games[0]
     table = game.table
     if _place_tiles(table, game.hands[table.seat], hand, plays, fault):
         return fault[0]
-    while _join_trains(game, plays, mexican_start, open_trains, moves, fault):
-        # An app that brings its own moves may branch at doubles without saying so.
-        if len(moves) == 0 or table.rules.doubles == Doubles.CHICKENFOOT:
+    stated, may_branch = scratch(_STATED), len(moves) > 0
+    stated.chickenfoot = table.rules.doubles == Doubles.CHICKENFOOT
+    for train in range(TRAINS):
+        stated.ends[train], table.ends[train] = table.ends[train], 0
+        may_branch |= stated.ends[train] != 0
+    if stated.ends[MEXICAN] and not table.lengths[MEXICAN]:  # several, if any tile may start it
+        if not stated.ends[MEXICAN] >> mexican_start & 1:
+            mexican_start = lowest_bit(stated.ends[MEXICAN])
+        stated.ends[MEXICAN] = 0
+    while _join_trains(game, stated, plays, mexican_start, open_trains, moves, fault):
+        # An app that brings its own moves or ends may branch at doubles without saying so.
+        if not may_branch or table.rules.doubles == Doubles.CHICKENFOOT:
             return fault[0]
         table.rules.doubles = Doubles.CHICKENFOOT.value
     game.history.partial = True
-    infer_turn(game)
-    if gives_our_moves(game):
-        table.given_moves = 0
+    infer_turn(game, _lists(open_trains, UNSTATED))
     estimate_history(table, game.hands[table.seat])
     return faults.NONE
 
@@ -93,11 +105,17 @@ def _place_tiles(table: Record, held: Array, hand: Array, plays: Array, fault: A
 
 @jit
 def _join_trains(
-    game: Record, plays: Array, mexican_start: int, open_trains: Array, moves: Array, fault: Array
+    game: Record,
+    stated: Record,
+    plays: Array,
+    mexican_start: int,
+    open_trains: Array,
+    moves: Array,
+    fault: Array,
 ) -> int:
     """Find each train's ends, and list the given moves in the order of `legal_moves`."""
     table, joined = game.table, scratch(JOINED)
-    seats = table.rules.num_players
+    seats, unstated = table.rules.num_players, _lists(open_trains, UNSTATED)
     table.given_moves = 0
     for step in range(seats + 1):
         train = seat_after(table, as_int(table.seat), step) if step < seats else MEXICAN
@@ -110,12 +128,17 @@ def _join_trains(
                 if inner == NO_NUMBER:
                     return report(fault, faults.NO_JOIN, plays[index], train)
                 plays[index] = pack_play(train, inner, a + b - inner)
-        if joined.double == NO_NUMBER and _lists(open_trains, train):
+        missing = keep_only(joined, as_int(stated.ends[train])) if stated.ends[train] else 0
+        if missing:
+            return report(fault, faults.NO_SUCH_END, missing & -missing, train)
+        listed = _lists(open_trains, train)
+        if joined.double == NO_NUMBER and listed:
             return report(fault, faults.NO_OPEN_DOUBLE, train)
-        if _give_plays(game, joined, train, moves, fault):
-            return fault[0]
-        if not (_lists(open_trains, train) or _lists(open_trains, UNSTATED)):
+        if not (listed or unstated):
             joined.double = NO_NUMBER
+        needs_toes = listed or stated.chickenfoot != 0
+        if _give_plays(game, joined, train, needs_toes, moves, fault):
+            return fault[0]
         if train != MEXICAN or table.rules.mexican_train != MexicanTrain.NONE:
             _set_ends(table, joined, train)
     for word in (DRAW, PASS):
@@ -124,7 +147,6 @@ def _join_trains(
     if table.given_moves > MAX_GIVEN_MOVES:
         return report(fault, faults.TOO_MANY_MOVES, MAX_GIVEN_MOVES)
 
-    unstated = _lists(open_trains, UNSTATED)
     for age in range(TRAINS if unstated else len(open_trains)):
         train = age if unstated else open_trains[age]
         if table.open_double[train] and not _lists(table.open_trains[: table.open_count], train):
@@ -134,22 +156,35 @@ def _join_trains(
 
 
 @jit
-def _give_plays(game: Record, joined: Record, train: int, moves: Array, fault: Array) -> int:
-    table, by_inner = game.table, scratch(TILE_SET)
+def _give_plays(
+    game: Record, joined: Record, train: int, needs_toes: bool, moves: Array, fault: Array
+) -> int:
+    """Give the plays on one train. With `needs_toes`, its latest double is known to hold it up."""
+    table, written, by_inner = game.table, scratch(TILE_SET), scratch(TILE_SET)
+    clear(written)
     clear(by_inner)
-    as_written = train == MEXICAN and not table.lengths[MEXICAN] and _any_start(joined, moves)
     for move in moves:
         place, a, b = unpack_play(as_int(move))
-        if move >= DRAW or place != train:
-            continue
-        if not has_tile(game.hands[table.seat], as_int(move)):
-            return report(fault, faults.MOVE_NOT_HELD, move)
-        inner = a if as_written else inner_number(joined, a, b)
-        # A move that would branch as it is written is not turned: the train is joined again.
-        branches = inner != a and joined.toes_wanted == 1 and joined.doubles >> a & 1
-        if inner == NO_NUMBER or branches:
-            return report(fault, faults.MOVE_NO_JOIN, move, train)
-        by_inner.tiles[inner] |= 1 << a + b - inner
+        if move < DRAW and place == train:
+            if not has_tile(game.hands[table.seat], as_int(move)):
+                return report(fault, faults.MOVE_NOT_HELD, move)
+            written.tiles[a] |= 1 << b
+    unstarted = train == MEXICAN and not table.lengths[MEXICAN]
+    any_start = unstarted and not _all_join(written.tiles, lowest_bit(joined.reached))
+    double = joined.double
+    on_double = needs_toes and double != NO_NUMBER and _all_join(written.tiles, double)
+    for a in range(NUMBERS):
+        for b in range(NUMBERS):
+            if not written.tiles[a] >> b & 1:
+                continue
+            inner = a if any_start else double if on_double else inner_number(joined, a, b)
+            # One tile is two moves on a train only if that branches, so it is joined again.
+            twice = inner != a and written.tiles[b] >> a & 1 != 0
+            could_branch = joined.toes_wanted == 1 and joined.doubles >> a & 1 != 0
+            if inner == NO_NUMBER or (twice and could_branch):
+                return report(fault, faults.MOVE_NO_JOIN, pack_play(train, a, b), train)
+            by_inner.tiles[inner] |= 1 << a + b - inner
+            joined.kept |= 1 << inner
     for inner in range(NUMBERS):
         outers = by_inner.tiles[inner]
         if outers and inner != joined.double:
@@ -161,14 +196,12 @@ def _give_plays(game: Record, joined: Record, train: int, moves: Array, fault: A
 
 
 @jit
-def _any_start(mexican: Record, moves: Array) -> bool:
-    """Whether the moves show that any tile may start the Mexican train, as in some games."""
-    for move in moves:
-        train, a, b = unpack_play(as_int(move))
-        misfit = train == MEXICAN and not mexican.free[a]
-        if misfit and (not mexican.free[b] or _lists(moves, pack_play(train, b, a))):
-            return True
-    return False
+def _all_join(written: Array, end: int) -> bool:
+    """Whether each play, a bit `b` of `written[a]`, can be one of its own against `end`."""
+    for a in range(NUMBERS):
+        if a != end and written[a] and (written[a] != 1 << end or written[end] >> a & 1):
+            return False
+    return True
 
 
 @jit

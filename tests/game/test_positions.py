@@ -11,7 +11,15 @@ import numpy as np
 import pytest
 from helpers import ROOT, rngs, seeded
 from hypothesis import given
-from positions import EXAMPLE, IMPOSSIBLE, TRAINS, bare_position, foreign_positions, movers_views
+from positions import (
+    EXAMPLE,
+    IMPOSSIBLE,
+    SAME,
+    TRAINS,
+    bare_position,
+    foreign_positions,
+    movers_views,
+)
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
@@ -35,18 +43,14 @@ def test_a_position_gives_a_whole_view():
     assert len(view.unseen) == 53 + 16 + 13
 
 
-def test_a_position_may_be_typed_loosely():
-    typed = {
-        "Rules": {"Doubles": "Cover"},
-        "seat": "0",
-        "engine": 12.0,
-        "hand": "[4|9], 4 4; 1:7",
-        "trains": {0: "5-12 9-5", "Seat 2": ["3-12", "3-3"], "mexican": "7/12"},
-        "markers": ["1", 1],
-        "hand sizes": [3, "16", 13],
-        "open_doubles": None,
-    }
-    assert mt.View.from_position(typed) == read()
+@pytest.mark.parametrize("changes", SAME, ids=str)
+def test_a_position_may_be_typed_loosely(changes):
+    assert read(**changes) == read()
+
+
+def test_the_first_move_needs_no_trains():
+    view = mt.View.from_position({"Seat": 0, "engine": 6, "hand": "6-1", "hand sizes": "1 5"})
+    assert moves_of(view) == ["6-1@0", "6-1@M"]
 
 
 @pytest.mark.parametrize(
@@ -89,9 +93,53 @@ def test_a_branch_needs_chickenfoot_or_the_apps_own_moves():
     assert read(**forked, legal_moves=["draw"]).rules.doubles == "chickenfoot"
 
 
-def test_a_move_that_branches_is_kept_as_it_is_written():
-    trains = {"0": ["12-9", "9-9", "9-3", "3-4"]}
-    assert moves_of(read(trains=trains, open_doubles=[], legal_moves=["9-4@0"])) == ["9-4@0"]
+PAST_A_DOUBLE = {
+    "hand": "8-6 6-1 8-2",
+    "trains": {"0": "12-8 8-8 8-10 10-6"},
+    "open_doubles": None,
+}
+
+
+@pytest.mark.parametrize("written", ["8-6@0", "6-8@0"])
+def test_a_move_is_read_to_fit_the_stated_rules(written):
+    view = read(**PAST_A_DOUBLE, legal_moves=[written, "6-1@0"])
+    assert view == read(**PAST_A_DOUBLE)
+
+
+def test_a_tile_that_is_two_moves_on_one_train_shows_a_branch():
+    view = read(**PAST_A_DOUBLE, legal_moves=["8-6@0", "6-8@0"])
+    assert (view.rules.doubles, moves_of(view)) == ("chickenfoot", ["6-8@0", "8-6@0"])
+
+
+def test_a_move_goes_on_an_unfinished_chickenfoot_however_it_is_written():
+    foot = {"rules": "chickenfoot", "hand": "9-3 3-1 0-0", "open_doubles": None}
+    foot["trains"] = {"0": "12-5 5-5 5-9 5-3 5-2 3-3"}
+    assert read(**foot, legal_moves=["9-3@0", "3-1@0"]).legal_moves == read(**foot).legal_moves
+    assert read(**foot, legal_moves=["9-3@0", "3-1@0"]).open_doubles == ((0, 3),)
+
+
+def test_open_ends_say_which_branches_live():
+    forked = PAST_A_DOUBLE | {"trains": {"0": "12-8 8-8 8-10 10-6 8-1"}}
+    assert read(**forked, legal_moves="draw").open_ends[0] == (1, 6, 8)
+    view = read(**forked, open_ends={0: [6]})
+    assert (view.open_ends[0], view.open_doubles) == ((6,), ())
+    assert moves_of(view) == ["6-1@0", "6-8@0"]
+    assert mt.View.from_json(view.to_json()).open_ends == view.open_ends
+    assert read(**PAST_A_DOUBLE, open_ends={0: [6, 8]}).rules.doubles == "chickenfoot"
+    with pytest.raises(mt.InputError, match="the 8-2 does not join seat 0's train"):
+        read(**forked, open_ends={0: [6]}, legal_moves="8-2@0")
+
+
+@pytest.mark.parametrize(("ends", "start"), [([4], 4), (list(range(13)), 12)])
+def test_open_ends_may_say_where_the_mexican_train_starts(ends, start):
+    assert read(trains={}, open_doubles=None, open_ends={"M": ends}).open_ends["M"] == (start,)
+
+
+def test_the_moves_that_we_derive_are_known_for_ours():
+    fields = {"seat": 0, "engine": 12, "hand": "5-3 5-2 7-1", "markers": [1], "hand_sizes": [3, 8]}
+    fields["trains"] = {0: "12-5 5-5", "M": "12-7"}
+    view = mt.View.from_position(fields)
+    assert mt.View.from_position(fields | {"legal_moves": moves_of(view)}) == view
 
 
 def test_a_tile_that_fits_both_ways_is_turned_to_suit_later_tiles():
@@ -113,6 +161,21 @@ def test_a_position_of_our_own_game_has_its_table_and_its_moves(rng):
             assert twin.open_ends == view.open_ends
         turned = bare_position(view, rng) | {"rules": {"highest_double": view.rules.highest_double}}
         assert set(mt.View.from_position(turned).legal_moves) == set(view.legal_moves)
+
+
+@seeded(25)
+@given(rngs)
+def test_our_own_moves_are_known_for_ours_whatever_is_unstated_or_turned(rng):
+    for view in movers_views(rng, share=0.3):
+        turned = bare_position(view, rng) | {"open_ends": view.open_ends}
+        if view.rules.doubles != "chickenfoot":  # where the way round may be the move
+            turned["legal_moves"] = [
+                f"{move.tile}@{move.train}" if move.tile else str(move) for move in view.legal_moves
+            ]
+        for position in (turned, turned | {"open_doubles": None}):
+            twin = mt.View.from_position(position)
+            assert (twin.rules, twin.legal_moves) == (view.rules, view.legal_moves)
+            assert twin.open_ends == view.open_ends and not twin._table["given_moves"]
 
 
 @seeded(5)

@@ -49,10 +49,25 @@ export function blame(source, work) {
 
 /** @param {string} text @returns {any} */
 export function parseJson(text) {
+  let value;
   try {
-    return JSON.parse(text.replace(/^\ufeff/, ""));
+    value = JSON.parse(text.replace(/^\ufeff/, ""));
   } catch (error) {
     throw new InputError(`not valid JSON: ${/** @type {Error} */ (error).message}`.split("\n")[0]);
+  }
+  refuseRepeats(text);
+  return value;
+}
+
+/** JSON.parse keeps the last of a repeated key without a word. @param {string} json */
+function refuseRepeats(json) {
+  const objects = [];
+  for (const [token, key, colon] of json.matchAll(/("[^"\\]*(?:\\.[^"\\]*)*")\s*(:)?|[{}]/g)) {
+    if (token === "{") objects.unshift(new Set());
+    if (token === "}") objects.shift();
+    if (!colon) continue;
+    if (objects[0].has(key)) throw new InputError(`${quote(JSON.parse(key))} is given twice`);
+    objects[0].add(key);
   }
 }
 
@@ -92,8 +107,9 @@ export function readAs(type, value) {
     const word = tidyName(String(value));
     if (YES.includes(word) || NO.includes(word)) return YES.includes(word);
   }
-  const numeral = type === "int" && typeof value === "string" && /^\s*[-+]?[\d.]+\s*$/.test(value);
-  return numeral && !Number.isNaN(Number(value)) ? Number(value) : value;
+  if (type !== "int" || typeof value !== "string") return value;
+  const numeral = value.normalize("NFKC").replace(/(\d)_(?=\d)/g, "$1");
+  return /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i.test(numeral) ? Number(numeral) : value;
 }
 
 /** @param {string} kind @param {unknown} name @param {readonly unknown[]} known */

@@ -1,6 +1,6 @@
 /** Tiles, trains and moves, as text and as the engine's codes. */
 
-import { blame, checkInt, InputError, listOf, quote, range } from "./input.js";
+import { blame, checkInt, InputError, listOf, quote, range, readAs } from "./input.js";
 import {
   DRAW,
   MAX_MOVE_CHARS,
@@ -19,6 +19,7 @@ const TILE = new RegExp(`^(?:${NOTATION.tile})$`);
 const PLAY = new RegExp(`^(?:${NOTATION.play})$`);
 const TRAIN = new RegExp(`^(?:${NOTATION.train})$`);
 const NEXT_TILE = new RegExp(`^(?:${NOTATION.next_tile})`);
+const DOUBLE = new RegExp(NOTATION.double, "g");
 const WORDS = new Map(Object.entries(NOTATION.words));
 /** @type {Map<unknown, Halves>} */
 const PLAIN_TILES = new Map(
@@ -78,7 +79,8 @@ export function tilesIn(masks) {
 /** @param {unknown} text */
 function tidy(text, limit = MAX_MOVE_CHARS) {
   if (typeof text !== "string" || text.length > limit) return "";
-  return text.normalize("NFKC").replaceAll("\ufeff", "").toLowerCase().trim().replace(/\s+/g, " ");
+  const plain = text.normalize("NFKC").replaceAll("\ufeff", "").toLowerCase();
+  return plain.trim().replace(/\s+/g, " ").replace(DOUBLE, "$1-$1");
 }
 
 /** Text that is tidy already, as nearly all is, matches at once. @param {RegExp} form @param {unknown} text */
@@ -90,7 +92,8 @@ function match(form, text) {
 export function readHalves(text) {
   const plain = PLAIN_TILES.get(text);
   if (plain) return plain;
-  const found = match(TILE, text);
+  const pair = Array.isArray(text) && text.length === 2 && text.map((half) => readAs("int", half));
+  const found = match(TILE, pair && pair.every(Number.isInteger) ? pair.join("-") : text);
   if (!found) throw new InputError(`${quote(text)} is not a tile; write it as 12-5`);
   return [Number(found[1]), Number(found[2])];
 }

@@ -15,7 +15,7 @@ import {
   tidyFields,
   tidyName,
 } from "./input.js";
-import { packPlay, readCode, readTiles, readTrain, trainIndex } from "./notation.js";
+import { packPlay, readCode, readHalves, readTiles, readTrain, trainIndex } from "./notation.js";
 import { mostPips, readRules } from "./rules.js";
 import { MAX_SEATS, MAX_TILES, PHASES, POSITION_FIELDS, UNSTATED } from "./tables.js";
 
@@ -27,12 +27,13 @@ const POSITION_FORMAT = "mexitrain-position";
 /** @param {import("./core.js").Core} core @param {unknown} source */
 export function readPosition(core, source) {
   const fields = readFields(source);
-  const rules = rulesFor(fields.rules ?? {}, listOf("hand_sizes", fields.hand_sizes).length);
+  const rules = rulesFor(fields.rules ?? {}, listed("hand_sizes", fields.hand_sizes).length);
   const { num_players: seats, highest_double: highest } = rules;
+  fields.engine = readEngine(fields.engine, highest);
   const state = new State(rules);
   readTable(rules, state, fields);
   const hand = readTiles("hand", fields.hand, highest).map((tile) => packPlay(0, tile[0], tile[1]));
-  const plays = readTrains(rules, fields.trains);
+  const plays = readTrains(rules, fields);
   const start = checkInt("mexican_start", fields.mexican_start ?? fields.engine, 0, highest);
   const open = readEach("open_doubles", fields, (train) => trainIndex(readTrain(train, seats)));
   const moves = readEach("legal_moves", fields, (move) => readCode(move, seats, highest));
@@ -45,8 +46,8 @@ export function readPosition(core, source) {
 
 /** @param {string} name @param {Fields} fields @param {(item: unknown) => number} read */
 function readEach(name, fields, read) {
-  const listed = name in fields ? listOf(name, fields[name]) : null;
-  return listed && blame(name, () => [...listed].map(read));
+  const items = name in fields ? listed(name, fields[name]) : null;
+  return items && blame(name, () => items.map(read));
 }
 
 /** @param {unknown} source */
@@ -55,7 +56,7 @@ function readFields(source) {
   const fields = tidyFields(source, POSITION_FIELDS, "position field");
   checkChoice("format", fields.format ?? POSITION_FORMAT, [POSITION_FORMAT]);
   checkVersion("position", fields.version ?? 1);
-  for (const name of ["seat", "engine", "hand", "trains", "hand_sizes"]) {
+  for (const name of ["seat", "engine", "hand", "hand_sizes"]) {
     if (!(name in fields)) throw new InputError(`the position lacks ${name}`);
   }
   return fields;
@@ -69,22 +70,39 @@ function rulesFor(given, seats) {
   return readRules(typeof given === "string" ? { preset: given } : given, seats);
 }
 
+/** Its number, given alone or as the double. @param {unknown} typed @param {number} highest */
+function readEngine(typed, highest) {
+  let number = typed;
+  try {
+    const [a, b] = typeof typed === "number" ? [typed, typed] : readHalves(typed);
+    if (a === b) number = a;
+  } catch {
+    // It is no tile, so the check below names it.
+  }
+  return checkInt("engine", number, 0, highest);
+}
+
 /** @param {Rules} rules @param {State} state @param {Fields} fields */
 function readTable(rules, state, fields) {
   const [seats, lastRound] = [rules.num_players, rules.rounds - 1];
   state.set("table.seat", checkInt("seat", fields.seat, 0, seats - 1));
-  state.set("table.engine", checkInt("engine", fields.engine, 0, rules.highest_double));
+  state.set("table.engine", fields.engine);
   const left = checkInt("rounds_left", fields.rounds_left ?? 0, 0, lastRound);
   state.set("table.rounds_left", left);
   state.set("table.round", Math.min(rules.highest_double - fields.engine, lastRound - left));
-  state.array("table.hand_sizes").set(readNumbers("hand_sizes", fields, MAX_TILES, seats));
+  state.array("table.hand_sizes").set(readNumbers("hand_sizes", fields.hand_sizes, MAX_TILES, seats));
   if ("totals" in fields) {
     const most = rules.rounds * mostPips(rules);
-    state.array("sheet.totals").set(readNumbers("totals", fields, most, seats));
+    state.array("sheet.totals").set(readNumbers("totals", fields.totals, most, seats));
   }
   for (const [name, absent] of Object.entries({ markers: 0, had_turn: UNSTATED })) {
-    const listed = name in fields ? readNumbers(name, fields, seats - 1) : null;
-    state.set(`table.${name}`, listed?.reduce((mask, seat) => mask | (1 << seat), 0) ?? absent);
+    state.set(`table.${name}`, name in fields ? readMask(name, fields[name], seats - 1) : absent);
+  }
+  for (const [train, ends] of byTrain("open_ends", fields, seats)) {
+    const name = `open_ends of train ${train}`;
+    const mask = readMask(name, ends, rules.highest_double);
+    if (!mask) throw new InputError(`${name} is empty; to close a train, leave it out of legal_moves`);
+    state.array("table.ends")[trainIndex(train)] = mask;
   }
   state.set("table.phase", UNSTATED);
   state.set("table.has_drawn", UNSTATED);
@@ -97,26 +115,47 @@ function readTable(rules, state, fields) {
   }
 }
 
-/** @param {string} name @param {Fields} fields @param {number} highest @param {number} [length] */
-function readNumbers(name, fields, highest, length) {
-  return [...listOf(name, fields[name], length)].map((number) =>
-    checkInt(`each of ${name}`, readAs("int", number), 0, highest),
-  );
+/**
+ * A list, which may be typed as one number, or as a line such as "2, 15".
+ * @param {string} name @param {unknown} value @param {number} [length]
+ */
+function listed(name, value, length) {
+  const split = typeof value === "string" ? (value.match(/[^\s,;]+/g) ?? []) : value;
+  const items = listOf(name, typeof value === "number" ? [value] : split, length);
+  return Array.from(items, (item) => readAs("int", item));
 }
 
-/** @param {Rules} rules @param {unknown} trains */
-function readTrains(rules, trains) {
-  if (!isTable(trains)) {
-    throw new InputError(`trains must be a table, as {"0": ["12-5"]}, not ${quote(trains)}`);
+/** @param {string} name @param {unknown} value @param {number} highest @param {number} [length] */
+function readNumbers(name, value, highest, length) {
+  return listed(name, value, length).map((number) => checkInt(`each of ${name}`, number, 0, highest));
+}
+
+/** @param {string} name @param {unknown} value @param {number} highest */
+function readMask(name, value, highest) {
+  return readNumbers(name, value, highest).reduce((mask, number) => mask | (1 << number), 0);
+}
+
+/** @param {string} name @param {Fields} fields @param {number} seats */
+function byTrain(name, fields, seats) {
+  const given = fields[name] ?? {};
+  if (!isTable(given)) {
+    throw new InputError(`${name} must be a table, as {"0": [...]}, not ${quote(given)}`);
   }
-  /** @type {number[][]} */
-  const plays = [];
-  for (const [name, tiles] of Object.entries(trains)) {
-    const train = blame("trains", () => readTrain(name, rules.num_players));
-    const index = trainIndex(train);
-    if (plays[index]) throw new InputError(`train ${train} is given twice`);
+  /** @type {[import("./notation.js").Train, unknown][]} */
+  const found = [];
+  for (const [key, value] of Object.entries(given)) {
+    const train = blame(name, () => readTrain(key, seats));
+    if (found[trainIndex(train)]) throw new InputError(`${name}: train ${train} is given twice`);
+    found[trainIndex(train)] = [train, value];
+  }
+  return found.filter(([, value]) => value !== null && value !== undefined);
+}
+
+/** @param {Rules} rules @param {Fields} fields */
+function readTrains(rules, fields) {
+  return byTrain("trains", fields, rules.num_players).flatMap(([train, tiles]) => {
     const halves = readTiles(`train ${train}`, tiles, rules.highest_double);
-    plays[index] = halves.map((tile) => packPlay(index, tile[0], tile[1]));
-  }
-  return /** @type {number[]} */ ([]).concat(...plays.filter(Boolean));
+    const fromEngine = halves[0]?.every((number) => number === fields.engine);
+    return halves.slice(fromEngine ? 1 : 0).map((tile) => packPlay(trainIndex(train), ...tile));
+  });
 }

@@ -69,6 +69,11 @@ export function readView(core, source) {
   for (const [index, entries] of rounds("past_rounds", fields, earlier).entries()) {
     readHistory(rules, `past round ${index}`, entries);
   }
+  if ("earlier_totals" in fields) {
+    const totals = listOf("earlier_totals", fields.earlier_totals, rules.num_players);
+    const most = rules.rounds * mostPips(rules);
+    state.array("sheet.totals").set(totals.map((total) => checkInt("a total", total, 0, most)));
+  }
   for (const scores of rounds("round_scores", fields, finished)) {
     for (const score of listOf("a round's scores", scores, rules.num_players)) {
       checkInt("a score", score, 0, mostPips(rules));

@@ -95,9 +95,14 @@ class Observer:
     def observe(
         self, games: Array, turns: Array, rows: Array, threads: int = 1, trim: bool = False
     ) -> Observation:
-        """What the seat in each row's turn sees. `trim` drops the moves' rows that none uses."""
+        """What the seat in each row's turn sees. `trim` drops the moves' rows that none uses.
+
+        A game from a position may need more of those rows than the rules do, and gets them.
+        """
         counts = turns[:, COUNT].take(rows)
-        width = int(counts.max()) if trim else self.actions
+        width = 0 if trim else self.actions
+        if self.indexed:
+            width = int(counts.max(initial=width))
         out = self.allocate(len(rows), width)
 
         def observe_share(share: slice) -> None:
@@ -119,8 +124,7 @@ class Observer:
         turns[0, SEAT] = seat
         if to_move:
             turns[0, COUNT] = list_moves(games, turns[0, CODES:])
-        # Only a position's own moves can need more rows than the rules do.
-        return row_of(self.observe(games, turns, ONLY_ROW, trim=turns[0, COUNT] > self.actions), 0)
+        return row_of(self.observe(games, turns, ONLY_ROW), 0)
 
 
 def observe(
