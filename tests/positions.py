@@ -1,6 +1,8 @@
-"""Positions for tests: stripped from our own games, and from a game that no option gives."""
+"""Positions for tests: from our own games, from a game that no option gives, and from none."""
 
-from helpers import all_tiles, random_play, random_rules
+import itertools
+
+from helpers import EXTREME_SIZES, all_tiles, random_play, random_rules
 
 import mexitrain_env as mt
 
@@ -204,3 +206,63 @@ def foreign_positions(rng, most=150):
         if sum(not hand for hand in hands) == 2:
             return
         seat, draws = (seat + 1) % seats, 0
+
+
+def odd_position(rng):
+    """Any position that real tiles could make, however unlikely. A few contradict themselves."""
+    rules = random_rules(rng, **rng.choice([{}] * 60 + EXTREME_SIZES))
+    highest, seats = rules.highest_double, rules.num_players
+    engine, start = rng.randint(0, highest), rng.randint(0, highest)
+    left = [tuple(map(int, tile.split("-"))) for tile in all_tiles(highest)]
+    left.remove((engine, engine))
+    rng.shuffle(left)
+
+    def some(items, share=None):
+        share = rng.choice([0, 0.3, 0.9, 1]) if share is None else share
+        return [item for item in items if rng.random() < share]
+
+    def fits(tiles, ends):
+        turned = itertools.chain(tiles, ((low, high) for high, low in tiles if high != low))
+        return [(inner, outer) for inner, outer in turned if inner in ends]
+
+    names, toes = [*map(str, range(seats)), "M"], rng.choice([1, 1, 1, 2, 3])
+    trains = {name: [] for name in names}
+    ends = {name: [start if name == "M" else engine] for name in names}
+    for _ in range(rng.choice([0, 3, len(left) // 2, len(left), 10 * len(left)])):
+        name = rng.choice(names)
+        for inner, outer in fits(left, ends[name])[:1]:
+            left.remove((max(inner, outer), min(inner, outer)))
+            trains[name].append(rng.sample([inner, outer], 2))
+            ends[name].remove(inner)
+            ends[name] += [outer] * (toes if inner == outer else 1)
+
+    every_end = {end for each in ends.values() for end in each}
+    fitting = [tile for tile in left if every_end & set(tile)]
+    hand = rng.choice([some(left), some(left, 0.3), fitting, left[:2]])
+    seat, sizes, hidden = rng.randrange(seats), [0] * seats, len(left) - len(hand)
+    for _ in range(rng.choice([hidden, hidden, rng.randint(0, hidden)])):
+        sizes[(seat + rng.randint(1, rng.choice([1, seats - 1]))) % seats] += 1
+    sizes[seat] = len(hand)
+    joins = ends | ({"M": range(highest + 1)} if not trains["M"] and rng.random() < 0.3 else {})
+    moves = [f"{a}-{b}@{name}" for name in some(names) for a, b in fits(hand, joins[name])]
+    doubles = [name for name in names if trains[name] and len(set(trains[name][-1])) == 1]
+    optional = {
+        "markers": some(range(seats)),
+        "open_doubles": rng.sample(doubles, rng.randint(0, len(doubles))),
+        "open_ends": {name: some(ends[name]) or ends[name][-1:] for name in some(names)},
+        "legal_moves": some(moves) + some(["draw", "pass"]) or ["pass"],
+        "phase": rng.choice(["start", "after_double", "building"]),
+        "has_drawn": rng.random() < 0.5,
+        "had_turn": some(range(seats)),
+        "totals": [rng.choice([0, highest * rules.num_tiles]) for _ in range(seats)],
+        "rounds_left": rng.randrange(rules.rounds),
+    }
+    return dict(some(optional.items(), 0.6)) | {
+        "rules": rules.to_dict(),
+        "seat": seat,
+        "engine": engine,
+        "hand": hand,
+        "trains": trains,
+        "mexican_start": start,
+        "hand_sizes": sizes,
+    }

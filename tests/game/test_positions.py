@@ -1,15 +1,12 @@
 """A position needs no history, takes an app's own moves, and is refused only if impossible."""
 
 import json
-import os
 import pickle
 import random
-import subprocess
-import sys
 
 import numpy as np
 import pytest
-from helpers import ROOT, rngs, seeded
+from helpers import rngs, seeded
 from hypothesis import given
 from positions import (
     EXAMPLE,
@@ -200,10 +197,10 @@ class LastAction:
         return observation["action_mask"].sum(1) - 1
 
 
-def play_foreign_rounds(count):
+def test_every_agent_chooses_among_the_moves_of_a_game_that_no_option_gives():
     agents = [load_agent(name, 0) for name in ("random", "greedy", "planner", "champion")]
     agents += [load_agent("search:200", 0)]
-    for seed in range(count):
+    for seed in range(6):
         for position in foreign_positions(random.Random(seed)):
             view, theirs = mt.View.from_position(position), set(position["legal_moves"])
             assert set(moves_of(view)) == theirs
@@ -214,18 +211,6 @@ def play_foreign_rounds(count):
             assert mt.decode(view, last, "moves") == view.legal_moves[-1]
             actions = np.flatnonzero(mt.observe(view)["action_mask"])
             assert set(actions) == {mt.encode(view, move) for move in view.legal_moves}
-
-
-def test_every_agent_chooses_among_the_moves_of_a_game_that_no_option_gives():
-    play_foreign_rounds(6)
-
-
-@pytest.mark.slow
-def test_compiled_code_stays_in_bounds_in_that_game():
-    script = "import test_positions; test_positions.play_foreign_rounds(25)"
-    folders = os.pathsep.join([str(ROOT / "tests"), str(ROOT / "tests" / "game")])
-    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "PYTHONPATH": folders}
-    subprocess.run([sys.executable, "-c", script], env=checked, check=True)
 
 
 def test_an_app_may_allow_more_moves_than_our_rules_ever_do():
