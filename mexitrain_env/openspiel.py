@@ -95,6 +95,8 @@ class MexicanTrainGame(pyspiel.Game):
             raise InputError("the view has other rules: load the game with view.rules.to_dict()")
         if view.over:
             raise InputError("the view's round is over, so there is nothing left to play")
+        if view._position:
+            raise InputError("a position has no order of moves, which OpenSpiel's states need")
         if any(move._code == PENALTY for _, move in view.history):
             raise InputError("this round has a penalty for a last tile, which OpenSpiel's lacks")
         tiles = iter(_deck_of(view.sample_game(seed)))

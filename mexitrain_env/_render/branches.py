@@ -51,12 +51,13 @@ class Branch:
         return max(_CROSSWISE_LANE if crosswise else LANE, sum(toe.height() for toe in self.toes))
 
 
-def grow(engine: int, plays: Sequence[Move], forks: bool, open_double: int | None) -> Branch:
+def grow(start: int, plays: Sequence[Move], forks: bool, open_double: int | None) -> Branch:
     """The train that `plays` built. If `forks`, each double is a chickenfoot."""
-    root = Branch(engine)
+    root = Branch(start)
     for play in plays:
-        tips = [branch for branch in root.walk() if not branch.toes and branch.end == play.inner]
-        tip = min(tips, key=lambda branch: len(branch.plays))  # a bare toe comes first
+        # A bare toe comes first. In a position, whose tiles may lie turned, none may fit.
+        tips = (branch for branch in root.walk() if not branch.toes)
+        tip = min(tips, key=lambda branch: (branch.end != play.inner, len(branch.plays)))
         tip.plays.append(play)
         tip.end = tip.end if play.outer is None else play.outer
         if forks and play.inner == play.outer:

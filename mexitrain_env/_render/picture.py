@@ -129,7 +129,7 @@ class _Scene:
     def draw_trains(self) -> None:
         view, forks = self.view, self.view.rules.doubles == "chickenfoot"
         roots = {
-            train: grow(view.engine, plays, forks, self.open_doubles.get(train))
+            train: grow(view.open_ends[train][0], plays, forks, self.open_doubles.get(train))
             for train, plays in view.trains.items()
         }
         room = self.canvas.height - _HEADING - _RACK - _MARGIN // 2
