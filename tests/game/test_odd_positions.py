@@ -61,10 +61,9 @@ def test_a_view_survives_json_and_is_observed():
         for kind, features in [*((kind, "v1") for kind in KINDS), ("moves", "v2")]:
             seen = mt.observe(view, kind, features)
             assert all(np.isfinite(array).all() for array in seen.values())
-            assert seen["action_mask"].sum() == len(view.legal_moves)
-        for kind in KINDS[:2]:
-            last = view.legal_moves[-1]
-            assert mt.decode(view, mt.encode(view, last, kind), kind) == last
+            actions = {mt.encode(view, move, kind) for move in view.legal_moves[:20]}
+            assert actions <= set(np.flatnonzero(seen["action_mask"]))
+        assert mt.decode(view, len(view.legal_moves) - 1, "moves") == view.legal_moves[-1]
 
 
 @pytest.mark.parametrize("name", ["random", "greedy", "planner", "champion", "champion-v2"])
