@@ -2,7 +2,6 @@
 
 from mexitrain_env import InputError, Move, Tile, View
 from mexitrain_env._internal import (
-    NUMBERS,
     PathLike,
     blame,
     check_int,
@@ -15,7 +14,7 @@ from .._players.shipped import champion
 from .._search.search import Cost, master
 
 USUAL_START = 12
-_HIGHEST = NUMBERS - 1
+_HIGHEST = 18  # the largest set
 
 
 def advise_hand(typed: str, start: int | None) -> list[str]:
@@ -23,8 +22,8 @@ def advise_hand(typed: str, start: int | None) -> list[str]:
     if not tiles:
         raise InputError('--hand has no tiles; write them as "12-5 5-3 9-9"')
     # Any table will do that has the largest set, and an engine that is not in this hand.
-    engine = next((n for n in range(NUMBERS) if (n, n) not in tiles), 0)
-    table = {"rules": {"highest_double": _HIGHEST}, "seat": 0, "engine": engine, "trains": {}}
+    engine = next((n for n in range(_HIGHEST + 1) if (n, n) not in tiles), 0)
+    table = {"rules": {"highest_double": _HIGHEST}, "seat": 0, "engine": engine}
     view = View.from_position(table | {"hand": typed, "hand_sizes": [len(tiles), 0]})
     return _train_lines(view, USUAL_START if start is None else start)
 

@@ -12,7 +12,7 @@ import pytest
 from positions import odd_position
 
 import mexitrain_env as mt
-from mexitrain_agents import load_agent, play_out
+from mexitrain_agents import Search, load_agent, play_out
 
 KINDS = "flat", "tiles", ("moves", "history")
 CROWDED = {
@@ -71,6 +71,21 @@ def test_an_agent_chooses_a_legal_move(name):
     agent = load_agent(name, 0)
     for view, _ in odd_views(name, 100):
         assert agent.act(view) in view.legal_moves
+
+
+def test_a_search_chooses_prices_and_samples():
+    search, master = Search(budget=60), load_agent("master")
+    for number, (view, _) in enumerate(odd_views("search", 150)):
+        assert (search if number % 30 else master).act(view) in view.legal_moves
+        costs = search.costs(view)
+        assert set(costs) in (set(), set(view.legal_moves))
+        assert np.isfinite(list(costs.values())).all()
+        if number % 5 == 0:
+            beliefs = search.beliefs(view)
+            assert list(map(sum, beliefs.values())) == pytest.approx([1] * len(view.unseen))
+            games = search.sample_games(view, 2)
+            assert all(game.view(view.seat).hand == view.hand for game in games)
+            assert play_out(games, "greedy").shape == (2, view.rules.num_players)
 
 
 def test_a_sample_plays_to_the_end_of_its_match():

@@ -83,3 +83,19 @@ def test_a_position_in_toml_or_json_gets_its_moves_ranked(advise, tmp_path):
     assert re.findall(r"\d-\d@\w", advice) == ["7-1@M", "9-4@0"]
     assert re.search(r"% +best .*\n.*% +[\d.]+ ± [\d.]+ ", advice)
     assert "Best train from 9: 9-4 4-4" in advice and "Spare tiles: 7-1" in advice
+
+
+def test_our_own_moves_keep_their_costs(advise, tmp_path):
+    lines = ["seat = 0", 'engine = "12-12"', 'hand = "5-3 5-2 7-1"', "markers = 1"]
+    lines += ['hand_sizes = "3 8"', 'trains = {0 = "12-5 5-5", M = "12-7"}']
+    (tmp_path / "a.toml").write_text("\n".join(lines))
+    (tmp_path / "b.toml").write_text("\n".join([*lines, 'legal_moves = "5-3@0, 2-5@0"']))
+    assert "best" in advise(tmp_path / "a.toml") == advise(tmp_path / "b.toml")
+
+
+@pytest.mark.parametrize("comment", ["// my game\n", "# my game\n", "/* my game */"])
+def test_a_comment_in_json_is_named(advise, tmp_path, comment):
+    text = json.dumps(EXAMPLE)
+    for content in (comment + text, "{" + comment + text[1:], text + comment):
+        (tmp_path / "a.json").write_text(content)
+        assert "not valid JSON, which has no comments" in advise(tmp_path / "a.json", status=2)

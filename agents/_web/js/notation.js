@@ -92,8 +92,9 @@ function match(form, text) {
 export function readHalves(text) {
   const plain = PLAIN_TILES.get(text);
   if (plain) return plain;
-  const pair = Array.isArray(text) && text.length === 2 && text.map((half) => readAs("int", half));
-  const found = match(TILE, pair && pair.every(Number.isInteger) ? pair.join("-") : text);
+  const pair = Array.isArray(text) ? text.map((half) => readAs("int", half)) : [];
+  const isPair = pair.length === 2 && pair.every(Number.isInteger);
+  const found = match(TILE, isPair ? pair.join("-") : text);
   if (!found) throw new InputError(`${quote(text)} is not a tile; write it as 12-5`);
   return [Number(found[1]), Number(found[2])];
 }

@@ -90,7 +90,8 @@ function readTable(rules, state, fields) {
   const left = checkInt("rounds_left", fields.rounds_left ?? 0, 0, lastRound);
   state.set("table.rounds_left", left);
   state.set("table.round", Math.min(rules.highest_double - fields.engine, lastRound - left));
-  state.array("table.hand_sizes").set(readNumbers("hand_sizes", fields.hand_sizes, MAX_TILES, seats));
+  const sizes = readNumbers("hand_sizes", fields.hand_sizes, MAX_TILES, seats);
+  state.array("table.hand_sizes").set(sizes);
   if ("totals" in fields) {
     const most = rules.rounds * mostPips(rules);
     state.array("sheet.totals").set(readNumbers("totals", fields.totals, most, seats));
@@ -101,7 +102,9 @@ function readTable(rules, state, fields) {
   for (const [train, ends] of byTrain("open_ends", fields, seats)) {
     const name = `open_ends of train ${train}`;
     const mask = readMask(name, ends, rules.highest_double);
-    if (!mask) throw new InputError(`${name} is empty; to close a train, leave it out of legal_moves`);
+    if (!mask) {
+      throw new InputError(`${name} is empty; to close a train, leave it out of legal_moves`);
+    }
     state.array("table.ends")[trainIndex(train)] = mask;
   }
   state.set("table.phase", UNSTATED);
@@ -127,7 +130,7 @@ function listed(name, value, length) {
 
 /** @param {string} name @param {unknown} value @param {number} highest @param {number} [length] */
 function readNumbers(name, value, highest, length) {
-  return listed(name, value, length).map((number) => checkInt(`each of ${name}`, number, 0, highest));
+  return listed(name, value, length).map((n) => checkInt(`each of ${name}`, n, 0, highest));
 }
 
 /** @param {string} name @param {unknown} value @param {number} highest */

@@ -16,9 +16,9 @@ export interface FullRules {
   /** By default, "play_again". */
   doubles: "play_again" | "cover" | "chickenfoot" | "no_cover";
   /** By default, true. */
-  go_out_on_double: true | false;
+  go_out_on_double: false | true;
   /** By default, true. */
-  mark_on_failed_cover: true | false;
+  mark_on_failed_cover: false | true;
   /** By default, "shared". */
   mexican_train: "shared" | "optional" | "none";
   /** From 0 to 100. By default, 0. */
@@ -28,5 +28,5 @@ export interface FullRules {
   /** By default, "own_train". */
   marker_off: "own_train" | "any_play";
   /** By default, false. */
-  finish_first_lap: true | false;
+  finish_first_lap: false | true;
 }
