@@ -10,14 +10,13 @@ from ._compiler.records import Array, Record, feature_names, record
 from ._compiler.rng import child_seed, random_below
 from ._engine.match import deal, following_move, game_moves, margin, play
 from ._engine.rewards import REWARDS
-from ._engine.round_rules import CHICKENFOOT_TOES, tile_score
+from ._engine.round_rules import tile_score
 from ._engine.state import (
     DRAW,
     GAME,
     MAX_MOVES,
     MAX_TILES,
     MOVE_LIST,
-    NUMBERS,
     Doubles,
     unpack_play,
 )
@@ -49,7 +48,7 @@ from ._features.v2.evidence import (
     unplayed_with,
 )
 from ._game.game import Game
-from ._game.moves import MAX_MOVE_CHARS, Move, Train, event_from_code, move_from_code, read_tiles
+from ._game.moves import MAX_MOVE_CHARS, Move, event_from_code, move_from_code, read_tiles
 from ._game.stepping import copy_known
 from ._game.view import View, require_turn
 from ._input.errors import NewerFileError, blame, quote, unknown
