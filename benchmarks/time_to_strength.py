@@ -16,7 +16,6 @@ from sb3_contrib import MaskablePPO
 
 from mexitrain_agents import evaluate
 from mexitrain_agents._training.ppo import Trainer
-from mexitrain_agents._training.saving import agent_of
 from mexitrain_agents._training.settings import Settings
 from mexitrain_env.sb3 import MexicanTrainVecEnv
 
@@ -54,7 +53,9 @@ def ours(seed: int) -> Learner:
         trainer.step()
 
     def margin() -> float:
-        return evaluate(agent_of(trainer), "greedy", matches=MATCHES, seed=MEASURING_SEED).margin
+        return evaluate(
+            trainer.learner.agent(), "greedy", matches=MATCHES, seed=MEASURING_SEED
+        ).margin
 
     return Learner(learn, margin)
 

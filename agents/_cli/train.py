@@ -29,9 +29,11 @@ def train(
     rules: Annotated[str | None, typer.Option(help="A preset's name or a rule file.")] = None,
     players: Annotated[int | None, typer.Option(help="The size of the table.")] = None,
     against: Annotated[
-        list[str] | None, typer.Option(help="A fixed opponent in place of self-play; repeatable.")
+        list[str] | None, typer.Option(help="An opponent, or self or past; repeat it for a mix.")
     ] = None,
-    start_from: Annotated[str | None, typer.Option(help="A policy to start from.")] = None,
+    start_from: Annotated[
+        str | None, typer.Option(help="A policy, run or snapshot to go on from.")
+    ] = None,
     network: Annotated[
         str | None, typer.Option(metavar="FILE.py:CLASS", help="Your own network.")
     ] = None,

@@ -1,15 +1,18 @@
 """A run's folder: its lock, settings, snapshots and exported policy. Needs no torch."""
 
 import contextlib
+import math
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
 import filelock
+import tomli_w
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import PathLike, user_path
+from mexitrain_env._internal import PathLike, read_fields, user_path
 
 from .._formats.policy_file import pack_policy
 from .._formats.runs import Snapshot, latest_snapshot, policy_path, policy_paths, snapshot_paths
@@ -17,13 +20,16 @@ from .._formats.text import warn
 from .._formats.writing import numbered, write_atomically, write_new
 from .settings import Settings, read_config
 
+_USUALLY_KEPT = 3
+
 
 class TrainingError(RuntimeError):
     """A run cannot go on. Its last snapshot is still good."""
 
 
 def settings_of(snapshot: Snapshot) -> Settings:
-    return Settings().updated(snapshot.about["settings"])
+    """A run of the first releases names no precision, and had float32."""
+    return Settings(precision="float32").updated(snapshot.about["settings"])
 
 
 class RunFolder:
@@ -31,6 +37,25 @@ class RunFolder:
         self.path = user_path(path)
         self._settings = self.path / "settings.toml"
         self._snapshots = self.path / "snapshots"
+        self._best = self.path / "best.safetensors"
+        self._is_new = False
+
+    @classmethod
+    def new(cls) -> Self:
+        """The first free one of runs/run-1, runs/run-2 and so on, taken before another run can."""
+        free = (cls(path) for path in numbered("runs/run") if not os.path.lexists(path))
+        return next(folder for folder in free if folder._make())
+
+    def _make(self) -> bool:
+        """Return whether this call made the folder."""
+        try:
+            self.path.mkdir(parents=True)
+        except OSError as error:
+            if not (isinstance(error, FileExistsError) and os.path.isdir(self.path)):
+                raise InputError(f"cannot use {self.path} as a folder: {error.strerror}") from None
+            return False
+        self._is_new = True
+        return True
 
     def policy(self, own_network: bool) -> Path:
         return policy_path(self.path, own_network)
@@ -52,11 +77,8 @@ class RunFolder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other runs out. The system frees the lock when this process dies."""
-        is_new, lock_file = not os.path.exists(self.path), self.path / ".lock"
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot use {self.path} as a folder: {error.strerror}") from None
+        self._make()
+        lock_file = self.path / ".lock"
         try:
             lock = filelock.FileLock(lock_file).acquire(timeout=0)
         except filelock.Timeout:
@@ -65,7 +87,7 @@ class RunFolder:
             try:
                 yield
             finally:
-                if is_new and list(self.path.iterdir()) == [lock_file]:  # the run was refused
+                if self._is_new and list(self.path.iterdir()) == [lock_file]:  # it was refused
                     shutil.rmtree(self.path, ignore_errors=True)
 
     def read_settings(self, base: Settings) -> Settings:
@@ -88,21 +110,37 @@ class RunFolder:
                 warn(f"the settings have changed; the earlier file is kept as {kept}")
         write_atomically(self._settings, settings.to_toml().encode())
 
-    def save(self, snapshot: Snapshot, keep: int) -> None:
+    def save(self, snapshot: Snapshot, settings: Settings) -> None:
+        keep = settings.keep_snapshots or (0 if settings.snapshot_steps else _USUALLY_KEPT)
         self._snapshots.mkdir(exist_ok=True)
         path = self._snapshots / f"{snapshot.about['provenance']['updates']:08d}.safetensors"
         write_atomically(path, snapshot.to_bytes())
         # A later name can only be a damaged snapshot that this run has fallen back from.
         earlier = [other for other in snapshot_paths(self.path) if other <= path]
-        for stale in [*earlier[:-keep], *self._snapshots.glob(".*.partial")]:
+        for stale in [*(earlier[:-keep] if keep else ()), *self._snapshots.glob(".*.partial")]:
             stale.unlink()
+
+    def save_best(self, snapshot: Snapshot, margin: float, against: str) -> None:
+        snapshot.about["provenance"]["measured"] = {"margin": margin, "against": against}
+        write_atomically(self._best, snapshot.to_bytes())
+
+    def best_margin(self, against: str) -> float:
+        """That of the best snapshot so far, if it is whole and was measured against the same."""
+        with contextlib.suppress(InputError, KeyError):
+            measured = Snapshot.read(self._best).about["provenance"]["measured"]
+            if measured["against"] == against:
+                return measured["margin"]
+        return -math.inf
 
     def latest(self) -> Snapshot | None:
         return latest_snapshot(self.path)
 
 
 def _is_as_written(path: Path) -> bool:
+    """Whether a run wrote this file. An earlier release wrote most of today's settings."""
     try:
-        return read_config(path, Settings()).to_toml().encode() == path.read_bytes()
+        ours, named = read_config(path, Settings()).to_dict(), read_fields(path)
     except InputError:
         return False
+    written = {name: value for name, value in ours.items() if name in named}
+    return len(written) > len(ours) / 2 and tomli_w.dumps(written).encode() == path.read_bytes()

@@ -12,7 +12,6 @@ from mexitrain_env._internal import PathLike, check_bool, quote
 
 from .._formats.runs import Snapshot, policy_paths
 from .._formats.text import warn
-from .._formats.writing import numbered
 from .._loading import load_policy
 from .folder import RunFolder, settings_of
 from .settings import Settings, read_config
@@ -61,11 +60,17 @@ def train(
     `opponents`, and overrides `config`, which is a TOML file or a shipped one's name.
 
     network: a `torch.nn.Module`, or its class, that turns a dict of observations into a logit for
-        each legal move; the stock network by default. See docs/networks.md.
+        each legal move; the stock network by default. If it has `extra_loss(obs)`, the losses
+        which that returns by name are added to PPO's. See docs/networks.md.
+    opponents: who fills the other seats, as a list or as a dict of weights. Beside any agent,
+        "self" is the learner, and "past" one of its earlier policies. By default, self-play.
+    start_from: a policy, a run or a snapshot to go on from. The last two bring their critic.
+    snapshot_steps, measure_steps: save and measure every so many decisions, and not by the clock.
     out: the run's folder; by default the first free one of runs/run-1, runs/run-2 and so on.
     resume: continue the run in `out`. Whatever is code, such as `network`, must be given again.
     players: the number of seats, in place of the rules' own.
-    callback: gets each update's metrics. If it returns False, the run ends there.
+    callback: gets each update's metrics, and figures that it adds to them are logged too. If it
+        returns False, the run ends there.
 
     Ctrl-C saves the run and then raises `KeyboardInterrupt`.
     """
@@ -78,22 +83,26 @@ def train(
     code = UserCode()
     given = code.take({name: value for name, value in settings.items() if value is not None})
     configure = functools.partial(_configure, config=config, given=given, players=players)
-    free = (path for path in numbered("runs/run") if not os.path.lexists(path))
-    folder = RunFolder(next(free) if out is None else out)
+    folder = None if out is None else RunFolder(out)
     if not resume:  # before torch, which is slow to import
         _fresh(folder, configure)
 
     try:
+        from .isolation import torch_for_training
         from .ranks import join_ranks
-        from .run import follow_run, lead_run, torch_for_training
-        from .saving import agent_of, start_trainer
+        from .run import follow_run, lead_run, minding_memory
+        from .saving import start_trainer
     except ModuleNotFoundError as error:
         raise InputError(
             f"training needs {error.name}, which is not installed: pip install torch tensorboard"
         ) from None
 
-    with torch_for_training(), join_ranks() as ranks:
-        ranks.elect(folder.claim() if resume else 0)
+    with torch_for_training(), minding_memory(), join_ranks() as ranks:
+        ranks.elect(folder.claim() if folder and resume else 0)
+        if folder is None:
+            made = RunFolder.new() if ranks.leads else None
+            name = ranks.bytes_from_leader(os.fsencode(made.path) if made else b"")
+            folder = made or RunFolder(os.fsdecode(name))
         if not ranks.leads:
             outcome = follow_run(ranks, code)
         else:
@@ -106,9 +115,9 @@ def train(
                 outcome = lead_run(folder, trainer, code, callback, config)
     if outcome.stopped_by:
         raise Stopped(outcome.stopped_by)
-    agent = load_policy(outcome.policy) if outcome.policy else agent_of(outcome.trainer)
-    network = outcome.trainer.learner.modules["policy"]
-    return Run(agent, outcome.policy, outcome.metrics, network, folder.path)
+    learner = outcome.trainer.learner
+    agent = load_policy(outcome.policy) if outcome.policy else learner.agent()
+    return Run(agent, outcome.policy, outcome.metrics, learner.modules["policy"], folder.path)
 
 
 def _configure(
@@ -123,8 +132,10 @@ def _configure(
     return settings.updated(given).with_players(players)
 
 
-def _fresh(folder: RunFolder, configure: Callable[[Settings], Settings]) -> tuple[Settings, None]:
-    if folder.has_results():
+def _fresh(
+    folder: RunFolder | None, configure: Callable[[Settings], Settings]
+) -> tuple[Settings, None]:
+    if folder and folder.has_results():
         raise InputError(
             f"{folder.path} already holds a run; add --resume to continue it, "
             "or choose another --out"

@@ -7,21 +7,26 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
 from mexitrain_env import InputError
 from mexitrain_env._internal import FEATURES, Array, Observer
 
 from .._arena.runner import usable_cores
+from .._formats.policy_file import PolicyFile
+from .._players.policy import Policy
 from .decisions import Decisions
 from .folder import TrainingError
+from .isolation import OwnGenerator
 from .networks import Critic, PolicyNetwork
 from .ranks import Ranks, pick_device
 from .rollout import Recorder, Rollout
 from .settings import Settings
 from .soap import Soap
+from .tracing import TorchAgent
 from .user_code import UserCode
-from .user_networks import UserNetwork
+from .user_networks import UserNetwork, make_module
 
 _DECISIONS_A_THREAD = 256  # in a minibatch; with fewer, the threads mostly wait for the GIL
 _EPISODES_A_THREAD = 32
@@ -40,41 +45,39 @@ class Learner:
         most = settings.minibatch // _DECISIONS_A_THREAD, settings.episodes // _EPISODES_A_THREAD
         self.threads = max(1, min(cores, *most))
         self._pool = ThreadPoolExecutor(max(1, self.threads - 1), "mexitrain")
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
-            torch.manual_seed(settings.seed)
-            self.policy: Any = self._make_policy(code)
-            self.critic: Any = self._make_critic(code)
-        parts = {"policy": self.policy, "critic": self.critic}
-        self.modules: dict[str, nn.Module] = {
-            name: (part.module if isinstance(part, UserNetwork) else part).to(self._device)
-            for name, part in parts.items()
-            if part is not None
-        }
-        self._optimisers = {
-            name: Soap(module, settings.step_limit, rotate=settings.optimiser == "soap")
-            for name, module in self.modules.items()
-        }
-        self._parameters: list[Tensor] = [
-            parameter
-            for each in self._optimisers.values()
-            for parameter in each.parameters.values()
+        self._dtype = getattr(torch, settings.precision)
+        with OwnGenerator(settings.seed), torch.enable_grad():
+            copies: dict[int, Any] = {}
+            self.policy: Any = self._make_policy(code, copies)
+            self.critic: Any = self._make_critic(code, copies if code.shares_layers else {})
+        self.modules: dict[str, nn.Module] = {}
+        self._optimisers: dict[str, Soap] = {}
+        self._parameters: list[Tensor] = []
+        for name, part in {"policy": self.policy, "critic": self.critic}.items():
+            if part is not None:
+                self.modules[name] = part.to(self._device)
+                # Layers that the two share get both gradients, and the policy's optimiser.
+                shared = set(self._parameters if code.shares_layers else ())
+                options = settings.step_limit, settings.optimiser == "soap", shared
+                self._optimisers[name] = Soap(self.modules[name], *options)
+                self._parameters += self._optimisers[name].parameters.values()
+        self._with_extra_loss = [
+            part for part in (self.policy, self.critic) if getattr(part, "has_extra_loss", False)
         ]
 
-    def _make_policy(self, code: UserCode) -> PolicyNetwork | UserNetwork:
+    def _make_policy(self, code: UserCode, copies: dict[int, Any]) -> PolicyNetwork | UserNetwork:
         settings = self._settings
         if settings.network:
-            return UserNetwork(code.network, settings.rule_sets, settings.features)
+            return UserNetwork(make_module(code.network, copies), settings)
         widths = settings.context_width, settings.first_width, settings.second_width
-        return PolicyNetwork(FEATURES[settings.features], *widths)
+        return PolicyNetwork(FEATURES[settings.features], *widths, self._dtype)
 
-    def _make_critic(self, code: UserCode) -> Critic | UserNetwork | None:
+    def _make_critic(self, code: UserCode, copies: dict[int, Any]) -> Critic | UserNetwork | None:
         settings = self._settings
         if not getattr(self.policy, "has_value", False):
             if settings.critic:
-                return UserNetwork(
-                    code.critic, settings.rule_sets, settings.features, is_critic=True
-                )
-            return Critic(FEATURES[settings.features], settings.critic_width)
+                return UserNetwork(make_module(code.critic, copies), settings, is_critic=True)
+            return Critic(FEATURES[settings.features], settings.critic_width, self._dtype)
         if settings.critic or settings.critic_warmup:
             raise InputError(
                 f"{self.policy.name} returns values too, so it takes no critic or critic_warmup"
@@ -85,7 +88,8 @@ class Learner:
         """A recorder of all that the networks read."""
         parts = [part for part in (self.policy, self.critic) if part is not None]
         kinds = [kind for part in parts for kind in getattr(part, "kinds", ["moves"])]
-        hidden = {Critic: "secrets", UserNetwork: "state"}.get(type(self.critic))
+        hidden = {"secrets"} if isinstance(self.critic, Critic) else set()
+        hidden |= {"state" for part in parts if getattr(part, "reads_state", False)}
         settings = self._settings
         observer = Observer(settings.rule_sets[0], kinds, settings.features)
         return Recorder(observer, hidden, settings.position_share)
@@ -95,6 +99,17 @@ class Learner:
         parts = {name: module.state_dict() for name, module in self.modules.items()}
         parts |= {f"{name}_optimiser": each.state for name, each in self._optimisers.items()}
         return {f"{part}.{name}": t for part in parts for name, t in parts[part].items()}
+
+    def weights(self, part: str = "policy") -> dict[str, Array]:
+        """A copy of the policy's, or the critic's."""
+        return {name: t.cpu().numpy().copy() for name, t in self.modules[part].state_dict().items()}
+
+    def agent(self, weights: dict[str, Array] | None = None) -> Policy | TorchAgent:
+        """The policy ready to play: as it stands, or with these weights."""
+        weights, settings = weights or self.weights(), self._settings
+        if settings.network:
+            return TorchAgent(self.policy, weights, settings.knows_matches)
+        return Policy(PolicyFile(weights, {"features": settings.features}, sha256=""))
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
@@ -121,6 +136,15 @@ class Learner:
         """The logits and the values."""
         logits, values = self.policy(decisions)
         return logits, values if self.critic is None else self.critic(decisions)
+
+    def extra_losses(self, decisions: Decisions, rng: np.random.Generator) -> dict[str, Tensor]:
+        """Those that a user's networks define, by name. Each is a mean over the decisions."""
+        losses: dict[str, Any] = {}
+        for network in self._with_extra_loss:
+            with OwnGenerator(int(rng.integers(2**63))):
+                for name, loss in network.extra_losses(decisions).items():
+                    losses[name] = losses.get(name, 0) + loss
+        return losses
 
     def gradients(self, loss: Tensor) -> list[Tensor]:
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
@@ -176,6 +200,18 @@ class Learner:
         finally:
             wait(others)
         return [result, *(other.result() for other in others)]
+
+
+def pick_precision(settings: Settings) -> str:
+    """For "auto", bfloat16 where it gains: in the stock networks, on a processor made for it."""
+    # Only x86 has that capability, and LLVM cannot list the features of some other processors.
+    is_native = torch.backends.cpu.get_cpu_capability() == "AVX512" and (
+        get_host_cpu_features().get("avx512bf16")
+    )
+    if settings.precision != "auto":
+        return settings.precision
+    gains = is_native and settings.device == "cpu" and not (settings.network or settings.critic)
+    return "bfloat16" if gains else "float32"
 
 
 @torch.no_grad()

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from .._arena.evaluation import Evaluation, evaluate
 from .._arena.statistics import with_interval
 from .._formats.text import printable
+from .isolation import using_torch
 from .ppo import Trainer
-from .saving import agent_of
 from .user_code import UserCode
 
 _SEED = 2**62  # its fixed deals; too large to be picked by accident
@@ -29,28 +29,40 @@ class Gauge:
         self._trainer, self._settings = trainer, trainer.settings
         self._opponent = code.agent(self._settings.measure_against)
         self._due_at = trainer.counters.seconds + self._settings.measure_seconds
-        self._due_from = 0.0
+        self._due_from, self._measured_steps = 0.0, trainer.counters.steps
         self.status = ""
 
-    def is_due(self) -> bool:
-        trainer = self._trainer
-        rested = trainer.counters.seconds >= self._due_at and trainer.progress >= self._due_from
-        return self._settings.measure_rounds > 0 and (rested or trainer.progress == 1)
+    def warm_up(self) -> None:
+        """A throwaway measurement, so that compiling is not taken for a slow one."""
+        if self._settings.measure_rounds:
+            self._evaluate(1, None)
 
-    def measure(self, stopped: Callable[[], bool]) -> dict[str, float]:
+    def is_due(self, is_stopping: bool) -> bool:
+        """Those that `measure_steps` fixes are never left out or cut short."""
+        trainer, every = self._trainer, self._settings.measure_steps
+        if not self._settings.measure_rounds or (is_stopping and not every):
+            return False
+        if every:
+            is_due = trainer.counters.steps // every > self._measured_steps // every
+        else:
+            is_due = trainer.counters.seconds >= self._due_at and trainer.progress >= self._due_from
+        return is_due or trainer.progress == 1
+
+    def measure(self, is_stopping: Callable[[], bool]) -> dict[str, float]:
         trainer, settings, began = self._trainer, self._settings, time.monotonic()
-        rules, results = dataclasses.replace(settings.rule_sets[0], rounds=1), []
+        results = []
 
         def note(so_far: Evaluation, planned: int) -> None:
             results.append(so_far)
-            if stopped() or time.monotonic() > began + _MOST_SECONDS:
+            is_late = is_stopping() or time.monotonic() > began + _MOST_SECONDS
+            if is_late and not settings.measure_steps:
                 raise _EnoughError
 
-        matches = max(2, settings.measure_rounds // rules.num_players)
         with contextlib.suppress(_EnoughError):
-            arguments = agent_of(trainer), self._opponent, rules, matches, _SEED
-            evaluate(*arguments, trainer.learner.threads, progress=note)
+            players = settings.rule_sets[0].num_players
+            self._evaluate(max(2, settings.measure_rounds // players), note)
         result, rest = results[-1], (time.monotonic() - began) / _MOST_SHARE
+        self._measured_steps = trainer.counters.steps
         self._due_at = trainer.counters.seconds + max(settings.measure_seconds, rest)
         self._due_from = trainer.progress + 1 / _MOST_TIMES
         opponent = printable(settings.measure_against)
@@ -58,3 +70,10 @@ class Gauge:
             f"  {with_interval(result.margin, result.margin_ci, '+.1f')} against {opponent}"
         )
         return {"eval/margin": result.margin, "eval/margin_ci": result.margin_ci}
+
+    @using_torch()
+    def _evaluate(self, matches: int, note: Callable[[Evaluation, int], None] | None) -> None:
+        learner = self._trainer.learner
+        rules = dataclasses.replace(self._settings.rule_sets[0], rounds=1)
+        arguments = learner.agent(), self._opponent, rules, matches, _SEED, learner.threads
+        evaluate(*arguments, progress=note)

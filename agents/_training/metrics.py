@@ -20,7 +20,7 @@ from .._formats.spreadsheet import csv_bytes
 from .._formats.text import warn
 from .._formats.writing import write_atomically
 
-_COLUMNS = (
+COLUMNS = (
     *("steps", "charts/seconds", "charts/SPS", "charts/learning_rate"),
     *("losses/policy_loss", "losses/value_loss", "losses/entropy", "losses/approx_kl"),
     *("losses/clipfrac", "losses/explained_variance", "eval/margin", "eval/margin_ci"),
@@ -34,6 +34,7 @@ class MetricsLog:
 
     def __init__(self, folder: Path, steps: int, settings: str) -> None:
         self.rows: list[dict[str, float]] = []
+        self._columns = dict.fromkeys(COLUMNS)  # and then a user's figures, as they turn up
         self._events = folder / f"events.out.tfevents.{time.time_ns()}"
         self._sheet, self._failed = folder / "metrics.csv", False
         with self._reporting():
@@ -41,15 +42,27 @@ class MetricsLog:
                 self._keep(path, steps)
             self._write(file_version="brain.Event:2")
             self._write(step=steps, summary=text_pb("settings", textwrap.indent(settings, "    ")))
-            write_atomically(self._sheet, csv_bytes([_COLUMNS, *map(_cells, self.rows)]))
+            self._write_sheet()
 
     def add(self, steps: int, scalars: Mapping[str, float]) -> None:
         self.rows.append({"steps": steps, **scalars})
         values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
         with self._reporting():
             self._write(step=steps, summary=Summary(value=values))
-            with self._sheet.open("ab") as file:
-                file.write(csv_bytes([_cells(self.rows[-1])]))
+            if scalars.keys() - self._columns.keys():
+                self._write_sheet()
+            else:
+                with self._sheet.open("ab") as file:
+                    file.write(csv_bytes([self._cells(self.rows[-1])]))
+
+    def _write_sheet(self) -> None:
+        self._columns |= {name: None for row in self.rows for name in row}
+        write_atomically(self._sheet, csv_bytes([self._columns, *map(self._cells, self.rows)]))
+
+    def _cells(self, row: Mapping[str, float]) -> list[object]:
+        """With the precision of TensorBoard's log, from which a resumed run writes them again."""
+        steps, *figures = (row.get(name, math.nan) for name in self._columns)
+        return [steps, *(float(str(np.float32(x))) if math.isfinite(x) else "" for x in figures)]
 
     def _keep(self, path: Path, steps: int) -> None:
         """Read an earlier log up to `steps`, and cut off what a killed run wrote after that.
@@ -89,7 +102,11 @@ class MetricsLog:
             self._failed = True
 
 
-def _cells(row: Mapping[str, float]) -> list[object]:
-    """With the precision of TensorBoard's log, from which a resumed run writes them again."""
-    steps, *figures = (row.get(name, math.nan) for name in _COLUMNS)
-    return [steps, *(float(str(np.float32(x))) if math.isfinite(x) else "" for x in figures)]
+def added_figures(before: Mapping[str, float], after: Mapping[Any, Any]) -> dict[str, float]:
+    """The numbers that a callback has added to its metrics. Anything else is its own affair."""
+    added = {}
+    for name, value in after.items():
+        if isinstance(name, str) and name not in before and hasattr(value, "__float__"):
+            with contextlib.suppress(TypeError, ValueError, RuntimeError):  # an array, perhaps
+                added[name] = float(value)
+    return added

@@ -1,4 +1,9 @@
-"""The stock policy, which scores each legal move, and the critic, which sees hidden hands too."""
+"""The stock policy, which scores each legal move, and the critic, which sees hidden hands too.
+
+The weights are float32, and so is the last layer's arithmetic. The rest is done in `dtype`.
+"""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,18 +15,27 @@ from .rollout import SECRETS_SIZE
 
 # Inputs that many runs never raise from 0. They must do nothing until they have been learned.
 _DORMANT = "rules.", "rules_v2.", "match.", "no_history"
+_FEWEST_ROWS = 64
+
+
+class _Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        dtype = inputs.dtype
+        return nn.functional.linear(inputs, self.weight.to(dtype), self.bias.to(dtype))
 
 
 class PolicyNetwork(nn.Module):
     """`Policy` plays the same network without torch."""
 
-    def __init__(self, features: Features, context: int, first: int, second: int) -> None:
+    def __init__(
+        self, features: Features, context: int, first: int, second: int, dtype: torch.dtype
+    ) -> None:
         super().__init__()
-        self._features = features
-        self.position = nn.Linear(features.position_size, context)
-        self.context = nn.Linear(context, first)
+        self._features, self._dtype = features, dtype
+        self.position = _Linear(features.position_size, context)
+        self.context = _Linear(context, first)
         self.move = nn.Linear(features.move_size, first, bias=False)
-        self.hidden = nn.Linear(first, second)
+        self.hidden = _Linear(first, second)
         self.score = nn.Linear(second, 1, bias=False)
         with torch.no_grad():
             for layer in (self.position, self.context, self.move, self.hidden):
@@ -31,30 +45,60 @@ class PolicyNetwork(nn.Module):
             self.position.weight[:, dormant] = 0
 
     def start_from(self, weights: dict[str, Array], features: Features) -> None:
-        """Take the weights of a network that reads `features`. A new input's weights are 0."""
+        """Take the weights of a network that reads `features`."""
         tensors = {name: torch.tensor(weight) for name, weight in weights.items()}
         for layer in ("position", "move"):
-            theirs, ours = (feature_names(getattr(f, layer)) for f in (features, self._features))
-            columns = dict(zip(theirs, tensors[f"{layer}.weight"].T, strict=True))
-            zeros = torch.zeros_like(columns[theirs[0]])
-            tensors[f"{layer}.weight"] = torch.stack([columns.get(name, zeros) for name in ours], 1)
+            layouts = (getattr(each, layer) for each in (features, self._features))
+            tensors[f"{layer}.weight"] = _rearranged(tensors[f"{layer}.weight"], *layouts)
         self.load_state_dict(tensors)
 
     def forward(self, decisions: Decisions) -> tuple[Tensor, None]:
         """A logit for each move, and no value."""
-        context = self.context(self.position(decisions.each["position"]).relu_())
-        first = context.index_select(0, decisions.owners)
-        first = first.addmm_(decisions.per_move["moves"], self.move.weight.T).relu_()
-        return self.hidden(first).relu_() @ self.score.weight[0], None
+        given = decisions.each["position"], decisions.per_move["moves"], decisions.owners
+        position, moves, owners = (_padded(rows, self._dtype) for rows in given)
+        first = self.context(self.position(position).relu_()).index_select(0, owners)
+        first = first.addmm_(moves, self.move.weight.T.to(self._dtype)).relu_()
+        logits = self.hidden(first).relu_().float() @ self.score.weight[0]
+        return logits[: len(decisions.owners)], None
 
 
 class Critic(nn.Module):
-    def __init__(self, features: Features, width: int) -> None:
+    def __init__(self, features: Features, width: int, dtype: torch.dtype) -> None:
         super().__init__()
-        self.first = nn.Linear(features.position_size + SECRETS_SIZE, width)
-        self.second = nn.Linear(width, width // 2)
+        self._features, self._dtype = features, dtype
+        self.first = _Linear(features.position_size + SECRETS_SIZE, width)
+        self.second = _Linear(width, width // 2)
         self.value = nn.Linear(width // 2, 1)
+
+    def start_from(self, weights: dict[str, Array], features: Features) -> None:
+        """Take the weights of a critic that reads `features`."""
+        tensors = {name: torch.tensor(weight) for name, weight in weights.items()}
+        position, secrets = tensors["first.weight"].tensor_split([features.position_size], 1)
+        position = _rearranged(position, features.position, self._features.position)
+        self.load_state_dict(tensors | {"first.weight": torch.cat((position, secrets), 1)})
 
     def forward(self, decisions: Decisions) -> Tensor:
         inputs = torch.cat((decisions.each["position"], decisions.each["secrets"]), 1)
-        return self.value(self.second(self.first(inputs).relu_()).relu_())[:, 0]
+        hidden = self.second(self.first(_padded(inputs, self._dtype)).relu_()).relu_()
+        return self.value(hidden.float())[: len(inputs), 0]
+
+
+def _padded(rows: Tensor, dtype: torch.dtype) -> Tensor:
+    """For bfloat16, `rows` with zeros up to one of a few lengths, eight to each doubling.
+
+    The processor's kernels for it are made for one shape each, which takes longer than using one.
+    """
+    if dtype == torch.float32:
+        return rows
+    gap = max(_FEWEST_ROWS, (1 << len(rows).bit_length()) // 16)
+    shape = len(rows) + -len(rows) % gap, *rows.shape[1:]
+    padded = rows.new_empty(shape, dtype=dtype if rows.is_floating_point() else rows.dtype)
+    padded[: len(rows)], padded[len(rows) :] = rows, 0
+    return padded
+
+
+def _rearranged(weight: Tensor, theirs: Any, ours: Any) -> Tensor:
+    """A layer's columns, moved from one layout of its inputs to another. A new input's are 0."""
+    columns = dict(zip(feature_names(theirs), weight.T, strict=True))
+    zeros = weight.new_zeros(len(weight))
+    return torch.stack([columns.get(name, zeros) for name in feature_names(ours)], 1)

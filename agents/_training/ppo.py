@@ -3,6 +3,7 @@
 Each thread plays its own share of the games, and later finds the gradients of its own decisions.
 """
 
+import collections
 import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,13 +16,13 @@ from mexitrain_env import Agent
 from mexitrain_env._internal import Array, Batch
 
 from .decisions import Decisions, log_softmax
-from .learner import Learner
+from .isolation import using_torch
+from .league import League
+from .learner import Learner, pick_precision
 from .ranks import Ranks
 from .rollout import Recorder, Rollout, advantages, sample
 from .settings import Settings
-from .user_code import UserCode, seat_opponents
-
-_LOSSES = "policy_loss", "value_loss", "entropy", "approx_kl", "clipfrac"
+from .user_code import UserCode
 
 
 @dataclasses.dataclass
@@ -46,6 +47,7 @@ class _Lesson(NamedTuple):
 class Trainer:
     """A run in memory. `saving.py` saves and restores it."""
 
+    @using_torch()
     def __init__(
         self,
         settings: Settings,
@@ -53,16 +55,18 @@ class Trainer:
         code: UserCode | None = None,
         opponents: Sequence[Agent] | None = None,
     ) -> None:
+        settings = dataclasses.replace(settings, precision=pick_precision(settings))
         self.settings, self.ranks, self.counters = settings, ranks or Ranks(), Counters()
+        self.origin: dict[str, Any] = {}  # where its first weights came from
         code, rule_sets = code or UserCode(), settings.rule_sets
         if opponents is None:
-            opponents = [code.agent(name) for name in settings.opponents]
-        self.opponents, self.learner = opponents, Learner(settings, self.ranks, code)
+            opponents = [code.agent(name) for name in settings.fixed_opponents]
+        self.learner = Learner(settings, self.ranks, code)
         threads = self.learner.threads
         sizes = [len(range(thread, settings.episodes, threads)) for thread in range(threads)]
         options: Any = {"episode": settings.episode, "reward": settings.reward}
         self.batches = [Batch(rule_sets, size, keep_rounds=True, **options) for size in sizes]
-        seat_opponents(opponents, self.batches)
+        self.league = League(settings, opponents, self.learner, self.batches)
         self.recorders = [self.learner.new_recorder() for _ in sizes]
 
     @property
@@ -72,12 +76,14 @@ class Trainer:
             return min(1.0, self.counters.steps / self.settings.steps)
         return min(1.0, self.counters.seconds / (60 * self.settings.minutes))
 
+    @using_torch()
     def step(self) -> dict[str, float]:
         """Play one batch of episodes and learn from it. Return the metrics."""
         counters, learner = self.counters, self.learner
         # All chance comes from these three numbers, so the counters are the random state.
         rng = np.random.default_rng([self.settings.seed, self.ranks.rank, counters.updates])
         rngs = [rng, *rng.spawn(learner.threads - 1)]
+        self.league.remember(counters.updates)
         rollouts = learner.in_threads(self.play, self.batches, self.recorders, rngs)
         decisions, metrics = self.learn(learner.in_threads(self.appraise, rollouts), rngs)
         rounds = sum(batch.rounds_played() for batch in self.batches)
@@ -90,8 +96,7 @@ class Trainer:
         """Deal an episode in every row, and play them all out."""
         shares = np.array([share for _, share in self.settings.rules])
         batch.choose_rules(rng.choice(len(shares), batch.count, p=shares / shares.sum()))
-        if batch.players:  # the learner keeps seat 0; a lone round's starter is random
-            batch.seating[:, 1:] = rng.integers(len(batch.players), size=batch.seating[:, 1:].shape)
+        self.league.draw_seats(batch, rng)
         batch.streams[:] = rng.integers(2**64, size=batch.streams.shape, dtype=np.uint64)
         batch.begin(batch.rows, rng.integers(2**64, size=batch.count, dtype=np.uint64))
         batch.play(batch.rows)
@@ -134,7 +139,9 @@ class Trainer:
         mean_size = decisions / ranks.count / minibatches
 
         @torch.enable_grad()
-        def find_gradients(lesson: _Lesson, chosen: Tensor) -> tuple[list[Tensor], Tensor] | None:
+        def find_gradients(
+            lesson: _Lesson, chosen: Tensor, rng: np.random.Generator
+        ) -> tuple[list[Tensor], dict[str, Tensor]] | None:
             if not len(chosen):
                 return None
             batch = lesson.decisions.select(chosen)
@@ -148,24 +155,31 @@ class Trainer:
             policy_loss = -torch.min(ratio * advantage, clipped * advantage).sum()
             entropy = -(log_probs.exp() * log_probs).sum()
             value_loss = (values - lesson.returns[chosen]).square().sum() / 2
-            loss = (policy_loss - entropy_weight * entropy + value_loss) / mean_size
-            drift = (ratio - 1 - log_ratio).sum(), (clipped != ratio).sum()
-            figures = torch.stack((policy_loss, value_loss, entropy, *drift)).detach()
-            return learner.gradients(loss), figures
+            extra = {name: x * len(chosen) for name, x in learner.extra_losses(batch, rng).items()}
+            loss = policy_loss - entropy_weight * entropy + value_loss + sum(extra.values())
+            figures = extra | {
+                "policy_loss": policy_loss,
+                "value_loss": value_loss,
+                "entropy": entropy,
+                "approx_kl": (ratio - 1 - log_ratio).sum(),
+                "clipfrac": (clipped != ratio).sum(),
+            }
+            return learner.gradients(loss / mean_size), {k: v.detach() for k, v in figures.items()}
 
         orders = [
             learner.tensor(rng.permutation(len(lesson.choices))).tensor_split(minibatches)
             for lesson, rng in zip(lessons, rngs, strict=True)
         ]
-        sums = learner.tensor(np.zeros(len(_LOSSES), np.float32))
+        sums: dict[str, Any] = collections.defaultdict(float)
         for chosen in zip(*orders, strict=True):
-            found = list(filter(None, learner.in_threads(find_gradients, lessons, chosen)))
+            found = list(filter(None, learner.in_threads(find_gradients, lessons, chosen, rngs)))
             learner.step([gradients for gradients, _ in found], progress)
-            sums += sum(figures for _, figures in found)
+            for _, figures in found:
+                for name, figure in figures.items():
+                    sums[name] += figure
         learner.agree()
 
-        means = (sums / max(len(raw), 1)).tolist()
-        metrics = {f"losses/{name}": value for name, value in zip(_LOSSES, means, strict=True)}
+        metrics = {f"losses/{name}": float(total) / len(raw) for name, total in sums.items()}
         to_come, errors = np.hstack([lesson.errors for lesson in lessons])
         if len(to_come) and to_come.var():
             metrics["losses/explained_variance"] = float(1 - errors.var() / to_come.var())

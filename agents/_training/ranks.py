@@ -5,6 +5,7 @@ import datetime
 import os
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -19,8 +20,8 @@ _PATIENCE = datetime.timedelta(minutes=10)  # long enough for another rank's fir
 
 
 class Ranks:
-    def __init__(self, rank: int = 0, count: int = 1) -> None:
-        self.rank, self.count, self._leader = rank, count, 0
+    def __init__(self, rank: int = 0, count: int = 1, group: Any = None) -> None:
+        self.rank, self.count, self._group, self._leader = rank, count, group, 0
 
     @property
     def leads(self) -> bool:
@@ -37,19 +38,19 @@ class Ranks:
         tensor = torch.tensor(values, dtype=torch.float64)
         if self.count > 1:
             with _in_touch():
-                dist.all_reduce(tensor)
+                dist.all_reduce(tensor, group=self._group)
         return tensor.tolist()
 
     def average(self, tensors: list[Tensor]) -> None:
         if self.count > 1:
             with _flattened(tensors) as flat, _in_touch():
-                dist.all_reduce(flat)
+                dist.all_reduce(flat, group=self._group)
                 flat /= self.count
 
     def copy_from_leader(self, tensors: Iterable[Tensor]) -> None:
         if self.count > 1:
             with _flattened(list(tensors)) as flat, _in_touch():
-                dist.broadcast(flat, self._leader)
+                dist.broadcast(flat, self._leader, self._group)
 
     def bytes_from_leader(self, data: bytes) -> bytes:
         """The leader's `data`, so that the machines need no shared disk."""
@@ -98,12 +99,12 @@ def join_ranks() -> Iterator[Ranks]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Ranks()
         return
-    if dist.is_initialized():  # by the script that calls `train`
-        yield Ranks(dist.get_rank(), dist.get_world_size())
-        return
     nccl = torch.cuda.is_available() and dist.is_nccl_available()
-    dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo", timeout=_PATIENCE)
+    options: Any = {"backend": "cpu:gloo,cuda:nccl" if nccl else "gloo", "timeout": _PATIENCE}
+    # The group of a script that calls `train` is its own, and may be unable to send from the CPU.
+    join = dist.new_group if dist.is_initialized() else dist.init_process_group
+    group = join(**options)
     try:
-        yield Ranks(dist.get_rank(), dist.get_world_size())
+        yield Ranks(dist.get_rank(), dist.get_world_size(), group)
     finally:
-        dist.destroy_process_group()
+        dist.destroy_process_group(group)

@@ -54,15 +54,14 @@ class _Tape:
 class Recorder:
     """Writes down decisions. Each rollout reuses the memory of the last."""
 
-    def __init__(self, observer: Observer, hidden: str | None, position_share: float) -> None:
-        """`hidden` is what a critic is shown besides: "secrets", "state" or nothing."""
-        self._observer, self._hidden, self._position_share = observer, hidden, position_share
+    def __init__(self, observer: Observer, hidden: set[str], position_share: float) -> None:
+        """`hidden` is what critics and extra losses are shown besides: "secrets" and "state"."""
+        self._observer, self._position_share = observer, position_share
         self._per_move = {name for name, part in observer.parts.items() if part.per_move}
         self._inputs = {name: _Tape(p.dtype, *p.shape) for name, p in observer.parts.items()}
         self._inputs["seat"] = _Tape(np.int64)
-        if hidden:
-            size = SECRETS_SIZE if hidden == "secrets" else observer.state_space().shape[0]
-            self._inputs[hidden] = _Tape(np.float32, size)
+        sizes = {"secrets": SECRETS_SIZE, "state": observer.state_space().shape[0]}
+        self._inputs |= {name: _Tape(np.float32, sizes[name]) for name in hidden}
         self._tapes = {name: _Tape(np.int64) for name in ("counts", "choices", "players")}
         self._tapes |= {name: _Tape(np.float32) for name in ("log_probs", "earned")}
 
@@ -78,9 +77,9 @@ class Recorder:
         }
         self._fill(batch, rows, counts.cumsum() - counts, inputs)
         inputs["seat"][:] = seats
-        if self._hidden == "secrets":
+        if "secrets" in inputs:
             self._observer.fill_secrets(batch.games, rows, inputs["position"], inputs["secrets"])
-        elif self._hidden == "state":
+        if "state" in inputs:
             inputs["state"][:] = self._observer.states(batch.games, rows)
         new = {name: tape.extend(len(rows)) for name, tape in self._tapes.items()}
         new["counts"][:], new["earned"][:] = counts, batch.rewards[rows, seats]

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import re
 import signal
 import threading
@@ -11,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import torch
 
 from mexitrain_env._internal import PathLike
 
@@ -19,7 +19,7 @@ from .._formats.runs import Snapshot
 from .._terminal.progress import progress_bar
 from .folder import RunFolder, TrainingError, settings_of
 from .measuring import Gauge
-from .metrics import MetricsLog
+from .metrics import MetricsLog, added_figures
 from .ppo import Trainer
 from .ranks import Ranks
 from .saving import snapshot_of, start_trainer
@@ -55,35 +55,51 @@ def lead_run(
     folder.write_settings(settings, config)
     ranks.bytes_from_leader(first)
     _warm_up(trainer, code)
+    gauge.warm_up()
     log = MetricsLog(folder.path, counters.steps, settings.to_toml())
     policy = folder.policy(bool(settings.network)) if graph or not settings.network else None
-    saved_at = counters.seconds
+    saved = dataclasses.replace(counters)
+    best = folder.best_margin(settings.measure_against) if counters.updates else -math.inf
 
     def save(is_last: bool) -> None:
-        nonlocal saved_at
-        snapshot, saved_at = snapshot_of(trainer, graph), counters.seconds
-        folder.save(snapshot, settings.keep_snapshots)
+        nonlocal saved
+        snapshot, saved = snapshot_of(trainer, graph), dataclasses.replace(counters)
+        folder.save(snapshot, settings)
         if is_last and policy:
             folder.export(snapshot)
 
+    def is_time_to_save() -> bool:
+        if every := settings.snapshot_steps:
+            return counters.steps // every > saved.steps // every
+        return counters.seconds - saved.seconds >= settings.snapshot_seconds
+
     def after_update(metrics: dict[str, float]) -> None:
-        # The work is saved before anything is reported, and again if the reporting fails.
-        if trainer.progress == 1 or counters.seconds - saved_at >= settings.snapshot_seconds:
-            save(trainer.progress == 1)
+        nonlocal best
+        metrics |= {"charts/SPS": counters.steps / counters.seconds}
+        metrics |= {"charts/seconds": counters.seconds}
+        if trainer.progress == 1:
+            save(True)
         try:
-            if gauge.is_due() and not caught:
+            # Measured before it is saved, so that a killed run leaves no gap in its curve.
+            if gauge.is_due(bool(caught)):
                 metrics |= gauge.measure(lambda: bool(caught))
-            rate = counters.steps / counters.seconds
-            log.add(
-                counters.steps, metrics | {"charts/SPS": rate, "charts/seconds": counters.seconds}
-            )
-            show(trainer.progress, f"{counters.steps / 1e6:.1f}M steps{gauge.status}")
-            answer = callback(dict(log.rows[-1])) if callback else None
-            if isinstance(answer, bool | np.bool_) and not answer:
-                caught.append(_CALLED_OFF)
+                if metrics["eval/margin"] > best:
+                    best = metrics["eval/margin"]
+                    folder.save_best(snapshot_of(trainer, graph), best, settings.measure_against)
+            if trainer.progress < 1 and is_time_to_save():
+                save(False)
+            show(trainer.progress, f"{counters.steps:,} steps{gauge.status}")
+            row = {"steps": counters.steps, **metrics}
+            if callback:
+                answer = callback(shown := dict(row))
+                metrics |= added_figures(row, shown)
+                if isinstance(answer, bool | np.bool_) and not answer:
+                    caught.append(_CALLED_OFF)
         except Exception:
             save(False)
             raise
+        finally:
+            log.add(counters.steps, metrics)
 
     with _catching_signals() as caught, progress_bar() as show:
         is_finished = trainer.progress == 1
@@ -106,14 +122,22 @@ def follow_run(ranks: Ranks, code: UserCode) -> Outcome:
 
 
 def _warm_up(trainer: Trainer, code: UserCode) -> None:
-    """A throwaway update, so that compiling is not counted as training time."""
-    trial = dataclasses.replace(trainer.settings, batch_rounds=2, episode="round")
-    Trainer(trial, None, code, []).step()
+    """A throwaway update, so that compiling is not counted as training time.
+
+    A user's own opponents sit it out, since they may remember what they play.
+    """
+    settings = trainer.settings
+    named = zip(settings.fixed_opponents, trainer.league.fixed, strict=True)
+    fixed = [agent for name, agent in named if name not in code.agents]
+    seated = tuple((name, 1.0) for name, _ in settings.opponents if name not in code.agents)
+    small: Any = {"batch_rounds": 2 + 4 * len(seated), "episode": "round", "opponents": seated}
+    Trainer(dataclasses.replace(settings, **small), None, code, fixed).step()
 
 
 def _train(trainer: Trainer, caught: list[int], after_update: Callback) -> int:
     """Return the signal that stopped the run, or 0."""
     ranks, counters = trainer.ranks, trainer.counters
+    ranks.total(0)  # the clock starts when every rank has compiled
     clock_zero = time.monotonic() - counters.seconds
     idle_updates = 0
     while trainer.progress < 1:
@@ -149,12 +173,7 @@ def _catching_signals() -> Iterator[list[int]]:
 
 
 @contextlib.contextmanager
-def torch_for_training() -> Iterator[None]:
-    """Set torch up for a run, and leave it as the caller had it."""
-    threads, fast_path = torch.get_num_threads(), torch.backends.mha.get_fastpath_enabled()
-    torch.set_num_threads(1)  # the trainer has threads of its own
-    # That path runs only without gradients, so a transformer would play otherwise than it learns.
-    torch.backends.mha.set_fastpath_enabled(False)
+def minding_memory() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
@@ -163,6 +182,3 @@ def torch_for_training() -> Iterator[None]:
                 "out of memory (a lower batch_rounds or minibatch may help)"
             ) from None
         raise
-    finally:
-        torch.set_num_threads(threads)
-        torch.backends.mha.set_fastpath_enabled(fast_path)

@@ -1,4 +1,4 @@
-"""Between a `Trainer` and what outlives it: its snapshots, and its policy as an agent."""
+"""Between a `Trainer` and what outlives it: its snapshots, and the weights that it begins with."""
 
 import dataclasses
 from typing import Any
@@ -8,17 +8,21 @@ import torch
 
 import mexitrain_env
 from mexitrain_env import Agent, InputError
-from mexitrain_env._internal import DEFAULT_FEATURES, Array
+from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, blame
 
 from .._formats.policy_file import PolicyFile
 from .._formats.runs import GRAPH, Snapshot
+from .._formats.text import warn
 from .._players.policy import Policy, file_of
+from .learner import Learner
+from .parent import Parent, read_parent, weights_sha256
 from .ppo import Counters, Trainer
 from .ranks import Ranks
-from .settings import Settings, load_start
-from .tracing import TorchAgent, describe_network
+from .settings import Settings
+from .tracing import describe_network
 from .user_code import UserCode
-from .user_networks import UserNetwork
+
+_ORIGIN = "first_weights_sha256", "parent"  # in provenance; the first releases wrote neither
 
 
 def start_trainer(
@@ -31,19 +35,60 @@ def start_trainer(
     code = code or UserCode()
     code.check(settings)
     opponents: list[Agent] = []
-    for index, name in enumerate(settings.opponents):
+    for index, name in enumerate(settings.fixed_opponents):
         if snapshot and (weights := snapshot.part(f"opponent{index}")):
             features = snapshot.about.get(f"opponent{index}_features", DEFAULT_FEATURES)
-            opponents.append(_policy_of(weights, features))
+            opponents.append(Policy(PolicyFile(weights, {"features": features}, sha256="")))
         else:
             opponents.append(code.agent(name))
+    if snapshot and _ORIGIN[0] not in snapshot.about["provenance"]:
+        code.shares_layers = False  # as when that run began
     trainer = Trainer(settings, ranks, code, opponents)
     if snapshot:
         _restore(trainer, snapshot)
-    elif settings.start_from:
-        start = load_start(settings)
-        trainer.learner.policy.start_from(start.weights, start.features)
+    else:
+        _begin(trainer, code)
     return trainer
+
+
+def _begin(trainer: Trainer, code: UserCode) -> None:
+    """Take the parent's weights, and note where the first weights came from."""
+    settings, learner, given = trainer.settings, trainer.learner, ""
+    if settings.start_from:
+        parent = read_parent(settings.start_from, settings.start_chickenfoot)
+        with blame(f"start_from {settings.start_from}"):
+            _inherit(learner, parent, own_critic=bool(settings.critic))
+        given = weights_sha256(parent.policy)
+        history = {k: v for k, v in parent.provenance.items() if k in ("steps", "parent")}
+        trainer.origin["parent"] = {"name": settings.start_from, "weights_sha256": given} | history
+    elif settings.start_sha256 or any(
+        isinstance(each, torch.nn.Module) for each in (code.network, code.critic)
+    ):
+        own = learner.weights() if settings.network else {}
+        critic = learner.weights("critic") if settings.critic else {}
+        given = weights_sha256(own | {f"critic.{name}": w for name, w in critic.items()})
+    if settings.start_sha256 not in ("", given):
+        raise InputError(
+            "these settings are of a run that began from other weights than these; give it the "
+            "same start_from or instance of its network, or set start_sha256 to '' to begin anyway"
+        )
+    trainer.settings = dataclasses.replace(settings, start_sha256=given)
+    trainer.origin["first_weights_sha256"] = first = weights_sha256(learner.weights())
+    if isinstance(code.network, torch.nn.Module):
+        instance = {"name": f"an instance of {settings.network}", "weights_sha256": first}
+        trainer.origin.setdefault("parent", instance)
+
+
+def _inherit(learner: Learner, parent: Parent, own_critic: bool) -> None:
+    features = FEATURES[parent.features]
+    if parent.critic and learner.critic is not None:
+        try:
+            if own_critic != bool(parent.own_critic):
+                raise InputError(f"it had {parent.own_critic or 'the stock one'}")
+            learner.critic.start_from(parent.critic, features)
+        except InputError as error:
+            warn(f"the critic begins anew, as start_from's does not fit: {error}")
+    learner.policy.start_from(parent.policy, features)  # last, for the layers that they share
 
 
 def _restore(trainer: Trainer, snapshot: Snapshot) -> None:
@@ -58,13 +103,18 @@ def _restore(trainer: Trainer, snapshot: Snapshot) -> None:
         tensors[name].copy_(torch.tensor(snapshot.tensors[name]))
     provenance = snapshot.about["provenance"]
     trainer.counters = Counters(**{name: provenance[name] for name in vars(trainer.counters)})
+    trainer.origin = {name: provenance[name] for name in _ORIGIN if name in provenance}
+    trainer.league.set_past({n: snapshot.part(f"past{n}") for n in snapshot.about.get("past", ())})
 
 
 def snapshot_of(trainer: Trainer, graph: bytes | None = None) -> Snapshot:
     """With the `graph` of a user's network, the snapshot can be exported without its source."""
-    tensors = {name: t.cpu().numpy().copy() for name, t in trainer.learner.tensors().items()}
-    about: dict[str, Any] = {"features": trainer.settings.features}
-    for index, opponent in enumerate(trainer.opponents):
+    learner, league = trainer.learner, trainer.league
+    tensors = {name: t.cpu().numpy().copy() for name, t in learner.tensors().items()}
+    about: dict[str, Any] = {"features": trainer.settings.features, "past": list(league.past)}
+    for updates, weights in league.past.items():
+        tensors |= {f"past{updates}.{name}": weight for name, weight in weights.items()}
+    for index, opponent in enumerate(league.fixed):
         if isinstance(opponent, Policy):
             tensors |= {f"opponent{index}.{k}": w for k, w in file_of(opponent).weights.items()}
             about[f"opponent{index}_features"] = opponent.features
@@ -72,22 +122,10 @@ def snapshot_of(trainer: Trainer, graph: bytes | None = None) -> Snapshot:
         "ranks": trainer.ranks.count,
         "mexitrain": mexitrain_env.__version__,
         "torch": torch.__version__,
+        "weights_sha256": weights_sha256(learner.weights()),
     }
-    about |= {"settings": trainer.settings.to_dict(), "provenance": provenance}
+    about |= {"settings": trainer.settings.to_dict(), "provenance": provenance | trainer.origin}
     if graph:
         tensors[GRAPH] = np.frombuffer(graph, np.uint8)
-        about[GRAPH] = describe_network(trainer.learner.policy)
+        about[GRAPH] = describe_network(learner.policy)
     return Snapshot(tensors, about)
-
-
-def agent_of(trainer: Trainer) -> Policy | TorchAgent:
-    """The network as it stands, ready to play."""
-    policy = trainer.learner.policy
-    if isinstance(policy, UserNetwork):
-        return TorchAgent(policy, trainer.settings.knows_matches)
-    weights = {name: tensor.cpu().numpy() for name, tensor in policy.state_dict().items()}
-    return _policy_of(weights, trainer.settings.features)
-
-
-def _policy_of(weights: dict[str, Array], features: str) -> Policy:
-    return Policy(PolicyFile(weights, {"features": features}, sha256=""))

@@ -5,7 +5,7 @@ import dataclasses
 import importlib.resources
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,23 +32,27 @@ from mexitrain_env._internal import (
     write_rules,
 )
 
-from .._formats.policy_file import MAX_WIDTH, PolicyFile, networks_of, widths_of
-from .._loading import load_policy
-from .._players.policy import Policy, file_of
+from .._formats.policy_file import MAX_WIDTH, widths_of
+from .parent import read_parent
+
+SELF, PAST = "self", "past"  # among the opponents: the learner, and its earlier policies
+PAST_POLICIES = 8  # at most
+_MOST_OPPONENTS = 127 - PAST_POLICIES  # a batch numbers its players in one signed byte
 
 # The settings that may change when a run resumes.
 _CHANGEABLE = (
     *("minutes", "steps", "learning_rate", "critic_learning_rate", "batch_rounds", "minibatch"),
-    *("device", "threads", "snapshot_seconds", "keep_snapshots", "export"),
-    *("measure_against", "measure_rounds", "measure_seconds"),
+    *("device", "threads", "precision", "snapshot_seconds", "snapshot_steps", "keep_snapshots"),
+    *("export", "measure_against", "measure_rounds", "measure_seconds", "measure_steps"),
 )
-_WIDTHS = "context_width", "first_width", "second_width"
+_WIDTHS = "context_width", "first_width", "second_width", "critic_width"
 
 _CHOICES = {
     "features": tuple(FEATURES),
     "episode": ("round", "match"),
     "reward": tuple(REWARDS),
     "optimiser": ("soap", "adam"),
+    "precision": ("auto", "float32", "bfloat16"),
 }
 
 _MAX_TOML_INT = 2**63 - 1
@@ -68,8 +72,9 @@ class Settings:
 
     # Who plays what.
     rules: tuple[tuple[Rules, float], ...] = ((Rules(), 1.0),)  # each with its share of the rounds
-    opponents: tuple[str, ...] = ()  # fixed agents for all seats but one; none means self-play
-    start_from: str = ""  # a policy, whose widths then replace those below
+    opponents: tuple[tuple[str, float], ...] = ()  # with their weights; none means self-play
+    start_from: str = ""  # a policy, a run or a snapshot, whose widths then replace those below
+    start_sha256: str = ""  # of the weights that the run was given, which a replay must be too
     start_chickenfoot: bool = False  # from the network that it plays chickenfoot with
     episode: str = "round"
     reward: str = "margin"
@@ -103,12 +108,15 @@ class Settings:
     # Housekeeping.
     device: str = "cpu"
     threads: int = _within(0, 0, 1024)  # 0: the machine's cores, shared between its ranks
+    precision: str = "auto"  # of the matrix products; a run replaces "auto" with its choice
     snapshot_seconds: float = _within(30.0, 0, 1e9)
-    keep_snapshots: int = _within(3, 2, 10**6)
+    snapshot_steps: int = _within(0, 0, _MAX_TOML_INT)  # if above 0, in place of the seconds
+    keep_snapshots: int = _within(0, 0, 10**6)  # 0: three, or with snapshot_steps all
     export: bool = True  # whether a user's network must end as an ONNX file
     measure_against: str = "planner"
     measure_rounds: int = _within(2000, 0, 10**7)
     measure_seconds: float = _within(10.0, 0, 1e9)  # at least, between two measurements
+    measure_steps: int = _within(0, 0, _MAX_TOML_INT)  # if above 0, in place of the seconds
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -124,7 +132,9 @@ class Settings:
                 f"exactly one of minutes and steps must be above 0, not minutes = "
                 f"{self.minutes:g} and steps = {self.steps}"
             )
-        for name in ("start_from", "measure_against", "network", "critic"):
+        if self.keep_snapshots == 1:
+            raise InputError("keep_snapshots must be 2 or more, as the newest may be damaged")
+        for name in ("start_from", "start_sha256", "measure_against", "network", "critic"):
             if not isinstance(value := getattr(self, name), str):
                 raise InputError(f"{name} must be a name or a path, not {quote(value)}")
         for name, choices in _CHOICES.items():
@@ -135,6 +145,10 @@ class Settings:
     @property
     def rule_sets(self) -> list[Rules]:
         return [rules for rules, _ in self.rules]
+
+    @property
+    def fixed_opponents(self) -> list[str]:
+        return [name for name, _ in self.opponents if name not in (SELF, PAST)]
 
     @property
     def episodes(self) -> int:
@@ -155,11 +169,13 @@ class Settings:
         if "rules" in given:
             given["rules"] = _read_rule_sets(given["rules"])
         if "opponents" in given:
-            given["opponents"] = _read_names(given["opponents"])
+            given["opponents"] = _read_opponents(given["opponents"])
         for name in given.keys() & {"device", *_CHOICES}:
             given[name] = tidy_name(given[name]) if isinstance(given[name], str) else given[name]
         if isinstance(given.get("start_from"), os.PathLike):
             given["start_from"] = os.fspath(given["start_from"])
+        if given.get("start_from", self.start_from) != self.start_from:
+            given.setdefault("start_sha256", "")
         return dataclasses.replace(self, **given)
 
     def with_players(self, num_players: int) -> Self:
@@ -169,7 +185,7 @@ class Settings:
 
     def continuing(self, earlier: "Settings", steps: int, seconds: float) -> Self:
         """These settings, checked as those of a run that has come so far under `earlier`."""
-        widths = [getattr(earlier, name) for name in _WIDTHS]
+        widths = {name: getattr(earlier, name) for name in _WIDTHS}
         settings = self._starting_from(widths, earlier.features) if earlier.start_from else self
         for name in _TYPES:
             if name not in _CHANGEABLE and getattr(settings, name) != getattr(earlier, name):
@@ -191,21 +207,28 @@ class Settings:
             if self.start_chickenfoot:
                 raise InputError("start_chickenfoot needs start_from, the policy to go on from")
             return self
-        if self.network:
+        parent = read_parent(self.start_from, self.start_chickenfoot)
+        if bool(parent.own_network) != bool(self.network):
+            theirs = f"the network {quote(parent.own_network)}; give it by network= or --network"
             raise InputError(
-                "start_from is for the stock network; load weights in yours as it is made"
+                f"start_from {quote(self.start_from)} has "
+                + (theirs if parent.own_network else "the stock network, and not one of your own")
             )
-        start = load_start(self)
-        return self._starting_from(widths_of(start.weights), start.features_name)
+        widths = {} if self.network else dict(zip(_WIDTHS, widths_of(parent.policy), strict=False))
+        if parent.critic and not parent.own_critic:
+            widths["critic_width"] = len(parent.critic["first.bias"])
+        return self._starting_from(widths, parent.features)
 
-    def _starting_from(self, widths: Sequence[int], features: str) -> Self:
+    def _starting_from(self, widths: dict[str, int], features: str) -> Self:
         later = max(self.features, features, key=list(FEATURES).index)
-        return self.updated(dict(zip(_WIDTHS, widths, strict=True)) | {"features": later})
+        return self.updated(widths | {"features": later})
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in _TYPES}
         rule_sets = [write_rules(rules) | {"share": share} for rules, share in self.rules]
-        return fields | {"rules": rule_sets, "opponents": list(self.opponents)}
+        names, weights = [name for name, _ in self.opponents], dict(self.opponents)
+        opponents = names if set(weights.values()) <= {1} else weights
+        return fields | {"rules": rule_sets, "opponents": opponents}
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_dict())
@@ -239,11 +262,23 @@ def _read_rule_sets(value: Any) -> tuple[tuple[Rules, float], ...]:
     return tuple(rule_sets)
 
 
-def _read_names(value: Any) -> tuple[str, ...]:
-    names = value if is_list(value) else [value]
-    if not all(isinstance(name, str) for name in names):
-        raise InputError(f"opponents must be a list of names or paths, not {quote(value)}")
-    return tuple(names)
+def _read_opponents(value: Any) -> tuple[tuple[str, float], ...]:
+    """A name, a list of names, or a table of names and weights."""
+    names = value if is_list(value) or isinstance(value, Mapping) else [value]
+    if not all(isinstance(name, str) for name in names) or len(names) > _MOST_OPPONENTS:
+        raise InputError(
+            f"opponents must be a list of up to {_MOST_OPPONENTS} names or paths, or a table of "
+            f"their weights, not {quote(value)}"
+        )
+    opponents = []
+    for name in names:
+        typed = {"weight": value[name] if isinstance(value, Mapping) else 1}
+        weight = tidy_fields(typed, {"weight": float}, "setting")["weight"]
+        if weight := check_float(f"the weight of the opponent {quote(name)}", weight, 0, 1e6):
+            opponents.append((tidy_name(name) if tidy_name(name) in (SELF, PAST) else name, weight))
+    if names and not opponents:
+        raise InputError("some opponent must have a weight above 0")
+    return tuple(opponents)
 
 
 def read_config(config: PathLike, base: Settings) -> Settings:
@@ -258,12 +293,3 @@ def read_config(config: PathLike, base: Settings) -> Settings:
     fields = read_fields(path)
     with blame(config):
         return base.updated(fields)
-
-
-def load_start(settings: Settings) -> PolicyFile:
-    """The one network of `start_from` that a run goes on from."""
-    name, which = settings.start_from, -1 if settings.start_chickenfoot else 0
-    if not isinstance(agent := load_policy(name, "start_from"), Policy):
-        raise InputError(f"start_from must be a policy of the stock network, not {quote(name)}")
-    file = file_of(agent)
-    return dataclasses.replace(file, weights=networks_of(file.weights)[which])

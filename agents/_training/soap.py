@@ -5,7 +5,7 @@ moves. At these sizes the rotations cost far less than the forward pass.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 import torch
 from torch import Tensor, nn
@@ -23,9 +23,18 @@ class Soap:
     A side of a weight with no basis gets plain Adam: so does everything unless `rotate`.
     """
 
-    def __init__(self, module: nn.Module, step_limit: float, rotate: bool = True) -> None:
+    def __init__(
+        self,
+        module: nn.Module,
+        step_limit: float,
+        rotate: bool = True,
+        leave: Set[Tensor] = frozenset(),
+    ) -> None:
+        """It moves the module's parameters, but for those in `leave`."""
         self._step_limit = step_limit
-        self.parameters = {name: p for name, p in module.named_parameters() if p.requires_grad}
+        self.parameters = {
+            name: p for name, p in module.named_parameters() if p.requires_grad and p not in leave
+        }
         self.state = {"steps": torch.zeros((), dtype=torch.int64)}
         self._sides: dict[str, list[int]] = {}
         # An embedding's rows are looked up one by one, so one's step must not move the others.

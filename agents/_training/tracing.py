@@ -15,6 +15,7 @@ from mexitrain_env._internal import FEATURES, Array, feature_names
 from .._formats.onnx_file import pack_onnx, require
 from .._formats.text import printable
 from .._players.network_agent import NetworkAgent, OnnxPolicy, masked_logits
+from .isolation import using_torch_alone
 from .user_networks import CLOSE, UserNetwork, copy_of, stirred
 
 
@@ -40,11 +41,14 @@ class Standalone(nn.Module):
 
 
 class TorchAgent(NetworkAgent):
-    """A copy of a network as it stands, for a run with no ONNX file."""
+    """A copy of a network with these weights, which plays on the CPU with no ONNX file."""
 
-    def __init__(self, network: UserNetwork, knows_matches: bool) -> None:
+    def __init__(
+        self, network: UserNetwork, weights: dict[str, Array], knows_matches: bool
+    ) -> None:
         self.observation, self.features, self.trim = network.kinds, network.features, network.trim
         self._module = Standalone(copy_of(network.module), network.features, knows_matches).eval()
+        self._module.network.load_state_dict({k: torch.tensor(w) for k, w in weights.items()})
 
     @torch.no_grad()
     def _run(self, observation: Mapping[str, Any]) -> Array:
@@ -53,6 +57,7 @@ class TorchAgent(NetworkAgent):
         ).numpy()
 
 
+@using_torch_alone()
 def trace(network: UserNetwork, knows_matches: bool) -> bytes:
     """The network's ONNX graph, shown to give its logits at another size and with other weights."""
     for package in ("onnx", "onnxscript", "onnxruntime"):
@@ -120,9 +125,10 @@ def _verify(network: UserNetwork, graph: bytes, module: Standalone) -> None:
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
     """The exporter has much to say of its own workings."""
+    before = logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(before)

@@ -2,13 +2,12 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import Any
 
 from mexitrain_env import Agent, InputError
-from mexitrain_env._internal import Batch, Player, is_list, player_for, quote
+from mexitrain_env._internal import is_list, quote
 
-from .._formats.text import warn
 from .._loading import is_code, load_agent
 from .._outside.python_bots import find_class, names_class
 from .settings import Settings
@@ -19,6 +18,7 @@ class UserCode:
     network: Any = None  # a module, or what makes one
     critic: Any = None
     agents: dict[str, Any] = dataclasses.field(default_factory=dict)  # by their names in settings
+    shares_layers: bool = True  # whether those that the network and the critic share stay so
 
     def take(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Keep the code among the keywords of `train`, and return them with names in its place."""
@@ -28,7 +28,9 @@ class UserCode:
                 code = _find(part, code) if isinstance(code, str) else code
                 setattr(self, part, code)
                 named[part] = getattr(code, "__name__", type(code).__name__)
-        if (opponents := named.get("opponents")) is not None:
+        if isinstance(opponents := named.get("opponents"), Mapping):
+            named["opponents"] = {self._name(agent): weight for agent, weight in opponents.items()}
+        elif opponents is not None:
             listed = opponents if is_list(opponents) else [opponents]
             named["opponents"] = [self._name(agent) for agent in listed]
         if "measure_against" in named:
@@ -55,14 +57,6 @@ class UserCode:
         if name not in self.agents and (name.startswith("<") or is_code(name)):
             raise _not_given(f"the agent {quote(name)}", "its keyword or flag")
         return load_agent(self.agents.get(name, name), seed=0)
-
-
-def seat_opponents(agents: Sequence[Agent], batches: Sequence[Batch]) -> None:
-    """Make `agents` the players of each batch, which must keep its rounds."""
-    if any(player_for(agent, batches[0].rule_sets) is None for agent in agents):
-        warn("an opponent with no act_batch is asked one move at a time, so training will be slow")
-    for batch in batches:
-        batch.players = [cast(Player, player_for(each, batch.rule_sets, batch)) for each in agents]
 
 
 def _find(part: str, name: str) -> Any:

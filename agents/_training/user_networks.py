@@ -1,7 +1,7 @@
 """A user's own network or critic: checked, and fed padded observations as `BatchEnv` gives them."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from mexitrain_env import BatchEnv, InputError, Rules
-from mexitrain_env._internal import Observer, blame, is_list, quote, read_kinds
+from mexitrain_env._internal import Array, Features, Observer, blame, is_list, quote, read_kinds
 
+from .._formats.text import warn
 from .._outside.faults import describe_error
 from .decisions import Decisions
+from .metrics import COLUMNS
+from .settings import Settings
 
 # Decisions are padded only to the widest in their group, as most have two or three legal moves.
 _GROUP_WIDTHS = 2, 4, 8
@@ -23,10 +26,12 @@ _TRIAL_BATCH = 5  # unlike any other size, so that a misplaced axis shows
 class UserNetwork:
     """Calls `module` on `Decisions`. A critic is also given "state", and returns only values."""
 
-    def __init__(
-        self, source: Any, rule_sets: Sequence[Rules], features: str, is_critic: bool = False
-    ) -> None:
-        self.module, self._is_critic, self.rules = _make(source), is_critic, rule_sets[0]
+    def __init__(self, module: nn.Module, settings: Settings, is_critic: bool = False) -> None:
+        rule_sets, features = settings.rule_sets, settings.features
+        self.module, self._is_critic, self.rules = module, is_critic, rule_sets[0]
+        self._in_bfloat16 = settings.precision == "bfloat16"
+        self.has_extra_loss = callable(getattr(module, "extra_loss", None))
+        self.reads_state = is_critic or self.has_extra_loss
         self.name, self.features = type(self.module).__name__, features
         with blame(self.name):
             self.kinds = read_kinds(getattr(self.module, "observation", "moves"))
@@ -41,13 +46,36 @@ class UserNetwork:
         self.observer = Observer(self.rules, self.kinds, features)
         self._names = {"seat", *self.observer.parts, *(["state"] if is_critic else [])}
         self.has_value = self._check_shapes()
+        self._check_extra_loss()
+        if any(map(nn.parameter.is_lazy, self.module.parameters())):
+            raise InputError(f"{self.name} has a lazy layer that it never calls; remove it")
         self.trim = self._ignores_padding()
         self._check_finite()
+        if not is_critic:
+            self._check_games_apart()
         if len({self._sizes(rules) for rules in rule_sets}) > 1:
             raise InputError(
                 f"{self.name} reads arrays whose sizes differ between these rules; "
                 "give rules that agree in num_players and highest_double"
             )
+
+    def to(self, device: torch.device) -> nn.Module:
+        for layer in self.module.modules():
+            if isinstance(layer, nn.RNNBase) and device.type == "cuda":
+                # cuDNN finds gradients only in training mode, which differs only by its dropout.
+                layer.train().dropout = 0.0
+        return self.module.to(device)
+
+    def start_from(self, weights: dict[str, Array], features: Features) -> None:
+        """Take another run's weights. Layers that it did not have keep their own."""
+        ours = self.module.state_dict()
+        for name, weight in weights.items():
+            if name not in ours or ours[name].shape != weight.shape:
+                found = f"{[*ours[name].shape]}" if name in ours else "none"
+                raise InputError(f"its {name} is {[*weight.shape]}, and {self.name} has {found}")
+        if new := ours.keys() - weights.keys():
+            warn(f"start_from has no {', '.join(sorted(new))}, which {self.name} begins anew")
+        self.module.load_state_dict({k: torch.tensor(w) for k, w in weights.items()}, strict=False)
 
     def __call__(self, decisions: Decisions) -> Any:
         """The packed logits, and the values or None. A critic gives its values alone."""
@@ -55,18 +83,27 @@ class UserNetwork:
         logits = counts.new_zeros(int(counts.sum()), dtype=torch.float32)
         values = counts.new_zeros(len(counts), dtype=torch.float32)
         for chosen in self._groups(counts):
-            width = int(counts[chosen].max()) if self.trim else self.observer.actions
-            columns = torch.arange(width, device=counts.device)
-            legal = columns < counts[chosen, None]
-            rows = (decisions.starts[chosen, None] + columns) * legal
-            output = self.module(self._padded(decisions, chosen, rows, legal))
-            scores, value = self._split(output)
+            inputs, rows, legal = self._padded(decisions, chosen, self._names)
+            scores, value = self._split(self._run(self.module, inputs))
             if scores is not None:
                 scores = scores.reshape(legal.shape)  # `squeeze()` also drops a batch of one
                 logits = logits.index_put((rows[legal],), scores[legal].float())
             if value is not None:
                 values = values.index_put((chosen,), value.reshape(-1).float())
         return values if self._is_critic else (logits, values if self.has_value else None)
+
+    def extra_losses(self, decisions: Decisions) -> dict[str, Tensor]:
+        """Only this call of a policy is shown "state"."""
+        device = decisions.counts.device
+        every = torch.arange(len(decisions.counts), device=device)
+        inputs, _, _ = self._padded(decisions, every, self._names | {"state"})
+        losses = self._run(self.module.extra_loss, inputs)
+        return {name: torch.as_tensor(x, device=device).float().sum() for name, x in losses.items()}
+
+    def _run(self, method: Any, inputs: dict[str, Tensor]) -> Any:
+        device = inputs["action_mask"].device.type
+        with torch.autocast(device, torch.bfloat16, self._in_bfloat16):
+            return method(inputs)
 
     def _groups(self, counts: Tensor) -> list[Tensor]:
         if not self.trim or len(counts) < _FEWEST_TO_GROUP:
@@ -75,15 +112,21 @@ class UserNetwork:
         return [(groups == group).nonzero()[:, 0] for group in groups.unique()]
 
     def _padded(
-        self, decisions: Decisions, chosen: Tensor, rows: Tensor, legal: Tensor
-    ) -> dict[str, Tensor]:
+        self, decisions: Decisions, chosen: Tensor, names: set[str]
+    ) -> tuple[dict[str, Tensor], Tensor, Tensor]:
+        """The observations, and for each of their rows its packed move and whether it has one."""
+        counts = decisions.counts[chosen, None]
+        width = int(counts.max()) if self.trim else self.observer.actions
+        columns = torch.arange(width, device=counts.device)
+        legal = columns < counts
+        rows = (decisions.starts[chosen, None] + columns) * legal
         padded = {"action_mask": legal.to(torch.int8)}
-        for name in self._names & decisions.each.keys():
+        for name in names & decisions.each.keys():
             padded[name] = decisions.each[name].index_select(0, chosen)
-        for name in self._names & decisions.per_move.keys():
+        for name in names & decisions.per_move.keys():
             moves = decisions.per_move[name].index_select(0, rows.reshape(-1))
             padded[name] = moves.mul_(legal.reshape(-1, 1)).reshape(*rows.shape, -1)
-        return {name: padded[name] for name in sorted(padded)}
+        return {name: padded[name] for name in sorted(padded)}, rows, legal
 
     def _split(self, output: Any) -> tuple[Any, Any]:
         if self._is_critic:
@@ -119,9 +162,23 @@ class UserNetwork:
             raise InputError(f"{self.name} must return {wanted}, not {_form(output)}")
         if not (value if self._is_critic else logits).requires_grad:
             raise InputError(f"{self.name} cannot learn: its output has no gradient")
-        if any(map(nn.parameter.is_lazy, self.module.parameters())):
-            raise InputError(f"{self.name} has a lazy layer that it never calls; remove it")
         return value is not None
+
+    def _check_extra_loss(self) -> None:
+        if not self.has_extra_loss:
+            return
+        wanted = f"{self.name}.extra_loss must return a dict of names and single numbers"
+        try:
+            losses = self.module.extra_loss(self.sample(trim=False, state=True))
+        except Exception as error:
+            raise InputError(f"{wanted}, but it raised {describe_error(error)}") from error
+        if not isinstance(losses, Mapping):
+            raise InputError(f"{wanted}, not {_form(losses)}")
+        for name, loss in losses.items():
+            if not (isinstance(name, str) and (_has_shape(loss, (), (1,)) or type(loss) is float)):
+                raise InputError(f"{wanted}, such as means, not {quote(name)}: {_form(loss)}")
+            if f"losses/{name}" in COLUMNS:
+                raise InputError(f"{self.name}.extra_loss returns {name!r}, which is PPO's name")
 
     @torch.no_grad()
     def _ignores_padding(self) -> bool:
@@ -154,7 +211,28 @@ class UserNetwork:
                 "move; look for attention over the empty history, or a division by the padding"
             )
 
-    def sample(self, trim: bool, count: int = _TRIAL_BATCH, moves: int = 6) -> dict[str, Tensor]:
+    @torch.no_grad()
+    def _check_games_apart(self) -> None:
+        """Refuse a network whose odds change with the other games in its batch, or their order."""
+        module, inputs = stirred(self.module), self.sample(self.trim, count=16)
+
+        def log_odds(games: Tensor) -> Tensor:
+            legal = inputs["action_mask"][games] != 0
+            logits = self._split(module({name: each[games] for name, each in inputs.items()}))[0]
+            return logits.float().masked_fill(~legal, -torch.inf).log_softmax(1)
+
+        whole = log_odds(torch.arange(16))
+        for games in torch.arange(15, 0, -2), torch.tensor([4, 2]):
+            if not torch.allclose(log_odds(games), whole[games], rtol=1e-4, atol=1e-4):
+                raise InputError(
+                    f"{self.name}'s moves depend on the rest of the batch, or on chance; look for "
+                    "a BatchNorm with no running statistics, a mean over axis 0, dropout that is "
+                    "always on, or a recurrent or attention layer without batch_first=True"
+                )
+
+    def sample(
+        self, trim: bool, count: int = _TRIAL_BATCH, moves: int = 6, state: bool = False
+    ) -> dict[str, Tensor]:
         """Real observations, from this many moves into some rounds."""
         env = BatchEnv(
             count,
@@ -167,12 +245,12 @@ class UserNetwork:
         seen = env.reset(seed=count)[0]
         for _ in range(moves):
             seen = env.step(np.zeros(count, int))[0]
-        seen |= {"state": env.state()} if self._is_critic else {}
+        seen |= {"state": env.state()} if state or self._is_critic else {}
         return {name: torch.from_numpy(seen[name]) for name in sorted(seen)}
 
     def _sizes(self, rules: Rules) -> tuple[Any, ...]:
         observer = Observer(rules, self.kinds)
-        state = observer.state_space().shape if self._is_critic else ()
+        state = observer.state_space().shape if self.reads_state else ()
         width = 0 if self.trim else observer.actions
         return state, width, *(part.shape for part in observer.parts.values())
 
@@ -180,9 +258,14 @@ class UserNetwork:
 CLOSE: dict[str, Any] = {"rtol": 1e-3, "atol": 1e-3}
 
 
-def _make(source: Any) -> nn.Module:
+def make_module(source: Any, copies: dict[int, Any]) -> nn.Module:
+    """A module to train, which is never a user's instance. What `copies` has seen stays shared."""
     try:
-        module = copy_of(source) if isinstance(source, nn.Module) else source()
+        module = source if isinstance(source, nn.Module) else source()
+        if isinstance(module, nn.Module):
+            if module is source or any(id(each) in copies for each in module.parameters()):
+                module = copy_of(module, copies)
+            copies |= {id(each): each for each in module.parameters()}
     except Exception as error:
         raise InputError(f"cannot make {quote(source)}: {describe_error(error)}") from error
     if not isinstance(module, nn.Module):
@@ -191,11 +274,12 @@ def _make(source: Any) -> nn.Module:
     return module.cpu().eval()
 
 
-def copy_of(module: nn.Module) -> nn.Module:
+def copy_of(module: nn.Module, copies: dict[int, Any] | None = None) -> nn.Module:
     """A copy on the CPU. `deepcopy` alone refuses a result that a layer has kept from its call."""
     kept = [value for layer in module.modules() for value in vars(layer).values()]
-    plain: Any = {id(t): t.detach().clone() for t in kept if isinstance(t, Tensor) and t.grad_fn}
-    return copy.deepcopy(module, plain).cpu()
+    copies = {} if copies is None else copies
+    copies |= {id(t): t.detach().clone() for t in kept if isinstance(t, Tensor) and t.grad_fn}
+    return copy.deepcopy(module, copies).cpu()
 
 
 @torch.no_grad()

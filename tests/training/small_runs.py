@@ -5,6 +5,7 @@ import sys
 import time
 
 import numpy as np
+from torch import nn
 
 from mexitrain_agents._cli import main
 from mexitrain_agents._formats.policy_file import read_policy
@@ -12,6 +13,34 @@ from mexitrain_agents._formats.policy_file import read_policy
 SMALL = ["--set=batch_rounds=32", "--set=minibatch=512", "--set=threads=1"]
 SMALL += ["--set=snapshot_seconds=0", "--rules=fast"]
 STEPS = "--steps=30000"
+QUICK = {"batch_rounds": 64, "minibatch": 512, "rules": "fast", "measure_rounds": 0}
+QUICK |= {"export": False, "steps": 1500}
+
+
+class Linear(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.move = nn.LazyLinear(1)
+
+    def forward(self, obs):
+        assert obs.keys() == {"position", "moves", "action_mask", "seat"}
+        assert not obs["moves"][obs["action_mask"] == 0].any()
+        return self.move(obs["moves"])[..., 0]
+
+
+class SeesAll(nn.Module):
+    observation = "tiles"
+
+    def __init__(self):
+        super().__init__()
+        self.value = nn.LazyLinear(1)
+
+    def forward(self, obs):
+        return self.value(obs["state"])[:, 0]
+
+
+def weights(run):
+    return {name: tensor.numpy() for name, tensor in run.network.state_dict().items()}
 
 
 def train(out, *flags):

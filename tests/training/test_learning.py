@@ -12,7 +12,7 @@ from mexitrain_agents import evaluate, load_agent
 from mexitrain_agents._training.decisions import log_softmax
 from mexitrain_agents._training.ppo import Trainer
 from mexitrain_agents._training.rollout import Rollout, advantages
-from mexitrain_agents._training.saving import agent_of, snapshot_of, start_trainer
+from mexitrain_agents._training.saving import snapshot_of, start_trainer
 from mexitrain_agents._training.settings import Settings
 from mexitrain_agents._training.soap import Soap
 
@@ -111,7 +111,7 @@ def test_the_optimiser_fits_correlated_inputs_and_leaves_silent_ones_alone():
 
 
 def test_a_few_seconds_of_training_clearly_beat_greedy(briefly_trained):
-    result = evaluate(agent_of(briefly_trained), "greedy", matches=40, seed=1)
+    result = evaluate(briefly_trained.learner.agent(), "greedy", matches=40, seed=1)
     assert result.margin - result.margin_ci > 12
 
 
@@ -147,7 +147,7 @@ def test_training_works_on_every_option_and_table_size():
     ]
     trainer = trained(steps=150_000, batch_rounds=128, minibatch=1024, rules=tables)
     rules = mt.Rules(num_players=5, highest_double=15, doubles="chickenfoot", rounds=4)
-    result = evaluate(agent_of(trainer), "greedy", rules, matches=60, seed=1)
+    result = evaluate(trainer.learner.agent(), "greedy", rules, matches=60, seed=1)
     assert result.margin - result.margin_ci > 0
 
 
@@ -157,7 +157,7 @@ def test_a_run_can_start_from_a_policy_and_hold_it_while_the_critic_warms_up():
     for warmup, unchanged in (1.0, True), (0.0, False):
         trainer = start_trainer(Settings().updated(table | {"critic_warmup": warmup}).resolved())
         trainer.step()
-        logits = agent_of(trainer).logits(view), load_agent("medium").logits(view)
+        logits = trainer.learner.agent().logits(view), load_agent("medium").logits(view)
         assert np.array_equal(*logits) == unchanged
 
 

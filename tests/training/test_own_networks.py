@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import ROOT
-from small_runs import snapshots
+from small_runs import QUICK, Linear, SeesAll, snapshots, weights
 from torch import nn
 
 import mexitrain_env as mt
@@ -22,8 +22,7 @@ from mexitrain_agents import Policy, Run, evaluate, load_agent, train
 from mexitrain_agents._cli import main
 from mexitrain_agents._training.folder import RunFolder
 
-SMALL = {"batch_rounds": 64, "minibatch": 512, "rules": "fast", "measure_rounds": 0}
-QUICK = SMALL | {"export": False, "steps": 1500}
+EXPORTED = QUICK | {"export": True}
 
 
 class Small(nn.Module):
@@ -43,17 +42,6 @@ class Small(nn.Module):
         return self.score(moves + context[:, None])[..., 0]
 
 
-class Linear(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.move = nn.LazyLinear(1)
-
-    def forward(self, obs):
-        assert obs.keys() == {"position", "moves", "action_mask", "seat"}
-        assert not obs["moves"][obs["action_mask"] == 0].any()
-        return self.move(obs["moves"])[..., 0]
-
-
 class WithValue(Linear):
     def __init__(self):
         super().__init__()
@@ -63,26 +51,15 @@ class WithValue(Linear):
         return super().forward(obs), self.value(obs["position"])
 
 
-class SeesAll(nn.Module):
-    observation = "tiles"
-
-    def __init__(self):
-        super().__init__()
-        self.value = nn.LazyLinear(1)
-
-    def forward(self, obs):
-        return self.value(obs["state"])[:, 0]
-
-
-def weights(run):
-    return {name: tensor.numpy() for name, tensor in run.network.state_dict().items()}
-
-
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     """A run in another thread than the main one, as in a notebook's background."""
     runs, seen = [], []
-    options = SMALL | {"out": tmp_path_factory.mktemp("own"), "steps": 25_000, "measure_rounds": 40}
+    options = EXPORTED | {
+        "out": tmp_path_factory.mktemp("own"),
+        "steps": 25_000,
+        "measure_rounds": 40,
+    }
     thread = threading.Thread(
         target=lambda: runs.append(train(network=Small, callback=seen.append, **options))
     )
@@ -144,7 +121,7 @@ def test_a_network_on_features_v2_is_exported_with_them(tmp_path):
         def forward(self, obs):
             return self.move(obs["moves"])[..., 0]
 
-    run = train(network=Exportable, features="v2", out=tmp_path, steps=1500, **SMALL)
+    run = train(network=Exportable, features="v2", out=tmp_path, **EXPORTED)
     game = mt.Game(mt.Rules.preset("fast"), seed=0)
     while len(game.legal_moves()) < 2:
         game.play(game.legal_moves()[0])
@@ -249,6 +226,51 @@ def returning(output):
     return type("Wrong", (Linear,), {"forward": lambda self, obs: output(self.move(obs["moves"]))})
 
 
+def through(layer):
+    """A network whose position passes through `layer`."""
+
+    class Through(Linear):
+        def __init__(self):
+            super().__init__()
+            self.layer, self.gain = layer, nn.Linear(107, 1)
+
+        def forward(self, obs):
+            return super().forward(obs) * self.gain(self.layer(obs["position"]))
+
+    return Through
+
+
+@pytest.mark.parametrize(
+    "network", [through(nn.BatchNorm1d(107)), returning(lambda x: x[..., 0] - x.max())]
+)
+def test_a_network_whose_odds_ignore_the_batch_is_not_refused(tmp_path, network):
+    run = train(network=network, out=tmp_path, learning_rate=0, **QUICK)
+    assert run.metrics[0]["losses/approx_kl"] < 1e-8
+
+
+class OnTrunk(nn.Module):
+    def __init__(self, network):
+        super().__init__()
+        self.trunk = network.move
+
+    def forward(self, obs):
+        return self.trunk(obs["moves"][:, 0])
+
+
+@pytest.mark.parametrize("made", ["neither", "network", "critic"])
+def test_a_layer_that_the_critic_shares_stays_one_layer(tmp_path, made):
+    network = Linear()
+    code = {"network": network, "critic": OnTrunk(network)}
+    code = {name: (lambda x=x: x) if name == made else x for name, x in code.items()}
+    first = train(out=tmp_path, **code, **QUICK)
+    train(out=tmp_path, **code, resume=True, steps=first.metrics[-1]["steps"] + 1)
+    snapshot = RunFolder(tmp_path).latest()
+    policy, critic = snapshot.part("policy"), snapshot.part("critic")
+    np.testing.assert_equal(policy["move.weight"], critic["trunk.weight"])
+    assert snapshot.part("critic_optimiser").keys() == {"steps"}
+    assert made == "network" or nn.parameter.is_lazy(network.move.weight)
+
+
 class Unexportable(Linear):
     def forward(self, obs):
         return super().forward(obs) * float(obs["position"].numpy().any())
@@ -280,8 +302,12 @@ class Attentive(Linear):
         ({"network": Small, "rules": ["fast", "standard"]}, "sizes differ"),
         ({"network": WithValue, "critic": SeesAll}, "takes no critic"),
         ({"critic": returning(lambda x: x)}, r"values of shape \[batch\]"),
-        ({"network": Linear, "start_from": "easy"}, "for the stock network"),
+        ({"network": Linear, "start_from": "easy"}, "has the stock network"),
         ({"network": Unexportable, "export": True}, "cannot be exported as ONNX"),
+        ({"network": returning(lambda x: x[..., 0] * x.mean(0).std())}, "the rest of the batch"),
+        ({"network": through(nn.BatchNorm1d(107, track_running_stats=False))}, "rest of the batch"),
+        ({"network": through(lambda x: x.cumsum(0))}, "the rest of the batch"),
+        ({"network": through(nn.functional.dropout)}, "or on chance"),
         ({"lerning_rate": 1}, "did you mean 'learning_rate'"),
     ],
 )
@@ -294,7 +320,7 @@ def test_what_cannot_work_is_refused_before_anything_is_written(tmp_path, option
 def test_a_missing_extra_is_found_when_the_run_starts(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxscript", None)
     with pytest.raises(mt.InputError, match="need the package onnxscript"):
-        train(network=Linear, out=tmp_path / "run", **SMALL)
+        train(network=Linear, out=tmp_path / "run", **EXPORTED)
 
 
 @pytest.mark.parametrize("setting", ["network", "opponents", "start_from", "measure_against"])

@@ -45,9 +45,13 @@ class Mine(torch.nn.Linear):
     def forward(self, obs):
         return super().forward(obs["moves"])[..., 0]
 
+# A group of the script's own, which `train` must neither use nor end.
+torch.distributed.init_process_group("gloo")
+torch.distributed.group.WORLD.allreduce = torch.distributed.group.WORLD.broadcast = None
 out = sys.argv[2 + int(os.environ["RANK"])]
 small = {"batch_rounds": 32, "export": False, "measure_rounds": 0}
 train(network=Mine(95, 1), out=out, resume=True, steps=int(sys.argv[1]), **small)
+torch.distributed.barrier()
 """
 
 # The command line, noting each rank's process id so that the test can kill one.
@@ -79,10 +83,11 @@ def test_a_run_resumes_to_the_same_weights_after_a_rank_is_killed(tmp_path):
         error = process.communicate(timeout=200)[1]
         return process.returncode, error
 
-    assert finish(start(whole, STEPS, launcher=launcher))[0] == 0
+    flags = STEPS, "--against=self", "--against=past"
+    assert finish(start(whole, *flags, launcher=launcher))[0] == 0
     assert RunFolder(whole).latest().about["provenance"]["ranks"] == 2
 
-    process = start(broken, STEPS, launcher=launcher)
+    process = start(broken, *flags, launcher=launcher)
     wait_for_snapshots(broken, process)
     os.kill(int((tmp_path / "pid1").read_text()), signal.SIGKILL)
     status, error = finish(process)
@@ -117,7 +122,7 @@ def test_the_ranks_of_a_machine_get_different_gpus(monkeypatch, name, expected):
 
 
 def test_an_error_between_ranks_keeps_its_cause(monkeypatch):
-    def fail(tensor):
+    def fail(tensor, group):
         raise RuntimeError("Duplicate GPU detected")
 
     monkeypatch.setattr(torch.distributed, "all_reduce", fail)

@@ -234,7 +234,7 @@ def test_the_work_is_saved_before_the_last_measurement(tmp_path, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(measuring, "evaluate", interrupt)
+    monkeypatch.setattr(measuring.Gauge, "measure", interrupt)
     assert train(tmp_path, "--steps=500", "--set=snapshot_seconds=1000") == 130
     assert load_agent(tmp_path / "policy.safetensors").about["provenance"]["steps"] >= 500
 
