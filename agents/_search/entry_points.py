@@ -26,7 +26,7 @@ from .play_outs import effort, play_out
 from .race import MOST_TRIED, RACE, cost, enter_result, leader, start_race, unsettled
 from .standings import has_standings, match_value
 
-_NEAR_THE_END = 8  # tiles in the smallest hand; before that, play-outs are long and tell little
+_MOST_TILES = 11  # in the smallest hand; with more, play-outs are long and tell little
 _CANDIDATES = 4
 _SAMPLES_A_STEP = 16
 _SWAPS_A_SAMPLE = 6  # for each hidden hand
@@ -49,10 +49,10 @@ def choose_move(
     moves: Array,
 ) -> int:
     """The chosen move's place among the legal moves."""
-    table, race, near_the_end = games[0].table, scratch(RACE), False
+    table, race, under_way = games[0].table, scratch(RACE), False
     for seat in range(table.rules.num_players):
-        near_the_end |= table.hand_sizes[seat] <= _NEAR_THE_END
-    start_race(race, logits[: _count_moves(games[0])], _CANDIDATES if near_the_end else 1)
+        under_way |= table.hand_sizes[seat] <= _MOST_TILES
+    start_race(race, logits[: _count_moves(games[0])], _CANDIDATES if under_way else 1)
     aim = _BEST_CHANCE if for_match and has_standings(games[0]) else _BEST_MARGIN
     _run(race, aim, games, weights, belief, seed, budget, position, moves)
     return as_int(race.indices[leader(race)])

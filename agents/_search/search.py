@@ -27,10 +27,10 @@ from .samples import chances_of, sample_games
 
 DEFAULT_BUDGET = 15_000
 MAX_BUDGET = 10**8
-COST_BUDGETS = 8  # costs get this many budgets, since every move is played out
+COST_BUDGETS = 5  # costs get this many budgets, since every move is played out
 MASTER_POLICY = "champion-v2"
 MASTER_PLAY_OUTS = "champion-v1"  # nearly as strong, and three times as many play-outs in the time
-MASTER_BUDGET = DEFAULT_BUDGET
+MASTER_BUDGET = 24_000
 
 
 class Cost(NamedTuple):
@@ -75,7 +75,7 @@ class Search(CompiledAgent):
     def costs(self, view: View) -> dict[Move, Cost]:
         """What each legal move loses beside the best, in pips of this round, cheapest first.
 
-        A cost has `pips`, and `pips_ci`, half the width of its 95% interval. This takes up to eight
+        A cost has `pips`, and `pips_ci`, half the width of its 95% interval. This takes up to five
         times the budget. There are no costs where an app gave moves that our rules cannot play out.
         """
         require_turn(view)

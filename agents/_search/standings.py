@@ -6,7 +6,7 @@ from mexitrain_env._internal import Record, jit, margin
 
 from .arithmetic import exp
 
-_SPREAD = 0.47  # of one round's score: see `_spread`
+_SPREAD = 1.7  # for one round, in highest doubles; as fitted to rounds at many tables
 _LEAST_SPREAD = 0.1  # after the last round a lead of one pip is enough
 _MARGIN_WORTH = 0.01  # a little, so that a match as good as decided is still played well
 _LAST_ROUND = 0.25  # as rounds to come: it smooths the step between losing and winning
@@ -33,7 +33,7 @@ def match_value(game: Record, seat: int) -> tuple[float, float]:
 @jit
 def _spread(table: Record, rounds: float) -> float:
     """The lead, in pips, that multiplies the odds of staying ahead through `rounds` by e."""
-    return _SPREAD * table.rules.highest_double * math.sqrt(table.rules.hand_size * rounds)
+    return _SPREAD * table.rules.highest_double * math.sqrt(rounds)
 
 
 @jit

@@ -4,10 +4,8 @@ from mexitrain_env._internal import (
     Array,
     Record,
     clear,
-    floats,
     heaviness,
     jit,
-    lowest_bit,
     oldest_double,
     places_for,
     public_ends_for,
@@ -19,7 +17,7 @@ from mexitrain_env._internal import (
 from .hand_features import tile_index
 
 _KINDS = 14  # of evidence; features v2 have frozen them
-_TILE_FACTS = floats(
+_FACTS = (
     "score",
     "high",
     "low",
@@ -33,7 +31,11 @@ _TILE_FACTS = floats(
     "most_left",
     "doubles_left",
 )
-TILE_FEATURES = record(("ever", "f4", _KINDS), ("lately", "f4", _KINDS), ("facts", _TILE_FACTS))
+TILE_FEATURES = record(
+    ("ever", "f4", _KINDS),
+    ("lately", "f4", _KINDS),
+    ("facts", record(*((name, "f4") for name in _FACTS))),
+)
 
 
 @jit
@@ -63,10 +65,9 @@ def describe_tiles(table: Record, evidence: Record, seat: int, tiles: Array) -> 
 
 @jit
 def _add_entry(table: Record, entry: Record, tiles: Array) -> None:
-    numbers = entry.numbers
-    while numbers:
-        number = lowest_bit(numbers)
-        numbers &= numbers - 1
+    for number in range(table.rules.highest_double + 1):
+        if not entry.numbers >> number & 1:
+            continue
         for other in range(table.rules.highest_double + 1):
             tile = tiles[tile_index(number, other)]
             kind = entry.kind + (tile_score(table, number, other) > entry.score)
