@@ -5,29 +5,26 @@ import argparse
 import numpy as np
 
 import mexitrain_env as mt
-from mexitrain_agents._search.belief import feature_weights
-from mexitrain_agents._search.hidden_hands import GUESS, first_guess, revise_guess
-from mexitrain_env._engine.state import GAME, unpack_play
+from mexitrain_agents._search.belief import shipped_belief
+from mexitrain_agents._search.hidden_hands import BONEYARD, SAMPLER, next_sample, start_sampler
+from mexitrain_env._engine.state import unpack_play
 from mexitrain_env._features.v2.belief_network import WEIGHTS
-from mexitrain_env._game.stepping import copy_known
-from mexitrain_env._knowledge.constraints import BONEYARD
 from tools.beliefs import train_v2 as teaching
 from tools.beliefs.styles import STYLES, player_of, sample_positions
 
-GUESSES, SWAPS = 300, 30
-FLOOR = 0.5 / GUESSES  # for a chance that no guess happened to show
+SAMPLES, SWAPS = 300, 10
+FLOOR = 0.5 / SAMPLES  # for a chance that no sample happened to show
 
 
-def log_loss(game, weights) -> float:
+def log_loss(game, belief) -> float:
     """On who holds a tile: the mean over those that the mover cannot see, in nats."""
-    known, guess = np.empty(1, GAME), np.zeros(1, GUESS)[0]
-    copy_known(game, int(game["table"]["seat"][0]), known)
-    first_guess(known[0], weights, np.uint64(0), guess)
-    revise_guess(guess, weights, 20 * SWAPS)
-    tiles, owners = guess["tiles"][: guess["count"]], guess["owners"][: guess["count"]]
-    samples = np.empty((GUESSES, len(tiles)), np.int64)
+    sampler = np.zeros(1, SAMPLER)[0]
+    start_sampler(game, int(game["table"]["seat"][0]), belief, np.uint64(0), sampler)
+    places = sampler["sample"]
+    tiles, owners = places["tiles"][: places["count"]], places["owners"][: places["count"]]
+    samples = np.empty((SAMPLES, len(tiles)), np.int64)
     for sample in samples:
-        revise_guess(guess, weights, SWAPS)
+        next_sample(sampler, SWAPS)
         sample[:] = owners[np.argsort(tiles)]
     _, high, low = unpack_play(np.sort(tiles))
     held = game["hands"][0][:, high] >> low & 1
@@ -35,14 +32,14 @@ def log_loss(game, weights) -> float:
     return -np.log(np.maximum((samples == real).mean(axis=0), FLOOR)).mean()
 
 
-def reader_loss(game, end, weights) -> float:
-    """On whether an opponent lacks a number: the mean over those in doubt. Zeros only count."""
+def number_loss(game, end, weights) -> float:
+    """On whether an opponent lacks a number: the mean over the uncertain ones. Zeros only count."""
     taught = teaching.examples_of(game, end, np.zeros(1, bool))
     return teaching.losses(teaching.as_parameters(weights), taught)["lacks"].item()
 
 
 def compared(losses) -> str:
-    losses = losses[~np.isnan(losses).any(axis=1)]  # nothing was in doubt
+    losses = losses[~np.isnan(losses).any(axis=1)]  # everything was certain
     counting, network = losses.mean(axis=0)
     interval = 1.96 * np.diff(losses).std(ddof=1) / len(losses) ** 0.5
     return (
@@ -65,10 +62,9 @@ def main() -> None:
         tiles, numbers = np.empty((2, len(rows), 2))
         for index, row in enumerate(rows):
             game, end = games[row : row + 1], ends[row : row + 1]
-            weights = feature_weights(game)
-            tiles[index] = log_loss(game, 0 * weights), log_loss(game, weights)
-            numbers[index] = [reader_loss(game, end, w) for w in (np.zeros_like(WEIGHTS), WEIGHTS)]
-        print(f"{style}\n  search's: {compared(tiles)}\n  reader:   {compared(numbers)}")
+            tiles[index] = log_loss(game, 0 * shipped_belief()), log_loss(game, shipped_belief())
+            numbers[index] = [number_loss(game, end, w) for w in (np.zeros_like(WEIGHTS), WEIGHTS)]
+        print(f"{style}\n  search's: {compared(tiles)}\n  v2's:     {compared(numbers)}")
 
 
 if __name__ == "__main__":

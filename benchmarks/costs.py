@@ -1,35 +1,45 @@
-"""Whether moves lose the pips that hints say: python benchmarks/costs.py"""
+"""Whether moves lose the pips that hints say: python benchmarks/costs.py
+
+Each move and the best are played out as `judge` does it, and not on the search's own samples.
+"""
 
 import argparse
 import time
 
 import numpy as np
-from true_hands import OPPONENTS, Table
+from search import SAMPLES, SWAPS, lone_round
 
 import mexitrain_env as mt
-from mexitrain_agents._search.costs import FULL_BUDGET, move_costs
+from mexitrain_agents import load_agent
+from mexitrain_agents._judge.fitting_deals import Repeatable
+from mexitrain_agents._judge.pricing import Decision, Pricer
 
 BANDS = (0, 2), (2, 4), (4, 8), (8, 16), (16, 1000)  # of the cost that a hint gives
-DEALS = 100
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", choices=OPPONENTS, default="planner")
-    parser.add_argument("--rounds", type=int, default=30)
-    parser.add_argument("--budget", type=int, default=FULL_BUDGET)
+    parser.add_argument("--against", default="planner")
+    parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--seed", type=int, default=2026)
     options = parser.parse_args()
-    table, found, seconds = Table(mt.Rules(), options.against), [], []
-    for batch, rows in table.decisions(options.rounds, options.seed):
-        table.champion._choose(batch.games, rows, batch.streams, batch.moves)
-        for row in rows:
-            view, began = batch.game(row).view(0), time.process_time()
-            costs = move_costs(view, options.budget)
+    master, opponent = load_agent("master", 0), load_agent(options.against)
+    pricer = Pricer(mt.Rules(), load_agent("champion"), Repeatable(opponent, options.against))
+    rng, found, seconds = np.random.default_rng(options.seed), [], []
+    for _ in range(options.rounds):
+        game = lone_round(pricer.rules, rng)
+        while not game.over:
+            view, began = game.view(game.seat), time.process_time()
+            if game.seat or len(view.legal_moves) == 1:
+                game.play(opponent.act(view))
+                continue
+            best, *others = costs = master.costs(view)
             seconds.append(time.process_time() - began)
-            margins = table.margins(batch.games[row], [move._code for move in costs], DEALS)
-            pairs = zip(costs.values(), margins[0] - margins, strict=True)
-            found += [(len(seconds), *cost, lost) for cost, lost in pairs][1:]
+            decisions, seed = [Decision(game, move, best) for move in others], rng.integers(2**63)
+            losses = pricer.losses(decisions, [seed] * len(others), SAMPLES, SWAPS).mean(axis=1)
+            pairs = zip(others, losses, strict=True)
+            found += [(len(seconds), *costs[move], lost) for move, lost in pairs]
+            game.play(best)
     decision, said, said_ci, lost = np.array(found).T
     for low, high in BANDS:
         band = (low <= said) & (said < high)
