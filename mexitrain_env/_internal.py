@@ -1,9 +1,7 @@
 """All that `mexitrain_agents` may use beyond the public names. Any of it may change."""
 
 from ._batch.batch import Batch, check_games
-from ._batch.loop import CODES, COUNT, SEAT
 from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent
-from ._batch.threads import in_shares
 from ._compiler.intrinsics import as_bool, as_int, clear, count_bits, lowest_bit, overwrite, scratch
 from ._compiler.jit import inlined, jit
 from ._compiler.records import Array, Record, feature_names, record
@@ -35,7 +33,7 @@ from ._envs.observations.observer import Observer
 from ._envs.observations.parts import read_kinds
 from ._envs.seating import player_for
 from ._features.columns import floats
-from ._features.critic import SECRETS, describe_secrets
+from ._features.critic import SECRETS
 from ._features.registry import DEFAULT_FEATURES, FEATURES, Features, describe
 from ._features.v1.describe import oldest_double, public_ends_for
 from ._features.v2.belief_features import places_for

@@ -16,9 +16,9 @@ from rich.text import Text
 from mexitrain_env import InputError
 
 from .._arena.summaries import Cells
+from .._formats.progress import progress_bar
 from .._formats.text import warn
 from .._outside.faults import BotError
-from .._terminal.progress import progress_bar
 from . import FAILED, describe_failure
 from ._ctrl_c import INTERRUPTED
 

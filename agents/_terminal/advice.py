@@ -7,10 +7,10 @@ from rich.text import Text
 
 from mexitrain_env import Move, View
 
+from .._formats.progress import progress_bar
 from .._players.shipped import champion
 from .._search.search import MASTER_BUDGET, Cost, Master, master
 from .board import laid_tile, move_label
-from .progress import progress_bar
 from .screen import flow
 from .timeline import Timeline
 

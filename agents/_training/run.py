@@ -15,8 +15,8 @@ import numpy as np
 
 from mexitrain_env._internal import PathLike
 
+from .._formats.progress import progress_bar
 from .._formats.runs import Snapshot
-from .._terminal.progress import progress_bar
 from .folder import RunFolder, TrainingError, settings_of
 from .measuring import Gauge
 from .metrics import MetricsLog, added_figures

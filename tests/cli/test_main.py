@@ -15,7 +15,7 @@ import pytest
 import mexitrain_env as mt
 from mexitrain_agents._arena import evaluation, runner
 from mexitrain_agents._cli import main
-from mexitrain_agents._terminal.progress import progress_bar
+from mexitrain_agents._formats.progress import progress_bar
 
 MEXITRAIN = [sys.executable, "-m", "mexitrain_agents"]
 TOURNAMENT = ["tournament", "greedy", "planner", "--matches=2", "--csv=t.csv"]

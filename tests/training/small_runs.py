@@ -13,6 +13,8 @@ from mexitrain_agents._formats.policy_file import read_policy
 SMALL = ["--set=batch_rounds=32", "--set=minibatch=512", "--set=threads=1"]
 SMALL += ["--set=snapshot_seconds=0", "--rules=fast"]
 STEPS = "--steps=30000"
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
 QUICK = {"batch_rounds": 64, "minibatch": 512, "rules": "fast", "measure_rounds": 0}
 QUICK |= {"export": False, "steps": 1500}
 

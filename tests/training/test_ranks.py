@@ -3,18 +3,14 @@
 import os
 import signal
 import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
-from small_runs import STEPS, assert_same_policy, start, wait_for_snapshots
+from small_runs import STEPS, TORCHRUN, assert_same_policy, start, wait_for_snapshots
 
 from mexitrain_agents._training.folder import RunFolder, TrainingError
 from mexitrain_agents._training.ranks import Ranks, pick_device
-
-TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
 
 # With one tiny round a batch, a rank often holds no decision at all while the other has some.
 UNEVEN = """

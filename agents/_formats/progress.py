@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from rich import progress
 from rich.console import Console
 
-from .._formats.streams import Forgiving
+from .streams import Forgiving
 
 _SECONDS_BETWEEN_LINES = 15
 
@@ -29,7 +30,8 @@ def progress_bar(brief: bool = False) -> Iterator[Callable[[float, str], None]]:
         console=console,
         transient=brief,
         redirect_stdout=Console().is_terminal,
-        disable=not console.is_terminal,
+        # A bar takes over the process's streams, so work in other threads prints lines.
+        disable=not console.is_terminal or threading.current_thread() != threading.main_thread(),
     )
     task, began = bar.add_task("starting", total=1), time.monotonic()
     next_line, first = began + brief * _SECONDS_BETWEEN_LINES, None
