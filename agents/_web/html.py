@@ -48,23 +48,17 @@ def page_html(
     }
     data["id"] = hashlib.sha256(json.dumps(data).encode()).hexdigest()[:16]
     data["engine"] = _base64((SOURCES / "engine.wasm").read_bytes())
+    data["modules"] = _modules(PAGE / "worker.js", _modules(PAGE / "main.js", {}))
 
     style = "".join(sheet.read_text("utf-8") for sheet in sorted(PAGE.glob("*.css")))
-    imports = json.dumps({"imports": _modules(PAGE / "main.js", {})})
-    start = 'import "page/main.js"'
+    boot = (PAGE / "boot.js").read_text("utf-8")
     safe_data = json.dumps(data).replace("<", r"\u003c")  # so that no name can end the script
     security = (
         f"default-src 'none'; img-src data:; style-src {_hash(style)}; form-action 'none'; "
-        f"script-src {_hash(imports)} {_hash(start)} data: 'wasm-unsafe-eval'"
+        f"script-src {_hash(boot)} blob: 'wasm-unsafe-eval'"
     )
-    head = (
-        f'<meta http-equiv="Content-Security-Policy" content="{security}">\n'
-        f"<style>{style}</style>\n"
-        f'<script type="application/json" id="data">{safe_data}</script>\n'
-        f'<script type="importmap">{imports}</script>\n'
-        f'<script type="module">{start}</script>'
-    )
-    return string.Template((PAGE / "index.html").read_text("utf-8")).substitute(head=head).encode()
+    page = string.Template((PAGE / "index.html").read_text("utf-8"))
+    return page.substitute(security=security, style=style, data=safe_data, boot=boot).encode()
 
 
 def _enrol(policies: dict[str, bytes], source: str, weights: bytes) -> str:
@@ -82,7 +76,7 @@ def _enrol(policies: dict[str, bytes], source: str, weights: bytes) -> str:
 
 
 def _modules(path: Path, found: dict[str, str]) -> dict[str, str]:
-    """An import map of this module and all that it needs, each as a `data:` URL."""
+    """Add the text of all that this module needs to `found`, and then its own."""
 
     def include(relative: re.Match[str]) -> str:
         needed = (path.parent / relative[0]).resolve()
@@ -90,8 +84,7 @@ def _modules(path: Path, found: dict[str, str]) -> dict[str, str]:
             _modules(needed, found)
         return _specifier(needed)
 
-    source = _RELATIVE_IMPORT.sub(include, path.read_text("utf-8"))
-    found[_specifier(path)] = f"data:text/javascript;base64,{_base64(source.encode())}"
+    found[_specifier(path)] = _RELATIVE_IMPORT.sub(include, path.read_text("utf-8"))
     return found
 
 

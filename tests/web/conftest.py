@@ -21,6 +21,13 @@ QUIET = [
     "--disable-sync",
 ]
 
+# How long a control that has just appeared ignores presses. Tests do not wait for the clock.
+SETTLING = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("* { animation-duration: %ss !important }");
+    document.adoptedStyleSheets = [sheet];
+}"""
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -76,6 +83,12 @@ class Table:
             made.append(self.move(gesture))
         return made
 
+    def settle(self):
+        """Let the time pass in which new controls ignore presses."""
+        self.page.evaluate(
+            "document.getAnimations().forEach(a => a.animationName == 'settle' && a.finish())"
+        )
+
     def hand(self):
         return self.page.locator(".tile").evaluate_all("all => all.map(t => t.dataset.turned)")
 
@@ -111,23 +124,22 @@ def visit(browser, tmp_path, monkeypatch):
     opened, faults, contexts = [], [], []
     monkeypatch.setattr(webbrowser, "open", lambda url: not opened.append(url))
 
-    def visit(flags="", *, url=None, size=(1280, 680), before="", motion="reduce", **options):
+    def visit(flags="", *, url=None, size=(1280, 680), before="", settling=0, **options):
         if url is None:
             assert main(["play", "--web", "--seed", "3", *shlex.split(flags)]) == 0
             url = opened[-1]
         viewport = dict(zip(("width", "height"), size, strict=True))
-        context = browser.new_context(
-            viewport=viewport, offline=True, reduced_motion=motion, **options
-        )
+        options = {"reduced_motion": "reduce", **options}
+        context = browser.new_context(viewport=viewport, offline=True, **options)
         contexts.append(context)
-        context.add_init_script(before)
+        context.add_init_script(SETTLING % settling + before)
         context.on("console", lambda message: faults.append(message.text))
         context.on("weberror", lambda error: faults.append(error.error.stack))
         allowed = url, "data:", "blob:"
         context.on("request", lambda sent: sent.url.startswith(allowed) or faults.append(sent.url))
         page = context.new_page()
         page.goto(url)
-        page.wait_for_selector("#start")
+        page.wait_for_selector("body[data-mode], body:not(:has(main))")
         return Table(page, tmp_path)
 
     yield visit

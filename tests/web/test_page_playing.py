@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import mexitrain_env as mt
-from mexitrain_agents import load_agent
+from mexitrain_agents import MatchRecord, load_agent, record_line
 from mexitrain_agents._cli import main
 
 pytestmark = pytest.mark.slow
@@ -105,6 +105,7 @@ def test_places_reasons_hint_best_train_and_undo_agree_with_python(visit):
     assert train and table.hand()[: len(train)] == train
     before = table.seen()
     table.press("Hint")
+    page.wait_for_selector("#hint button")
     ranked = page.locator("#hint button").evaluate_all("all => all.map(b => b.value)")
     assert ranked == [str(move) for move, _ in load_agent("champion").rank(view)]
     page.click("#hint button")
@@ -140,7 +141,7 @@ def test_dragging_arranges_and_plays(visit, finger):
 
 @pytest.mark.parametrize("motion", ["no-preference", "reduce"])
 def test_opponents_move_at_a_pace_that_can_be_skipped(visit, motion):
-    table = visit(motion=motion).start("Slow")
+    table = visit(reduced_motion=motion).start("Slow")
     page = table.page
     page.clock.install(time=0)
     page.clock.pause_at(1000)
@@ -190,23 +191,78 @@ def test_the_form_sets_the_table_and_any_house_rule(visit):
     assert len(set(page.locator(".plate b").all_inner_texts())) == 13
 
 
-def test_a_second_tab_follows_the_first(visit):
-    table = visit().start()
-    other = table.page.context.new_page()
-    other.goto(table.page.url)
-    expect(other.locator(".tile")).to_have_count(15)
-    table.play(2)
-    expect(other.locator(".tile")).to_have_count(len(table.hand()))
-    assert len(table.hand()) < 15
+def test_the_form_keeps_what_was_chosen_and_shows_its_fault(visit):
+    table = visit(size=PHONE)
+    page = table.page
+    page.click("summary")
+    page.locator("[name=highest_double]").select_option("6")
+    page.get_by_label("Players").select_option("5")
+    page.get_by_label("Rules", exact=False).first.select_option("fast")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Rules", exact=False).first).to_have_value("fast")
+    page.get_by_label("Everyone gets a first turn").scroll_into_view_if_needed()
+    expect(page.locator("#setup-summary")).to_contain_text("5 players on double-6 has no usual")
+    expect(page.locator("#setup-summary")).to_be_in_viewport(ratio=1)
+    page.get_by_label("Tiles each").fill("4")
+    rules = mt.Rules.preset("fast", num_players=5, highest_double=6, hand_size=4)
+    assert table.start().record().game.rules == rules
 
 
-def test_a_damaged_save_gets_a_message(visit):
-    table = visit().start()
-    table.page.evaluate(
-        """() => { for (const [key, text] of Object.entries(localStorage))
-            localStorage[key] = text.replace("12-", "99-") }"""
+def dealt(table, hand, others):
+    """Go on with a round of two players, in which the person holds `hand` and is to start."""
+    rules = mt.Rules(num_players=2, hand_size=len(hand), rounds=1)
+    tiles = [f"{high}-{low}" for high in range(13) for low in range(high + 1)][:-1]
+    deal = {"hands": [hand, others], "boneyard": [t for t in tiles if t not in hand + others]}
+    notes = {"play": {"seat": 0}}
+    table.open(record_line(MatchRecord(mt.Game(rules, deals=[deal]), ["you", "easy"], notes)))
+    table.press("Play on")
+    table.choose("Pace", "Instant")
+    return table
+
+
+def test_a_moved_tile_turns_the_way_that_it_will_be_laid(visit):
+    table = dealt(visit(), ["12-8", "11-8", "8-7", "7-3"], ["1-0", "2-0", "3-0", "4-0"])
+    page = table.page
+    page.press('[data-key="12-8"]', "Shift+ArrowRight")
+    assert table.hand() == ["11-8", "12-8", "8-7", "7-3"]
+    expect(page.locator(".chained")).to_have_count(0)
+    page.press('[data-key="11-8"]', "Shift+ArrowRight")
+    assert table.hand() == ["12-8", "8-11", "8-7", "7-3"]
+    expect(page.locator(".chained")).to_have_count(2)
+
+
+def test_the_line_follows_the_train_and_undo_says_what_it_took(visit):
+    table = dealt(visit(), ["12-8", "8-7", "7-3", "5-5"], ["1-0", "2-0", "3-0", "4-0"])
+    page = table.page
+    table.press("Best train")
+    for place, underlined in (("12-8@0", 2), ("12-8@M", 0)):
+        expect(page.locator(".chained")).to_have_count(3)
+        page.click('[data-key="12-8"]')
+        page.click(f'[data-move="{place}"]')
+        assert table.my_turn()
+        expect(page.locator(".chained")).to_have_count(underlined)
+        table.press("Undo")
+    table = dealt(visit(), ["12-8", "5-5"], ["1-0", "2-0"])
+    assert table.play(2)[1] == "draw"
+    table.press("Undo")
+    expect(table.page.locator("#prompt")).to_have_text(
+        "Took back your 12-8, your draw and 2 moves by others."
     )
-    table.page.reload()
-    expect(table.page.locator("#notice")).to_contain_text("The saved match cannot be read")
-    table.press("OK")
-    assert len(table.start().hand()) == 15
+
+
+@pytest.mark.parametrize("size", [PHONE, PHONE[::-1]])
+def test_a_phone_has_room_for_the_hints_and_the_scores(visit, size):
+    table = visit("--rounds 1", size=size).start()
+    table.press("Hint")
+    for index in range(4):
+        expect(table.page.locator("#hint button").nth(index)).to_be_in_viewport(ratio=1)
+    table.play()
+    for row in table.page.locator("#standings tr").all():
+        row.locator("th").first.click(trial=True)  # nothing covers it
+    assert table.page.locator("#scores").evaluate("sheet => sheet.scrollTop") == 0
+
+
+@pytest.mark.parametrize("missing", ["WebAssembly", "Worker"])
+def test_a_browser_that_cannot_run_the_page_is_told_so(visit, missing):
+    page = visit(before=f"delete window.{missing}").page
+    expect(page.locator("body")).to_contain_text(re.compile(f"cannot start.*{missing} is not"))

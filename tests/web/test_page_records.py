@@ -39,14 +39,16 @@ def test_the_released_records_step_to_their_ends(visit):
     expect(page.locator("#prompt")).to_contain_text("Move 0 of")
     for index, record in enumerate(read_records(path)):
         page.get_by_label("Match", exact=True).select_option(index=index)
-        page.focus("#forward")
         for _ in range(sum(len(history) + 1 for history in record.game.histories) - 1):
             page.keyboard.press("ArrowRight")
         last = len(record.game.histories[-1])
         assert page.inner_text("#prompt").startswith(f"Move {last} of {last}.")
         assert table.record().game.histories == record.game.histories
-    page.keyboard.press("ArrowLeft")
-    expect(page.locator("#prompt")).to_contain_text(f"Move {last - 1} of")
+    for back, control in enumerate(("#step", "#which-match", "#which-hand"), 1):
+        page.press(control, "ArrowLeft")
+        expect(page.locator("#prompt")).to_contain_text(f"Move {last - back} of")
+    page.press("#step", "s")
+    expect(page.locator("#scores")).to_be_visible()
 
 
 def test_files_open_as_people_save_them(visit):
@@ -70,7 +72,8 @@ def test_a_bad_file_or_a_good_one_leaves_the_match_alone(visit):
     before, line = table.seen(), record_line(record_of(mt.Rules(rounds=1)))
     for content, cause in [
         ("", "holds no record"),
-        (b"\x89PNG\x00\xff", "line 1"),
+        (b"\x89PNG\r\n\x1a\n\x00", "a.jsonl: it is not a text file."),
+        (b"\xff\xd8\xff\xe0\x00\x10JFIF", "a.jsonl: it is not a text file."),
         (line[:500], "cut short"),
         (line.replace('"version":1', '"version":9'), "newer"),
         (line.replace('"moves":[', '"moves":["0-0@9",'), "move 1"),

@@ -1,11 +1,11 @@
-/** What `html.py` wrote into this page, and the engine and opponents made from it. */
+/** What `html.py` wrote into this page, and the engine made from it. A worker has its own of each. */
 
 import { loadEngine } from "../js/index.js";
-import { byId } from "./dom.js";
 
 /**
  * @typedef {object} PageData
  * @property {string} id tells this page's saved match from another's
+ * @property {Record<string, string>} modules their text, each after those that it imports
  * @property {string} engine in base 64
  * @property {[string, string][]} policies names, and weights in base 64
  * @property {string[]} against the policies that fill the seats, over and over
@@ -17,13 +17,12 @@ import { byId } from "./dom.js";
  */
 
 /** @type {PageData} */
-export const data = JSON.parse(byId("data").textContent ?? "");
+export const data = Reflect.get(globalThis, "pageData");
 
 /** @param {string} base64 */
-const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+export const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 
 export const engine = await loadEngine(bytesOf(data.engine));
 
-export const opponents = Object.fromEntries(
-  data.policies.map(([name, weights]) => [name, engine.opponent(bytesOf(weights))]),
-);
+/** The names of those whom the page can seat. */
+export const opponents = data.policies.map(([name]) => name);

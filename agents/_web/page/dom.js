@@ -56,6 +56,15 @@ export function usable(control) {
   return control instanceof HTMLElement && !!control.offsetParent && !control.matches(":disabled");
 }
 
+/** Whether a control appeared too recently to have been chosen: see page.css. @param {EventTarget | null} control @returns {boolean} */
+export function settling(control) {
+  const around = control instanceof Element ? control : null;
+  const own = around
+    ?.getAnimations()
+    .some((each) => Reflect.get(each, "animationName") === "settle");
+  return !!around && (own || settling(around.parentElement));
+}
+
 /** The item that an arrow key leads to, round and round. @param {HTMLElement[]} items @param {KeyboardEvent} event */
 export function neighbour(items, event) {
   const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
@@ -67,6 +76,9 @@ export function neighbour(items, event) {
 export function openDialog(id) {
   byId(id, HTMLDialogElement).showModal();
 }
+
+/** Whether the table shows the person's own match, as it stands. */
+export const inPlay = () => document.body.dataset.mode === "playing";
 
 export const inDialog = () => !!document.querySelector("dialog[open]");
 

@@ -20,8 +20,10 @@ export async function* recordsIn(file) {
   try {
     if (file.size > MOST_MEGABYTES * 1e6) throw new InputError(`it is over ${MOST_MEGABYTES} MB`);
     const bytes = new Uint8Array(await file.arrayBuffer());
-    const encoding = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]]; // by its byte-order mark
-    for (const record of engine.readRecords(new TextDecoder(encoding).decode(bytes))) {
+    const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()];
+    const text = new TextDecoder(encoding).decode(bytes);
+    if (/[^\P{Cc}\s]/u.test(text.slice(0, 100))) throw new InputError("it is not a text file");
+    for (const record of engine.readRecords(text)) {
       count++;
       yield record;
       await new Promise((resume) => setTimeout(resume)); // a long file must not freeze the page

@@ -10,16 +10,18 @@ import {
   inDialog,
   notify,
   openDialog,
+  settling,
   usable,
 } from "./dom.js";
 import { download, recordsIn } from "./files.js";
-import { Match } from "./match.js";
+import { Match, PREVIOUS } from "./match.js";
 import { Playing } from "./playing.js";
 import { listenToPreferences } from "./preferences.js";
 import { listenToRack } from "./rack.js";
 import { optionLabel, valueLabel } from "./rule_words.js";
 import { focusNextStep } from "./scene.js";
-import { listenToSetup, showSetup } from "./setup.js";
+import { fillSetup, listenToSetup, showSetup } from "./setup.js";
+import { recall } from "./storage.js";
 import { listenToTable } from "./table.js";
 import { Watching } from "./watching.js";
 
@@ -28,7 +30,6 @@ let playing = null;
 /** @type {Playing | Watching | null} */
 let shown = null;
 
-const inProgress = () => !!playing && !playing.match.game.over;
 const active = () => (shown === playing ? playing : null);
 const redraw = () => shown?.draw();
 
@@ -37,25 +38,37 @@ function show(mode) {
   shown?.stop();
   shown = mode;
   document.body.dataset.mode = mode instanceof Watching ? "watching" : mode ? "playing" : "";
-  if (!mode) return setUp();
+  if (!mode) return showSetup();
   mode.start();
   focusNextStep();
 }
 
-/** @param {Match} match */
+/** Put this match in the place of the last, which is kept. @param {Match} match */
 function play(match) {
   closeDialogs();
+  if (playing?.match.begun) playing.match.save(PREVIOUS);
   playing = new Playing(match);
   show(playing);
+  const { game, players, seat } = match;
+  const against = players.filter((_, other) => other !== seat);
+  fillSetup({ rules: game.rules, against, name: players[seat] });
 }
 
-/** Offer a match like the last, or else the one that the page was written for. */
-function setUp() {
-  closeDialogs();
-  if (!playing) return showSetup(data, false);
-  const { game, players, seat } = playing.match;
-  const against = players.filter((_, other) => other !== seat);
-  showSetup({ rules: game.rules, against, name: players[seat] }, inProgress());
+/** Play this match, but ask before it ends another. @param {Match} match */
+function offer(match) {
+  if (!playing || playing.match.game.over) return play(match);
+  byId("replace-it").onclick = () => play(match);
+  openDialog("replace");
+}
+
+/** Go on with a saved match, if there is one. @param {string} [key] */
+function restore(key) {
+  try {
+    const match = Match.restore(key);
+    if (match) return play(match);
+  } catch (error) {
+    notify(`The saved match cannot be read: ${/** @type {Error} */ (error).message}.`);
+  }
 }
 
 /** Show the first record at once; the others join it as they are read. @param {File} [file] */
@@ -73,8 +86,12 @@ async function watch(file) {
 
 /** By the `data-action` of their buttons. @type {Record<string, (button: HTMLElement) => void>} */
 const actions = {
-  setup: setUp,
-  menu: () => openDialog("menu"),
+  setup: showSetup,
+  menu: () => {
+    byId("previous").hidden = !recall(PREVIOUS);
+    openDialog("menu");
+  },
+  previous: () => restore(PREVIOUS),
   close: (button) => button.closest("dialog")?.close(),
   unsaved: () =>
     notify(
@@ -84,21 +101,12 @@ const actions = {
   open: () => byId("file").click(),
   leave: () => show(playing),
   download: (button) => {
-    const watched = shown instanceof Watching && !button.closest("#setup") && shown.record;
+    const watched = shown instanceof Watching && !button.closest("#replace") && shown.record;
     const record = watched || playing?.match;
     if (record) download(record);
   },
-  adopt: () => {
-    if (inProgress() && !confirm("This ends the match in progress. Play on?")) return;
-    if (shown instanceof Watching) play(new Match(shown.record));
-  },
-  moves: () => {
-    if (!shown) return;
-    const { game, words } = shown.match;
-    const turns = words.turns(game.histories.at(-1) ?? []).reverse();
-    byId("log").replaceChildren(...turns.map((turn) => html("li", {}, turn)));
-    openDialog("moves");
-  },
+  adopt: () => shown instanceof Watching && offer(new Match(shown.record)),
+  moves: () => openDialog("moves"),
   help: () => {
     const terms = Object.entries(shown?.match.game.rules ?? {}).flatMap(([name, value]) => [
       html("dt", {}, optionLabel(name)),
@@ -109,6 +117,17 @@ const actions = {
   },
 };
 
+// A key, like a finger, cannot press a control that has only just appeared.
+addEventListener(
+  "click",
+  (event) => {
+    if (!event.isTrusted || !settling(event.target)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
 addEventListener("click", ({ target }) => {
   const button = /** @type {HTMLButtonElement?} */ (closest(target, "[data-action]"));
   const name = button?.dataset.action;
@@ -118,8 +137,9 @@ addEventListener("click", ({ target }) => {
 });
 
 addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter") return event.preventDefault();
   const taken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
-  if (taken || inDialog() || closest(event.target, "input, select")) return;
+  if (taken || inDialog()) return;
   if (event.key === "Escape") return active()?.actions.cancel("");
   const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
   const button = all("[aria-keyshortcuts]").find((each) => each.ariaKeyShortcuts === key);
@@ -129,13 +149,18 @@ addEventListener("keydown", (event) => {
 });
 
 addEventListener("resize", redraw);
+addEventListener("advice", redraw);
+addEventListener("unhandledrejection", ({ reason }) => notify(`Cannot go on: ${reason.message}.`));
 
 // Another tab has moved. Follow it, or the next move here would overwrite its progress.
 addEventListener("storage", ({ key }) => {
   const match = key?.endsWith(data.id) && Match.restore();
-  if (!match || !playing) return;
-  playing.stop();
-  playing.match = match;
+  if (!match) return;
+  playing?.stop();
+  const earlier = playing;
+  playing = new Playing(match);
+  if (!shown) return show(playing);
+  if (shown === earlier) shown = playing; // not started: the other tab moves the opponents
   redraw();
 });
 
@@ -154,13 +179,13 @@ for (const dialog of document.querySelectorAll("dialog")) {
   dialog.addEventListener("close", () => {
     if (inDialog()) return;
     if (shown) focusNextStep();
-    else setUp();
+    else showSetup();
   });
 }
 
 listenToSetup((choices) => {
   const seed = data.seed && !playing ? BigInt(data.seed) : undefined;
-  play(Match.begin(choices, seed));
+  offer(Match.begin(choices, seed));
 });
 listenToPreferences(() => active()?.start());
 listenToTable((target) => active()?.aim(target), redraw);
@@ -172,12 +197,6 @@ listenToRack({
   redraw,
 });
 
-try {
-  const match = Match.restore();
-  if (match) play(match);
-  else show(null);
-} catch (error) {
-  playing = null;
-  show(null);
-  notify(`The saved match cannot be read: ${/** @type {Error} */ (error).message}.`);
-}
+fillSetup(data);
+show(null);
+restore();

@@ -4,9 +4,13 @@ import { InputError } from "../js/index.js";
 import { data, engine, opponents } from "./data.js";
 import { numbersOf, playsIn, tileOf } from "./notation.js";
 import { recall, store } from "./storage.js";
+import { moveOf } from "./thinking.js";
 import { Words } from "./words.js";
 
 /** @typedef {import("../js/index.js").MatchRecord} MatchRecord */
+
+/** Where the match that was last replaced is stored. */
+export const PREVIOUS = `${data.id} previous`;
 
 /** The seat of the person who played this match, or -1. @param {MatchRecord} record */
 export function personIn({ notes, players }) {
@@ -17,17 +21,13 @@ export function personIn({ notes, players }) {
 /** Whether a person played it, against opponents that this page has. @param {MatchRecord} record */
 export function canGoOn(record) {
   const person = personIn(record);
-  const here = record.players.every(
-    (name, seat) => seat === person || Object.hasOwn(opponents, name),
-  );
+  const here = record.players.every((name, seat) => seat === person || opponents.includes(name));
   return person >= 0 && here;
 }
 
 export class Match {
   /** Tiles as they stand on the rack. Played ones keep their place, for an undo. @type {string[]} */
   order = [];
-  /** The tiles of the best train, if the rack is arranged as that. @type {string[]} */
-  planned = [];
 
   /** @param {MatchRecord} record */
   constructor(record) {
@@ -51,26 +51,30 @@ export class Match {
   }
 
   /** The match that this page saved last, if any. Throws if it is damaged. */
-  static restore() {
-    const saved = recall(data.id);
+  static restore(key = data.id) {
+    const saved = recall(key);
     if (!saved) return null;
     const [record] = engine.readRecords(saved.record);
     if (!canGoOn(record)) throw new InputError("its players are not this page's");
     // A record does not say whether a round without moves has been dealt.
     if (saved.round > record.game.round) record.game.nextRound();
-    const { order, planned } = saved;
-    return Object.assign(new Match(record), { order: [...order], planned: [...planned] });
+    return Object.assign(new Match(record), { order: [...saved.order] });
   }
 
   /** @returns whether the browser kept it */
-  save() {
-    const { order, planned } = this;
+  save(key = data.id) {
     const record = this.game.record(this.players, this.notes);
-    return store(data.id, { record, round: this.game.round, order, planned });
+    // A page of an earlier release may share this storage, and needs `planned`.
+    return store(key, { record, round: this.game.round, order: this.order, planned: [] });
   }
 
   get history() {
     return this.game.histories.at(-1) ?? [];
+  }
+
+  /** Whether the person has made a move. */
+  get begun() {
+    return this.game.histories.flat().some(([seat]) => seat === this.seat);
   }
 
   get myTurn() {
@@ -86,9 +90,25 @@ export class Match {
     return [...this.order.filter((turned) => hand.includes(tileOf(turned))), ...others];
   }
 
+  /** The tiles at the left of the rack that could be laid, as they stand, on the person's train. */
+  chain(rack = this.rack) {
+    let ends = this.#ends;
+    const broken = rack.findIndex((turned) => {
+      const [inner, outer] = numbersOf(turned);
+      const fits = ends.includes(inner);
+      ends = [outer];
+      return !fits;
+    });
+    return rack.slice(0, broken < 0 ? rack.length : broken).map(tileOf);
+  }
+
+  get #ends() {
+    return this.game.view(this.seat).open_ends[this.seat];
+  }
+
   opponentMove() {
     const { game } = this;
-    return opponents[this.players[game.seat]].act(game.view(game.seat));
+    return moveOf(this.players[game.seat], game.view(game.seat));
   }
 
   /** How many moves came before the person's last chance to lay a tile in this round; or -1. */
@@ -103,46 +123,55 @@ export class Match {
   }
 
   get canUndo() {
+    if (this.game.roundOver) return false; // the hands have been shown
     // Asked at every redraw, so look for a tile first: the search replays the match.
     const laid = this.history.some(([seat, move]) => seat === this.seat && move.includes("@"));
     return laid || this.#lastChoice() >= 0;
   }
 
+  /** @returns the moves taken back */
   undo() {
-    this.game = this.game.at(this.game.round, this.#lastChoice());
+    const { game, history } = this;
+    const kept = this.#lastChoice();
+    this.game = game.at(game.round, kept);
+    return history.slice(kept);
   }
 
   nextRound() {
     this.game.nextRound();
     this.order = [];
-    this.planned = [];
   }
 
   sort() {
     this.order = this.game.hands[this.seat];
-    this.planned = [];
   }
 
-  /** Put the best train first, in the order of play. */
+  /** Put the best train first, in the order of play. @returns its length */
   plan() {
     const train = playsIn(this.game.bestTrain(this.seat));
-    this.planned = train.map((play) => play.tile);
-    const spare = this.game.hands[this.seat].filter((tile) => !this.planned.includes(tile));
+    const planned = train.map((play) => play.tile);
+    const spare = this.game.hands[this.seat].filter((tile) => !planned.includes(tile));
     this.order = [...train.map((play) => `${play.inner}-${play.outer}`), ...spare];
+    return train.length;
   }
 
   /**
-   * Take this order. The tile that was moved turns to join a neighbour, if it can.
+   * Take this order. The tile that was moved turns if it then joins up better.
    * @param {string[]} rack
    * @param {string} moved
    */
   arrange(rack, moved) {
     const at = rack.indexOf(moved);
-    const [top, bottom] = numbersOf(moved);
     const left = at > 0 && numbersOf(rack[at - 1])[1];
     const right = at + 1 < rack.length && numbersOf(rack[at + 1])[0];
-    const turn = left === bottom || (left !== top && right === top);
-    this.order = rack.with(at, turn ? `${bottom}-${top}` : moved);
-    this.planned = [];
+    /** The chain counts most, then each neighbour, then the train's end. @param {string} turned */
+    const fit = (turned) => {
+      const [top, bottom] = numbersOf(turned);
+      const joins = Number(top === left) + Number(bottom === right);
+      const chained = this.chain(rack.with(at, turned)).length;
+      return 8 * chained + 2 * joins + Number(this.#ends.includes(top));
+    };
+    const reversed = numbersOf(moved).reverse().join("-");
+    this.order = rack.with(at, fit(reversed) > fit(moved) ? reversed : moved);
   }
 }

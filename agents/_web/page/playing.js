@@ -1,6 +1,6 @@
 /** The course of play: wait for the person's move, then let the opponents answer at their pace. */
 
-import { all, byId, closeDialogs, inDialog } from "./dom.js";
+import { all, byId, closeDialogs } from "./dom.js";
 import { showMove } from "./motion.js";
 import { playsIn } from "./notation.js";
 import { makesForcedMoves, pace } from "./preferences.js";
@@ -13,7 +13,9 @@ export class Playing {
   /** @type {string?} */ #picked = null;
   #remark = ""; // in place of the prompt
   #hint = false;
+  #scoresDue = false; // the round has just ended, and its sheet is still to come
   #timer = 0;
+  #stops = 0; // a move that was asked for before the last stop is not made
 
   /** @param {import("./match.js").Match} match */
   constructor(match) {
@@ -25,8 +27,8 @@ export class Playing {
     draw: () => this.#play("draw"),
     pass: () => this.#play("pass"),
     follow: (move) => this.#play(move),
-    skip: () => this.#skip(),
-    scores: () => showScores(this.match, true),
+    skip: () => (this.#scoresDue ? this.#showScores() : this.#answer(true)),
+    scores: () => this.#showScores(),
     next: () => {
       closeDialogs();
       this.match.nextRound();
@@ -34,27 +36,24 @@ export class Playing {
       focusNextStep();
     },
     undo: () => {
-      this.match.undo();
-      this.#moved();
+      const { match } = this;
+      this.#moved(match.words.undone(match.undo(), match.seat));
       focusNextStep();
-      speak("Taken back.");
     },
     hint: () => {
       this.#hint = !this.#hint;
       this.#picked = null;
       this.draw();
-      if (this.#hint) all("#hint button")[0].focus();
     },
     sort: () => {
       this.match.sort();
       this.#arranged("");
     },
     plan: () => {
-      this.match.plan();
-      const { planned, rack } = this.match;
-      const spare = `${rack.length - planned.length} spare`;
-      const found = `Your best train has ${counted(planned.length, "tile")}, with ${spare}.`;
-      this.#arranged(planned.length ? found : "None of your tiles fits your train.");
+      const length = this.match.plan();
+      const spare = `${this.match.rack.length - length} spare`;
+      const found = `Your best train has ${counted(length, "tile")}, with ${spare}.`;
+      this.#arranged(length ? found : "None of your tiles fits your train.");
     },
     cancel: () => {
       all(`[data-key="${this.#picked}"]`)[0]?.focus();
@@ -73,13 +72,15 @@ export class Playing {
       this.#timer = window.setTimeout(step, delay);
     };
     const [move, other] = match.game.legalMoves();
+    if (this.#scoresDue) later(() => this.#showScores(), 1.5 * pace());
     if (match.game.roundOver) return;
-    if (!match.myTurn) later(() => (pace() ? this.#play(match.opponentMove()) : this.#skip()));
+    if (!match.myTurn) later(() => this.#answer(!pace()));
     else if (!other && !move.includes("@") && makesForcedMoves()) later(() => this.#play(move));
   }
 
   stop() {
     clearTimeout(this.#timer);
+    this.#stops++;
   }
 
   draw() {
@@ -101,13 +102,13 @@ export class Playing {
       words: match.words,
       fresh: history.slice(since),
       rack: match.rack,
-      planned: match.planned,
+      chain: match.chain(),
       playable: plays.map((play) => play.tile),
       picked: this.#picked,
       places,
       prompt: this.#remark || this.#prompt(view, plays.length, places.length),
       hint: this.#hint && myTurn,
-      buttons: game.roundOver ? ["next"] : myTurn ? view.legal_moves : ["skip"],
+      buttons: myTurn ? view.legal_moves : [game.roundOver && !this.#scoresDue ? "next" : "skip"],
     });
   }
 
@@ -201,22 +202,34 @@ export class Playing {
     speak(...words.turns([event]));
   }
 
-  /** Make the opponents' moves at once. */
-  #skip() {
+  /** Make an opponent's move. @param {boolean} skipping if so, all their moves at once */
+  async #answer(skipping) {
+    this.stop();
     const { match } = this;
-    const made = match.history.length;
-    while (!match.myTurn && !match.game.roundOver) match.game.play(match.opponentMove());
+    const [stops, made] = [this.#stops, match.history.length];
+    while (!match.myTurn && !match.game.roundOver) {
+      const move = await match.opponentMove();
+      if (stops !== this.#stops) return;
+      if (!skipping) return this.#play(move);
+      match.game.play(move);
+    }
     this.#moved();
     speak(...match.words.turns(match.history.slice(made)));
   }
 
-  #moved() {
+  #moved(remark = "") {
     this.#picked = null;
-    this.#remark = "";
+    this.#remark = remark;
     this.#hint = false;
+    this.#scoresDue = this.match.game.roundOver;
     this.start();
-    if (!this.match.game.roundOver) return;
-    this.#timer = window.setTimeout(() => inDialog() || showScores(this.match, true), 1.5 * pace());
+  }
+
+  #showScores() {
+    if (this.#scoresDue) this.stop();
+    this.#scoresDue = false;
+    this.draw();
+    showScores(this.match);
   }
 
   #save() {

@@ -1,6 +1,6 @@
 /** The hand: picking a tile, and arranging by drag or by keyboard. */
 
-import { all, byId, closest, html, neighbour } from "./dom.js";
+import { all, byId, closest, html, inPlay, neighbour } from "./dom.js";
 import { fitRack } from "./layout.js";
 import { numbersOf, tileOf } from "./notation.js";
 import { domino } from "./pieces.js";
@@ -12,13 +12,12 @@ const hand = byId("hand");
 let pressed = false;
 let stale = false;
 
-const inPlay = () => document.body.dataset.mode === "playing";
 const tiles = () => all(".tile", hand);
 /** @param {HTMLElement} button */
 const turnedOf = (button) => button.dataset.turned ?? "";
 
 /** @param {import("./scene.js").Scene} scene */
-export function drawRack({ view, words, rack, planned, playable, picked }) {
+export function drawRack({ view, words, rack, chain, playable, picked }) {
   stale = pressed;
   if (pressed) return;
   const dealt = Number(view.rules.hand_size);
@@ -33,7 +32,7 @@ export function drawRack({ view, words, rack, planned, playable, picked }) {
   const buttons = rack.map((turned) => {
     const tile = tileOf(turned);
     const signs = { playable: playable.includes(tile), drawn: tile === drawn };
-    const kinds = Object.entries({ ...signs, planned: planned.includes(tile) });
+    const kinds = Object.entries({ ...signs, chained: chain.includes(tile) });
     const shown = kinds.filter(([, applies]) => applies).map(([kind]) => kind);
     const attributes = {
       class: ["tile", ...shown].join(" "),

@@ -1,11 +1,13 @@
 /** Draws one moment of a match: the heading, the table, the prompt and the rack. */
 
-import { data, opponents } from "./data.js";
-import { all, byId, html, inDialog, usable } from "./dom.js";
+import { data } from "./data.js";
+import { all, byId, html, inDialog, inPlay, usable } from "./dom.js";
 import { playsIn } from "./notation.js";
 import { domino } from "./pieces.js";
 import { drawRack } from "./rack.js";
+import { drawScores } from "./scores.js";
 import { drawTable } from "./table.js";
+import { adviceOn } from "./thinking.js";
 import { capital, printable } from "./words.js";
 
 /**
@@ -15,7 +17,7 @@ import { capital, printable } from "./words.js";
  * @property {import("./words.js").Words} words
  * @property {import("../js/index.js").Event[]} fresh the last moves, which stand out
  * @property {string[]} rack the hand in order, each tile turned as it stands
- * @property {string[]} planned the tiles of the best train
+ * @property {string[]} chain the tiles that the line runs under
  * @property {string[]} playable
  * @property {string?} picked
  * @property {import("./notation.js").Play[]} places where the picked tile fits
@@ -27,6 +29,7 @@ import { capital, printable } from "./words.js";
 /** @param {Scene} scene */
 export function drawScene(scene) {
   const focused = /** @type {HTMLElement?} */ (document.activeElement)?.dataset.key;
+  const hintWasHidden = byId("hint").hidden;
   drawHeading(scene);
   // A live region speaks again whenever it is written.
   if (byId("prompt").textContent !== scene.prompt) byId("prompt").textContent = scene.prompt;
@@ -34,7 +37,12 @@ export function drawScene(scene) {
   drawHint(scene);
   drawRack(scene);
   drawTable(scene);
+  // The match goes on behind a dialog.
+  const turns = scene.words.turns(scene.view.history).reverse();
+  byId("log").replaceChildren(...turns.map((turn) => html("li", {}, turn)));
+  if (byId("scores", HTMLDialogElement).open) drawScores(scene);
   if (focused) all(`[data-key="${focused}"]`)[0]?.focus({ preventScroll: true });
+  if (hintWasHidden && inPlay()) all("#hint button").find(usable)?.focus();
   if (!inDialog() && !usable(document.activeElement)) focusNextStep();
 }
 
@@ -62,11 +70,11 @@ function drawHeading({ view, words, fresh }) {
 
 /** The legal moves as the adviser ranks them, each a button. @param {Scene} scene */
 function drawHint({ game, words, hint }) {
-  byId("hint").hidden = !hint;
+  const ranking = hint && adviceOn(game.view(game.seat));
+  byId("hint").hidden = !ranking;
   byId("advise").ariaPressed = String(hint);
-  byId("prompt").classList.toggle("unseen", hint);
-  if (!hint) return;
-  const ranking = opponents[data.adviser].rank(game.view(game.seat));
+  byId("prompt").classList.toggle("unseen", !!ranking);
+  if (!ranking) return;
   const buttons = ranking.map(({ move, probability }) => {
     const [play] = playsIn([move]);
     const share = probability < 0.005 ? "<1%" : `${Math.round(100 * probability)}%`;

@@ -1,30 +1,34 @@
 /** The score sheet. */
 
-import { byId, html, openDialog } from "./dom.js";
+import { all, byId, html, inPlay, openDialog, usable } from "./dom.js";
 import { numbersOf } from "./notation.js";
 import { domino } from "./pieces.js";
 
 /** @typedef {import("../js/index.js").Game} Game */
 /** @typedef {import("./words.js").Words} Words */
 
-/**
- * @param {{game: Game, words: Words}} match
- * @param {boolean} live whether it is being played, so that hands are secret until the round ends
- */
-export function showScores({ game, words }, live) {
+/** @param {{game: Game, words: Words}} match */
+export function showScores(match) {
+  openDialog("scores");
+  drawScores(match);
+  all("#scores .buttons > *").find(usable)?.focus();
+}
+
+/** @param {{game: Game, words: Words}} match */
+export function drawScores({ game, words }) {
+  const live = inPlay(); // hands are then secret until the round ends
   const { roundOver, over } = game;
   byId("scores-round").textContent = byId("round").textContent;
   byId("scores-title").textContent = roundOver ? words.result(game) : "Scores";
   const parts = [standings(game, words, roundOver || !live)];
   if (game.roundScores.length > Number(roundOver)) parts.push(byRound(game, words));
   byId("sheet").replaceChildren(...parts);
+  parts[1]?.scrollTo(parts[1].scrollWidth, 0); // to the latest round
   const onward = byId("go-on");
   onward.hidden = !(live && roundOver);
   onward.textContent = byId("next").textContent;
   onward.dataset.action = byId("next").dataset.action;
   byId("keep").hidden = !(live && over);
-  openDialog("scores");
-  parts[1]?.scrollTo(parts[1].scrollWidth, 0); // to the latest round
 }
 
 /** @param {(string | false)[]} headings @param {HTMLElement[]} rows */

@@ -1,8 +1,8 @@
 /** The form for a new match. Its rules, their limits and the presets come from the engine. */
 
 import { handSizes, InputError, PRESETS, RULE_OPTIONS, readRules } from "../js/index.js";
-import { data } from "./data.js";
-import { byId, html, openDialog } from "./dom.js";
+import { data, opponents } from "./data.js";
+import { byId, closeDialogs, html, openDialog, usable } from "./dom.js";
 import { domino } from "./pieces.js";
 import { optionLabel, valueLabel } from "./rule_words.js";
 import { capital, counted, printable } from "./words.js";
@@ -11,6 +11,7 @@ import { capital, counted, printable } from "./words.js";
 /** @typedef {{rules: Rules, against: string[], name: string}} Choices */
 
 const UP_FRONT = ["num_players", "rounds"];
+const HOUSE_RULES = RULE_OPTIONS.filter(({ name }) => ![...UP_FRONT, "hand_size"].includes(name));
 const LONGEST_LIST = 20; // a number with more values than this is typed
 
 const form = /** @type {HTMLFormElement} */ (byId("setup").firstElementChild);
@@ -20,8 +21,11 @@ const control = (name) => /** @type {HTMLInputElement} */ (form.elements.namedIt
 const range = (low, high) => Array.from({ length: high - low + 1 }, (_, index) => low + index);
 
 /** The tables on offer: each policy alone, and the mixed one that the page was written for. */
-const lineups = data.policies.map(([name]) => [name]);
+const lineups = opponents.map((name) => [name]);
 if (new Set(data.against).size > 1) lineups.push(data.against);
+
+/** Whether the set is the person's own choice. If not, it follows the preset and the players. */
+let ownSet = false;
 
 /** @param {string} label @param {HTMLElement} input */
 const field = (label, input) => html("label", {}, label, input);
@@ -62,14 +66,6 @@ function typedRules() {
   );
 }
 
-/** @param {Rules} rules in full */
-function fillRules(rules) {
-  for (const [name, value] of Object.entries(rules)) control(name).value = String(value);
-  // Left blank, it follows the players and the set.
-  if (rules.hand_size === usualHand()) control("hand_size").value = "";
-  offerRounds(String(rules.rounds));
-}
-
 function usualHand(set = Number(control("highest_double").value)) {
   return handSizes(Number(control("num_players").value), set).usual;
 }
@@ -79,12 +75,16 @@ function adjust(changed) {
   const set = control("highest_double");
   const rounds = control("rounds").value;
   const preset = PRESETS[control("preset").value];
-  if (changed === "preset" && preset) {
-    const players = String(preset.num_players ?? control("num_players").value);
-    fillRules(readRules(preset));
-    control("num_players").value = players;
+  ownSet ||= changed === "highest_double";
+  if (changed === "preset") {
+    const rules = readRules(preset);
+    for (const { name } of HOUSE_RULES) {
+      if (name !== "highest_double" || !ownSet) control(name).value = String(rules[name]);
+    }
+    if (preset.num_players) control("num_players").value = String(preset.num_players);
   }
-  if (["preset", "num_players"].includes(changed) && !control("hand_size").value) {
+  if (HOUSE_RULES.some(({ name }) => name === changed)) control("preset").value = presetOf();
+  if (!ownSet && !control("hand_size").value) {
     const sets = range(Number(set.value), Number(set.lastElementChild?.getAttribute("value")));
     set.value = String(sets.find((each) => usualHand(each)) ?? set.value);
   }
@@ -99,7 +99,6 @@ function describe() {
   let fault = "";
   try {
     const rules = readRules(typedRules());
-    control("preset").value = presetOf(rules);
     summary.textContent =
       `${rules.num_players} players, ${counted(Number(rules.rounds), "round")}, ` +
       `${rules.hand_size} tiles each from a double\u2011${rules.highest_double} set.`;
@@ -107,16 +106,18 @@ function describe() {
     if (!(error instanceof InputError)) throw error;
     fault = error.message.replace(/\w+_\w+/g, (name) => `“${optionLabel(name)}”`);
     summary.textContent = `${capital(fault)}.`;
+    byId("house-rules", HTMLDetailsElement).open = true;
   }
   summary.classList.toggle("fault", !!fault);
   byId("start", HTMLButtonElement).disabled = !!fault;
 }
 
-/** The preset that has these house rules, or "". @param {Rules} rules */
-function presetOf(rules) {
-  const house = RULE_OPTIONS.filter(({ name }) => !UP_FRONT.includes(name) && name !== "hand_size");
+/** The preset that has the form's house rules, or "". */
+function presetOf() {
+  const rules = typedRules();
   /** @param {Rules} preset */
-  const fits = (preset) => house.every((o) => rules[o.name] === (preset[o.name] ?? o.default));
+  const fits = (preset) =>
+    HOUSE_RULES.every((o) => (rules[o.name] ?? o.default) === (preset[o.name] ?? o.default));
   return Object.keys(PRESETS).find((name) => fits(PRESETS[name])) ?? "";
 }
 
@@ -149,14 +150,24 @@ export function listenToSetup(begin) {
   });
 }
 
-/** @param {Choices} choices to start from @param {boolean} replaces whether a match would be lost */
-export function showSetup({ rules, against, name }, replaces) {
+/** The form then keeps what it is given, however it is closed. @param {Choices} choices */
+export function fillSetup({ rules, against, name }) {
   const table = String(new Set(against).size > 1 ? data.against : against[0]);
   const index = lineups.findIndex((names) => String(names) === table);
   control("against").value = String(Math.max(index, 0));
   control("player").value = name === "you" ? "" : name;
-  fillRules(rules);
+  for (const [option, value] of Object.entries(rules)) control(option).value = String(value);
+  // Left blank, it follows the players and the set.
+  if (rules.hand_size === usualHand()) control("hand_size").value = "";
+  offerRounds(String(rules.rounds));
+  control("preset").value = presetOf();
+  ownSet = !control("preset").value;
   adjust("");
-  byId("replaces").hidden = !replaces;
+}
+
+export function showSetup() {
+  closeDialogs();
   openDialog("setup");
+  // Enter alone never replaces a match.
+  [byId("cancel"), byId("start")].find(usable)?.focus({ preventScroll: true });
 }

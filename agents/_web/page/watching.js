@@ -53,7 +53,7 @@ export class Watching {
       else if (round) this.#go(round - 1, this.#histories[round - 1].length);
     },
     run: () => (this.#timer ? this.stop() : this.#run()),
-    scores: () => showScores(this.match, false),
+    scores: () => showScores(this.match),
     hint: () => {
       this.#hint = !this.#hint;
       this.draw();
@@ -143,7 +143,7 @@ export class Watching {
       words,
       fresh: view.history.slice(-1),
       rack: view.hand,
-      planned: [],
+      chain: [],
       playable: playsIn(view.legal_moves).map((play) => play.tile),
       picked: null,
       places: [],

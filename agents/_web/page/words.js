@@ -31,7 +31,7 @@ export class Words {
     const cast = CAST.filter((name) => !given.includes(name));
     /** Under a name from the cast, the policy that plays it. */
     this.agents = players.map((player, seat) =>
-      person >= 0 && seat !== person && Object.hasOwn(opponents, player) ? given[seat] : "",
+      person >= 0 && seat !== person && opponents.includes(player) ? given[seat] : "",
     );
     this.you = /^you$/i.test(given[person]) ? person : -1;
     this.names = given.map((name, seat) => {
@@ -73,6 +73,15 @@ export class Words {
       deeds.push(play ? verb + where : DEEDS[move]);
     }
     return turns.map(({ seat, deeds }) => `${this.names[seat]} ${list.format(deeds)}.`);
+  }
+
+  /** What an undo by `seat` took back. @param {Event[]} events @param {number} seat */
+  undone(events, seat) {
+    const own = events.filter(([mover]) => mover === seat);
+    const parts = own.map(([, move]) => `your ${move.split("@")[0]}`);
+    const others = events.length - own.length;
+    if (others) parts.push(`${counted(others, "move")} by others`);
+    return `Took back ${list.format(parts)}.`;
   }
 
   /** Who laid the engine or starts. @param {import("../js/index.js").View} view */

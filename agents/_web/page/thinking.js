@@ -1,0 +1,58 @@
+/** Puts questions to the opponents. They think in workers, so that the page never waits for them. */
+
+import { data } from "./data.js";
+import { byId } from "./dom.js";
+
+/** @typedef {import("../js/index.js").Ranked} Ranked */
+/** @typedef {import("../js/index.js").View} View */
+/** @typedef {import("./worker.js").Question} Question */
+
+/** A new worker, as a function that asks it. @returns {(question: Question) => Promise<Ranked[]>} */
+function startWorker() {
+  const script = new Blob([byId("boot").textContent ?? ""], { type: "text/javascript" });
+  const worker = new Worker(URL.createObjectURL(script));
+  worker.postMessage(data);
+  const broken = new Promise((_, reject) => {
+    worker.onerror = () => reject(new Error("this browser will not start a worker"));
+  });
+  return (question) =>
+    new Promise((resolve, reject) => {
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = ({ data: reply }) =>
+        typeof reply === "string" ? reject(new Error(reply)) : resolve(reply);
+      worker.postMessage(question, [port2]);
+      broken.catch(reject);
+    });
+}
+
+// A worker each, so that a hint holds up no opponent.
+const [askOpponent, askAdviser] = [startWorker(), startWorker()];
+
+/** @param {string} agent @param {View} view */
+export const moveOf = async (agent, view) => (await askOpponent({ agent, view }))[0].move;
+
+/** By the text of their questions. @type {Map<string, Ranked[]>} */
+const answers = new Map();
+let busy = false;
+
+/**
+ * The adviser's ranking, once it is known. An "advice" event says when to ask again, so
+ * no question waits in a queue after the person has moved on.
+ * @param {View} view
+ */
+export function adviceOn(view) {
+  const question = { agent: data.adviser, view };
+  const text = JSON.stringify(question);
+  if (!answers.has(text) && !busy) {
+    busy = true;
+    askAdviser(question)
+      .finally(() => {
+        busy = false;
+      })
+      .then((ranking) => {
+        answers.set(text, ranking);
+        dispatchEvent(new Event("advice"));
+      });
+  }
+  return answers.get(text);
+}
