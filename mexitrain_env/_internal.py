@@ -46,7 +46,7 @@ from ._features.v2.evidence import (
     unplayed_with,
 )
 from ._game.game import Game
-from ._game.moves import MAX_MOVE_CHARS, Move, event_from_code, move_from_code, read_tiles
+from ._game.moves import read_tiles
 from ._game.stepping import copy_known
 from ._game.view import View, require_turn
 from ._input.errors import NewerFileError, blame, quote, unknown
@@ -75,7 +75,3 @@ until_round_ends = Game._until_round_ends
 def state_of(source: Game | View) -> Array:
     """The engine's array of one game. A view's has its secrets zeroed."""
     return source._known if isinstance(source, View) else source._games
-
-
-def code_of(move: Move) -> int:
-    return move._code

@@ -9,9 +9,7 @@ from collections.abc import Iterable
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from mexitrain_env._internal import MAX_MOVE_CHARS
-
-from .._formats.text import printable
+from .._formats.text import LONGEST_MESSAGE, printable
 
 MIN_WIDTH, MAX_WIDTH = 60, 120
 
@@ -84,7 +82,7 @@ class Screen:
     def _read_piped(self, prompt: str) -> str:
         print(prompt, end="", flush=True)
         is_heard = not getattr(sys.stdout, "error", None)  # see `Forgiving`
-        line = sys.stdin.readline(MAX_MOVE_CHARS + 2) if sys.stdin and is_heard else ""
+        line = sys.stdin.readline(LONGEST_MESSAGE) if sys.stdin and is_heard else ""
         if not line:
             raise EOFError
         rest = line
