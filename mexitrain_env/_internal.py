@@ -2,8 +2,8 @@
 
 from ._batch.batch import Batch, check_games
 from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent
-from ._compiler.intrinsics import as_bool, as_int, clear, count_bits, lowest_bit, overwrite, scratch
-from ._compiler.jit import inlined, jit
+from ._compiler.intrinsics import as_int, clear, count_bits, overwrite, scratch
+from ._compiler.jit import jit
 from ._compiler.records import Array, Record, feature_names, record
 from ._compiler.rng import child_seed, random_below
 from ._engine.match import deal, following_move, game_moves, margin, play
@@ -18,33 +18,16 @@ from ._engine.state import (
     Doubles,
     unpack_play,
 )
-from ._engine.train_search import (
-    PLANS,
-    RACK,
-    RACK_SIZE,
-    TRAIN,
-    best_train,
-    fill_rack,
-    plan_plays,
-    tile_bit,
-)
+from ._engine.train_search import RACK, TRAIN, best_train, fill_rack, plan_plays, tile_bit
 from ._envs.batch_agents import StatelessAgent, as_agent
 from ._envs.observations.observer import Observer
 from ._envs.observations.parts import read_kinds
 from ._envs.seating import player_for
-from ._features.columns import floats
 from ._features.critic import SECRETS
 from ._features.registry import DEFAULT_FEATURES, FEATURES, Features, describe
 from ._features.v1.describe import oldest_double, public_ends_for
 from ._features.v2.belief_features import places_for
-from ._features.v2.evidence import (
-    EVIDENCE,
-    EVIDENCE_KINDS,
-    SEAT_EVIDENCE,
-    gather_evidence,
-    heaviness,
-    unplayed_with,
-)
+from ._features.v2.evidence import EVIDENCE, gather_evidence, heaviness, unplayed_with
 from ._game.game import Game
 from ._game.moves import read_tiles
 from ._game.stepping import copy_known
@@ -62,7 +45,6 @@ from ._input.values import (
     tidy_fields,
     tidy_name,
 )
-from ._knowledge.constraints import BONEYARD
 from ._knowledge.estimates import forget_history
 from ._knowledge.sampler import sample_game
 from ._render.picture import render_picture

@@ -4,8 +4,8 @@ from typing import Any
 
 from mexitrain_env._internal import (
     DRAW,
+    MAX_MOVES,
     MOVE_LIST,
-    PLANS,
     Array,
     CompiledAgent,
     Record,
@@ -13,6 +13,7 @@ from mexitrain_env._internal import (
     jit,
     plan_plays,
     random_below,
+    record,
     scratch,
     tile_score,
     unpack_play,
@@ -23,6 +24,7 @@ _RANDOM, _GREEDY, _PLANNER = range(len(BOTS))
 
 _MARKER_BONUS = 60
 _DOUBLE_BONUS = 10
+_PLANS = record(("worth", "i8", MAX_MOVES), ("lifts_marker", "i1", MAX_MOVES))
 
 
 class Bot(CompiledAgent):
@@ -78,7 +80,7 @@ def _heaviest(table: Record, plays: Array, stream: Any) -> tuple[Any, int]:
 
 @jit
 def _best_planned(table: Record, hand: Array, plays: Array) -> int:
-    plans = scratch(PLANS)
+    plans = scratch(_PLANS)
     plan_plays(table, hand, plays, plans)
     choice, best, train_rank = 0, (0, 0, 0, 0), 0
     for index in range(len(plays)):

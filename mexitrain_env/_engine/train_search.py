@@ -8,7 +8,7 @@ from .._compiler.intrinsics import count_bits, lowest_bit, overwrite, scratch
 from .._compiler.jit import jit
 from .._compiler.records import Array, Record, record
 from .round_rules import advance, tile_score
-from .state import MAX_MOVES, NUMBERS, TABLE, unpack_play
+from .state import NUMBERS, TABLE, unpack_play
 
 TILE_WORTH = 30
 EXACT_TILES = 18  # the search is exact on this many tiles or fewer
@@ -33,9 +33,6 @@ TRAIN = record(
     ("steps", "i8"),
     ("path", "i1", RACK_SIZE),  # slots in order, without the doubles
 )
-
-# For each play: the worth of its tile and of the best train left, and what it does to the marker.
-PLANS = record(("worth", "i8", MAX_MOVES), ("lifts_marker", "i1", MAX_MOVES))
 
 _LEVELS = RACK_SIZE + 1
 _SEARCH = record(
@@ -155,6 +152,7 @@ def replan(rack: Record, tile: int, old_ends: int, ends: int, old: Record, new: 
 
 @jit
 def plan_plays(table: Record, hand: Array, plays: Array, plans: Record) -> None:
+    """Write each play's `worth`, with the best train that it leaves, and if it `lifts_marker`."""
     rack, after, now, left = scratch(RACK), scratch(TABLE), scratch(TRAIN), scratch(TRAIN)
     ends = table.ends[table.seat]
     fill_rack(table, hand, rack)
