@@ -1,6 +1,6 @@
 """All that `mexitrain_agents` may use beyond the public names. Any of it may change."""
 
-from ._batch.batch import Batch, check_games
+from ._batch.batch import Batch
 from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent
 from ._compiler.intrinsics import as_int, clear, count_bits, overwrite, scratch
 from ._compiler.jit import jit
@@ -48,7 +48,7 @@ from ._input.values import (
 from ._knowledge.estimates import forget_history
 from ._knowledge.sampler import sample_game
 from ._render.picture import render_picture
-from ._rules import MAX_SEATS, most_pips, read_rules, write_rules
+from ._rules import MAX_SEATS, most_pips, write_rules
 
 setup_of = Game._setup
 until_round_ends = Game._until_round_ends

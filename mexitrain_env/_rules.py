@@ -121,8 +121,26 @@ class Rules:
         return cls(**PRESETS[name] | options)
 
     @classmethod
-    def load(cls, source: PathLike, **options: Any) -> Self:
-        """The rules of a preset's name or a rule file, with `options` on top."""
+    def load(cls, source: "PathLike | Mapping[str, Any] | Self | None", **options: Any) -> Self:
+        """The rules of a preset's name or a rule file, with `options` on top.
+
+        Like any `rules=`, it also takes a mapping of options, a `Rules`, or None for the standard.
+        """
+        if source is None:
+            return cls(**options)
+        if isinstance(source, Mapping):
+            return cls.from_dict(source, **options)
+        if isinstance(source, cls):
+            # Its hand size and rounds are filled in, and might silently not suit a change.
+            for name, value in options.items():
+                if getattr(source, name) != value:
+                    raise InputError(
+                        f"{name}={quote(value)} contradicts rules, which has "
+                        f"{getattr(source, name)!r}; give it in one place"
+                    )
+            return source
+        if not isinstance(source, str | bytes | os.PathLike):
+            raise InputError(f"rules must be a Rules, a preset or a rule file, not {quote(source)}")
         if isinstance(source, str) and tidy_name(source) in PRESETS:
             return cls.preset(source, **options)
         path = user_path(source)
@@ -165,26 +183,6 @@ def write_rules(rules: Rules) -> dict[str, Any]:
         for name, value in vars(rules).items()
         if name not in _LATER_OPTIONS or value != getattr(Rules, name)
     }
-
-
-def read_rules(rules: Any, **changes: Any) -> Rules:
-    """A `rules=` argument: None, a `Rules`, a mapping of options, a preset or a file."""
-    if rules is None:
-        return Rules(**changes)
-    if isinstance(rules, Mapping):
-        return Rules.from_dict(rules, **changes)
-    if isinstance(rules, str) or hasattr(rules, "__fspath__"):
-        return Rules.load(rules, **changes)
-    if not isinstance(rules, Rules):
-        raise InputError(f"rules must be a Rules, a preset or a rule file, not {quote(rules)}")
-    # A Rules has its hand size and rounds filled in, which a change might silently not suit.
-    for name, value in changes.items():
-        if getattr(rules, name) != value:
-            raise InputError(
-                f"{name}={quote(value)} contradicts rules, which has {getattr(rules, name)!r}; "
-                "give it in one place"
-            )
-    return rules
 
 
 def most_pips(rules: Rules) -> int:

@@ -13,7 +13,6 @@ from mexitrain_env._internal import (
     Array,
     Batch,
     Player,
-    check_games,
     check_seed,
     is_list,
     player_for,
@@ -32,9 +31,9 @@ def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Arra
     scores. All the games are played at once, unless an agent has only `act`. `seed` fixes the
     random choices of any agent but an object of your own.
     """
-    rule_sets = list({id(game.rules): game.rules for game in check_games(games)}.values())
-    seats = rule_sets[0].num_players
-    if any(rules.num_players != seats for rules in rule_sets):
+    batch = Batch.of(games)
+    seats = batch.seating.shape[1]
+    if any(rules.num_players != seats for rules in batch.rule_sets):
         raise InputError("the games must all have the same number of players")
     # From `random`, which the arena seeds, so that a bot that searches is repeatable.
     seed = random.getrandbits(32) if seed is None else check_seed(seed)
@@ -43,15 +42,13 @@ def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Arra
         raise InputError(f"give one agent, or a list of {seats}, by seat; not {len(sources)}")
     agents = [_load(source, seed ^ index) for index, source in enumerate(sources)]
     seating = np.arange(seats) % len(agents)
-    players: list[Any] = [player_for(each, rule_sets) for each in agents]
-    batch = Batch(rule_sets, len(games), players)
-    batch.seating[:] = seating
+    players: list[Any] = [player_for(each, batch.rule_sets) for each in agents]
+    batch.players, batch.seating[:] = players, seating
     batch.streams[:] = np.random.default_rng(seed).integers(2**63, size=batch.streams.shape)
     if None in players:
         seated = [(agents[index], players[index]) for index in seating]
         streams = batch.streams[:, None]
         return np.array([_finish(*each, seated) for each in zip(games, streams, strict=True)])
-    batch.resume(games)
     batch.play(batch.rows)
     return batch.games["sheet"]["scores"][:, :seats].astype(np.int64)
 
@@ -59,7 +56,7 @@ def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Arra
 def _load(source: Any, seed: int) -> Agent:
     if not isinstance(source, str | os.PathLike | type):
         return load_agent(source)
-    return _built_in(source) if is_built_in(source) else load_agent(source, seed)
+    return _built_in(str(source)) if is_built_in(source) else load_agent(source, seed)
 
 
 @functools.lru_cache(maxsize=16)

@@ -22,7 +22,6 @@ from mexitrain_env._internal import (
     check_float,
     check_int,
     check_seed,
-    read_rules,
     tidy_name,
     user_path,
 )
@@ -82,7 +81,7 @@ class Arena:
         record: PathLike | None,
         fault_folder: PathLike | None,
     ) -> None:
-        self.rules = read_rules(rules)
+        self.rules = Rules.load(rules)
         self.seed = check_seed(seed)
         workers = min(usable_cores(), MAX_WORKERS) if workers is None else workers
         self._workers = check_int("workers", workers, 1, MAX_WORKERS)

@@ -10,6 +10,7 @@ import os
 import pickle
 import random
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import cloudpickle
@@ -150,7 +151,7 @@ class _Guest:
         try:
             found = find_class(source) if isinstance(source, str) else _unpickle(source)
             if isinstance(source, str) or isinstance(found, type):
-                self._make = lambda: make_bot(found)
+                self._make: Callable[[], Any] = lambda: make_bot(found)
             else:
                 self._make = lambda: as_agent(_unpickle(source))
             self._bot: Any = found if is_batch_agent(found) and not timed else self._make()

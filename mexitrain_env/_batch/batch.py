@@ -4,7 +4,7 @@ import functools
 import threading
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -69,6 +69,14 @@ class Batch:
             self.games, self.episodes, self.turns, self.seating, self.rewards, histories, decks
         )
         self._replays: dict[int, tuple[int, Game]] = {}  # each with its episode's number
+
+    @classmethod
+    def of(cls, games: Sequence[Game]) -> Self:
+        """A batch that goes on with the round of each game. It has no players yet."""
+        rule_sets = list({id(game.rules): game.rules for game in check_games(games)}.values())
+        batch = cls(rule_sets, len(games))
+        batch.resume(games)
+        return batch
 
     def choose_rules(self, choices: Array) -> None:
         """Give row `i` the rules `rule_sets[choices[i]]`, before its next episode."""

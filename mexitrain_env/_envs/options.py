@@ -9,7 +9,7 @@ from .._engine.rewards import REWARDS
 from .._features.registry import DEFAULT_FEATURES, FEATURES
 from .._input.errors import InputError, quote, unknown
 from .._input.values import check_bool, check_choice
-from .._rules import Rules, read_rules
+from .._rules import Rules
 from .observations.parts import read_kinds
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
@@ -52,7 +52,7 @@ class Options:
             raise unknown("option", name, [*own, *also_allowed, *rule_names])
         changes = {name: options[name] for name in rule_names if name in options}
         chosen = {name: options[name] for name in own if name in options}
-        return cls(read_rules(chosen.pop("rules", None), **changes), **chosen)
+        return cls(Rules.load(chosen.pop("rules", None), **changes), **chosen)
 
     def new_batch(self, count: int) -> Batch:
         chosen = {name: getattr(self, name) for name in ("episode", "reward", "skip_forced")}

@@ -181,7 +181,7 @@ def test_a_bad_rule_file_is_named_with_the_cause(load, content, reason):
         ("", "'' is not a path"),
         ("a\0b", "is not a path"),
         ("\ud800", "is not a path"),
-        (4, "4 is not a path"),
+        (4, "a preset or a rule file, not 4"),
     ],
     ids=ascii,
 )
