@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,16 +62,22 @@ class Search(CompiledAgent):
         self._budget = check_int("the budget of search", budget, 1, MAX_BUDGET)
         self._policy: Policy | NetworkAgent = load_policy(policy, "what search runs over")
         if not isinstance(self._policy, Policy):
-            # Its logits need a view, and an agent with an `act` of its own is shown views.
-            vars(self)["act"] = self._act_on_view
-        file = file_of(self._play_out_policy())
+            # Its logits need a view, and an object with an `act` of its own is shown only views.
+            vars(self)["act"] = self.act
+        file, digest = file_of(self._play_out_policy()), getattr(self._policy, "sha256", "")
         self._weights = np.frombuffer(bytearray(pack_networks(file)), np.float32)
         self._features = file.features
-        parts = repr(self), getattr(self._policy, "sha256", ""), mexitrain_env.__version__
-        self.sha256 = hashlib.sha256(repr(parts).encode() + self._weights.tobytes()).hexdigest()
+        self._name = os.fsdecode(policy) if isinstance(policy, str | os.PathLike) else digest[:8]
+        settings = repr((digest, self._budget, self._for_match, mexitrain_env.__version__))
+        self.sha256 = hashlib.sha256(settings.encode() + self._weights.tobytes()).hexdigest()
 
     def __repr__(self) -> str:
-        return f"search:{self._budget}"
+        return f"search:{self._budget}" + f":{self._name}" * (self._name != "champion")
+
+    def act(self, view: View) -> Move:
+        """The move that this agent makes for the view's seat."""
+        logits = self._logits(view)
+        return view.legal_moves[self._choice(state_of(view), logits, self._seed)]
 
     def costs(self, view: View) -> dict[Move, Cost]:
         """What each legal move loses beside the best, in pips of this round, cheapest first.
@@ -78,11 +85,11 @@ class Search(CompiledAgent):
         A cost has `pips`, and `pips_ci`, half the width of its 95% interval. This takes up to five
         times the budget. There are no costs where an app gave moves that our rules cannot play out.
         """
-        require_turn(view)
+        logits = self._logits(view)
         space, costs = new_workspace(self._features), np.empty(2 * MAX_MOVES)
         count = price_moves(
             state_of(view),
-            self._policy.logits(view).astype(np.float32),
+            logits,
             self._weights,
             shipped_belief(),
             self._seed,
@@ -113,10 +120,9 @@ class Search(CompiledAgent):
     def _play_out_policy(self) -> Policy:
         return self._policy if isinstance(self._policy, Policy) else champion()
 
-    def _act_on_view(self, view: View) -> Move:
+    def _logits(self, view: View) -> Array:
         require_turn(view)
-        logits = self._policy.logits(view).astype(np.float32)
-        return view.legal_moves[self._choice(state_of(view), logits, self._seed)]
+        return self._policy.logits(view).astype(np.float32)
 
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         assert isinstance(self._policy, Policy)

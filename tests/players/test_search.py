@@ -87,14 +87,23 @@ def test_each_search_has_a_hash_of_its_own():
     assert load_agent("search:9:medium").sha256 == Search(load_agent("medium"), 9, seed=5).sha256
 
 
+def test_its_name_says_what_it_runs_over():
+    searches = Search(), Search("medium", 9), Search(CHAMPION), load_agent("Master")
+    names = ["search:15000", "search:9:medium", f"search:15000:{CHAMPION.sha256[:8]}", "master"]
+    assert [*map(repr, searches)] == names
+
+
 def late_views():
     rules = mt.Rules(num_players=3, highest_double=9, hand_size=7, rounds=3)
     views = (game.view(game.seat) for game in random_play(mt.Game(rules, seed=0), random.Random(0)))
     return [view for view in views if len(view.legal_moves) > 1]
 
 
-@pytest.mark.parametrize("source", ["medium", DATA / "run-v1", DATA / "run-own-v1/policy.onnx"])
-def test_it_improves_on_any_policy(source):
+OWN_NETWORK = pytest.param(DATA / "run-own-v1/policy.onnx", marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize("source", ["medium", DATA / "run-v1", OWN_NETWORK])
+def test_it_runs_over_any_policy(source):
     policy, search = load_agent(source), load_agent(f"search:500:{source}", seed=0)
     views = late_views()[:30]
     moves = [search.act(view) for view in views]
