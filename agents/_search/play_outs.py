@@ -46,7 +46,7 @@ def play_out(network: Weights, space: Workspace, start: Record, move: int, game:
             move = best_move(network, game, space)
             work += count * effort(as_int(table.hand_sizes[table.seat]))
         else:
-            move = habitual_move(game, codes[:count], np.bool_(False))
+            move = habitual_move(game, codes[:count], np.bool_(False))  # type: ignore[arg-type]
             work += _HABIT_WORK * effort(as_int(table.hand_sizes[table.seat]))
 
 
