@@ -25,6 +25,7 @@ from mexitrain_agents import (
     Search,
     evaluate,
     export,
+    judge,
     load_agent,
     play_out,
     read_records,
@@ -183,6 +184,7 @@ FUNCTIONS = {
     ),
     "play_out": lambda agent: play_out(games(), agent).tolist(),
     "play_out by seat": lambda agent: play_out(games(), ["random", agent], seed=0).tolist(),
+    "judge": lambda agent: judge(agent, rules=RULES, rounds=4, workers=1).margin,
     "train": trained_against,
 }
 COMMANDS = {
@@ -197,7 +199,7 @@ COMMANDS = {
 def cell(kind, place):
     is_hosted = kind.endswith("with act") or kind.startswith("file.py") or "cmd:" in kind
     verb = place.removeprefix("mexitrain ")
-    is_slow = verb in ("train", "serve", "play") or (
+    is_slow = verb in ("train", "serve", "play", "judge") or (
         is_hosted and verb in ("evaluate", "tournament")
     )
     return pytest.param(kind, place, marks=[pytest.mark.slow] * is_slow)
@@ -302,4 +304,4 @@ def test_a_bot_that_remembers_trains_a_learner_over_matches_under_mixed_rules(ca
         for bot in (Remembering, Batcher)
     )
     assert slow == quick
-    assert capsys.readouterr().err.count("training will be slow") == 1
+    assert capsys.readouterr().err.count("no act_batch") == 1
