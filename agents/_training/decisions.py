@@ -25,8 +25,8 @@ class Decisions(NamedTuple):
         starts, owners = counts.cumsum(0) - counts, torch.repeat_interleave(counts)
         rows = (self.starts.index_select(0, chosen) - starts).index_select(0, owners)
         rows += torch.arange(len(rows), device=rows.device)
-        each = {name: tensor.index_select(0, chosen) for name, tensor in self.each.items()}
-        per_move = {name: tensor.index_select(0, rows) for name, tensor in self.per_move.items()}
+        each = {name: rows_of(tensor, chosen) for name, tensor in self.each.items()}
+        per_move = {name: rows_of(tensor, rows) for name, tensor in self.per_move.items()}
         return type(self)(each, per_move, counts, starts, owners)
 
     def split(self, size: int) -> Iterator[Self]:
@@ -37,10 +37,19 @@ class Decisions(NamedTuple):
             yield self.of(each, {name: t[start:end] for name, t in self.per_move.items()}, counts)
 
 
+def rows_of(inputs: Tensor, rows: Tensor) -> Tensor:
+    """`inputs[rows]`. On the CPU, NumPy copies them several times faster than torch."""
+    if not inputs.is_cpu:
+        return inputs.index_select(0, rows)
+    out = inputs.new_empty(len(rows), *inputs.shape[1:])  # aligned, which can affect the rounding
+    inputs.numpy().take(rows.numpy(), 0, out.numpy(), "clip")
+    return out
+
+
 def log_softmax(logits: Tensor, owners: Tensor, decisions: int) -> Tensor:
     """Log-probabilities within each decision, with no padding."""
     highest = logits.new_empty(decisions)
     highest.scatter_reduce_(0, owners, logits.detach(), "amax", include_self=False)
-    shifted = logits - highest[owners]
+    shifted = logits - highest.index_select(0, owners)
     totals = logits.new_zeros(decisions).index_add(0, owners, shifted.exp())
     return shifted - totals.log().index_select(0, owners)

@@ -204,13 +204,12 @@ class Learner:
 
 def pick_precision(settings: Settings) -> str:
     """For "auto", bfloat16 where it gains: in the stock networks, on a processor made for it."""
-    # Only x86 has that capability, and LLVM cannot list the features of some other processors.
-    is_native = torch.backends.cpu.get_cpu_capability() == "AVX512" and (
-        get_host_cpu_features().get("avx512bf16")
-    )
     if settings.precision != "auto":
         return settings.precision
-    gains = is_native and settings.device == "cpu" and not (settings.network or settings.critic)
+    is_stock_on_cpu = settings.device == "cpu" and not (settings.network or settings.critic)
+    # Asked first, since LLVM cannot list the features of some other processors.
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    gains = is_stock_on_cpu and has_avx512 and get_host_cpu_features().get("avx512bf16")
     return "bfloat16" if gains else "float32"
 
 

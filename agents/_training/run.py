@@ -75,8 +75,8 @@ def lead_run(
 
     def after_update(metrics: dict[str, float]) -> None:
         nonlocal best
-        metrics |= {"charts/SPS": counters.steps / counters.seconds}
-        metrics |= {"charts/seconds": counters.seconds}
+        metrics["charts/SPS"] = counters.steps / counters.seconds
+        metrics["charts/seconds"] = counters.seconds
         if trainer.progress == 1:
             save(True)
         try:
@@ -89,8 +89,8 @@ def lead_run(
             if trainer.progress < 1 and is_time_to_save():
                 save(False)
             show(trainer.progress, f"{counters.steps:,} steps{gauge.status}")
-            row = {"steps": counters.steps, **metrics}
             if callback:
+                row = {"steps": counters.steps, **metrics}
                 answer = callback(shown := dict(row))
                 metrics |= added_figures(row, shown)
                 if isinstance(answer, bool | np.bool_) and not answer:
@@ -131,6 +131,7 @@ def _warm_up(trainer: Trainer, code: UserCode) -> None:
     fixed = [agent for name, agent in named if name not in code.agents]
     seated = tuple((name, 1.0) for name, _ in settings.opponents if name not in code.agents)
     small: Any = {"batch_rounds": 2 + 4 * len(seated), "episode": "round", "opponents": seated}
+    small |= {"learning_rate": 0, "critic_learning_rate": 0}  # a factory may reuse the run's layers
     Trainer(dataclasses.replace(settings, **small), None, code, fixed).step()
 
 

@@ -13,7 +13,7 @@ from mexitrain_env._internal import Array, Features, Observer, blame, is_list, q
 
 from .._formats.text import warn
 from .._outside.faults import describe_error
-from .decisions import Decisions
+from .decisions import Decisions, rows_of
 from .metrics import COLUMNS
 from .settings import Settings
 
@@ -122,9 +122,9 @@ class UserNetwork:
         rows = (decisions.starts[chosen, None] + columns) * legal
         padded = {"action_mask": legal.to(torch.int8)}
         for name in names & decisions.each.keys():
-            padded[name] = decisions.each[name].index_select(0, chosen)
+            padded[name] = rows_of(decisions.each[name], chosen)
         for name in names & decisions.per_move.keys():
-            moves = decisions.per_move[name].index_select(0, rows.reshape(-1))
+            moves = rows_of(decisions.per_move[name], rows.reshape(-1))
             padded[name] = moves.mul_(legal.reshape(-1, 1)).reshape(*rows.shape, -1)
         return {name: padded[name] for name in sorted(padded)}, rows, legal
 
@@ -259,7 +259,7 @@ CLOSE: dict[str, Any] = {"rtol": 1e-3, "atol": 1e-3}
 
 
 def make_module(source: Any, copies: dict[int, Any]) -> nn.Module:
-    """A module to train, which is never a user's instance. What `copies` has seen stays shared."""
+    """The module to train. An instance is copied, and layers that `copies` has seen stay shared."""
     try:
         module = source if isinstance(source, nn.Module) else source()
         if isinstance(module, nn.Module):
