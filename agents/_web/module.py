@@ -1,8 +1,7 @@
 """The JavaScript module as a folder: its sources, the compiled engine, and each agent's weights.
 
-A policy's weights are all float32. They begin with the version of the features, their own length,
-and where the network for chickenfoot begins. A network is its three widths, then the tensors of
-`Weights`.
+An agent's file is all float32: a policy as `pack_networks` writes it, and for a search over that
+policy, what `pack_search` writes.
 """
 
 import os
@@ -13,37 +12,41 @@ import numpy as np
 from mexitrain_env import InputError
 from mexitrain_env._internal import PathLike, user_path
 
-from .._formats.policy_file import networks_of, widths_of
 from .._formats.writing import write_atomically
-from .._players.policy import Policy, arrange, file_of
-from .._players.shipped import shipped_policies
+from .._loading import load_agent
+from .._players.packing import pack_networks
+from .._players.policy import Policy, file_of
+from .._search.belief import shipped_belief
+from .._search.search import Search
 
 SOURCES = Path(__file__).with_name("js")
 LEVELS = ("beginner", "easy", "medium", "champion", "master")
-CHICKENFOOT_AT, HEADER = 2, 3
+BUDGET_UNIT = 2**16  # a budget takes two floats, since one would round it
 
 
-def pack_weights(policy: Policy) -> bytes:
+def pack_weights(agent: object) -> bytes:
     """The contents of an agent's `.bin` file."""
-    file = file_of(policy)
-    networks = [
-        np.concatenate([widths_of(network), *(tensor.ravel() for tensor in arrange(network))])
-        for network in networks_of(file.weights)
-    ]
-    length = HEADER + sum(map(len, networks))
-    version = int(file.features_name.removeprefix("v"))
-    header = [version, length, length - len(networks[-1])]
-    return np.concatenate([header, *networks]).astype("<f4").tobytes()
+    if isinstance(agent, Search):
+        return pack_weights(agent._policy) + pack_search(agent)  # noqa: SLF001
+    if not isinstance(agent, Policy):
+        raise InputError("a network of your own exports only as ONNX")
+    return pack_networks(file_of(agent))
+
+
+def pack_search(search: Search) -> bytes:
+    """Whether `champion.bin` plays in the play-outs, the aim, the budget and the belief network."""
+    with_champion = search._play_out_policy() is not search._policy  # noqa: SLF001
+    settings = with_champion, search._for_match, *divmod(search._budget, BUDGET_UNIT)  # noqa: SLF001
+    return np.concatenate([settings, shipped_belief()]).astype("<f4").tobytes()
 
 
 def shared_files() -> dict[str, bytes]:
     """The engine and the levels, which every export has."""
-    policies = shipped_policies()
-    levels = {f"{n}.bin": pack_weights(Policy(policies[n])) for n in LEVELS if n in policies}
+    levels = {f"{level}.bin": pack_weights(load_agent(level, seed=0)) for level in LEVELS}
     return {"engine.wasm": (SOURCES / "engine.wasm").read_bytes()} | levels
 
 
-def write_module(agent: Policy, out: PathLike, overwrite: bool = False) -> Path:
+def write_module(agent: object, out: PathLike, overwrite: bool = False) -> Path:
     """Write the module to the folder `out`. Other files there are left alone."""
     folder = user_path(out)
     files = {source.name: source.read_bytes() for source in sorted(SOURCES.iterdir())}

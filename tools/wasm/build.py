@@ -8,33 +8,32 @@ from typing import Any
 
 import numpy as np
 
-from mexitrain_agents._web.module import LEVELS, SOURCES
+from mexitrain_agents import Search
+from mexitrain_agents._web.module import LEVELS, SOURCES, pack_search
 from mexitrain_env._compiler.cache import fingerprint
 from mexitrain_env._compiler.rng import child_seed
 from mexitrain_env._internal import FEATURES, MAX_MOVES
 
 from . import interface, linker
-from .scoring import score
+from .interface import Pointer
+from .linker import Room
+from .scoring import choose, price, score
 
 ENGINE = SOURCES / "engine.wasm"
 
 
 def entry_points() -> dict[str, tuple[Any, ...]]:
-    weights, logits = interface.Pointer(np.float32, None), interface.Pointer(np.float32, MAX_MOVES)
-    given = interface.ONE_GAME, weights, interface.MOVE_ROOM, logits
-    return (
-        interface.ENTRY_POINTS
-        | {"child_seed": (child_seed, np.uint64, int)}
-        | {
-            f"score_{name}": (
-                score,
-                *given,
-                linker.Room(features.position, 1),
-                linker.Room(features.move, MAX_MOVES),
-            )
-            for name, features in FEATURES.items()
+    game, floats = interface.ONE_GAME, Pointer(np.float32, None)
+    logits, costs = Pointer(np.float32, MAX_MOVES), Pointer(np.float64, 2 * MAX_MOVES)
+    points = interface.ENTRY_POINTS | {"child_seed": (child_seed, np.uint64, int)}
+    for name, features in FEATURES.items():
+        rooms = Room(features.position, 1), Room(features.move, MAX_MOVES)
+        points |= {
+            f"score_{name}": (score, game, floats, interface.MOVE_ROOM, logits, *rooms),
+            f"choose_{name}": (choose, game, logits, floats, floats, np.uint64, *rooms),
+            f"price_{name}": (price, game, logits, floats, floats, np.uint64, costs, *rooms),
         }
-    )
+    return points
 
 
 def tables_for(engine: bytes) -> str:
@@ -42,7 +41,8 @@ def tables_for(engine: bytes) -> str:
     digest = hashlib.sha256(engine + fingerprint(linker.compile_module).encode())
     for name, (function, *parameters) in entry_points().items():
         digest.update(f"{name}{fingerprint(function.py_func)}{parameters}".encode())
-    tables = interface.host_tables() | {"LEVELS": LEVELS, "BUILD": digest.hexdigest()}
+    agents = {"LEVELS": LEVELS, "SEARCH_FLOATS": len(pack_search(Search())) // 4}
+    tables = interface.host_tables() | agents | {"BUILD": digest.hexdigest()}
     lines = (f"export const {name} = {json.dumps(value)};\n" for name, value in tables.items())
     return "// Generated with engine.wasm. Each value is JSON.\n" + "".join(lines)
 

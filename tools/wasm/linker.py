@@ -51,7 +51,8 @@ def compile_module(entry_points: Mapping[str, tuple[Any, ...]]) -> bytes:
         if not value.is_declaration and value.name not in entry_points:
             value.linkage = "internal"
     # Unoptimised code is marked to stay so.
-    module = llvm.parse_assembly(re.sub(r"\b(noinline|optnone) ", "", str(module)))
+    text = re.sub(r"\b(noinline|optnone) ", "", str(module))
+    module = llvm.parse_assembly(text.replace("@sqrt(", "@llvm.sqrt.f64("))  # there is no libm
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(module, passes)
     if missing := [f.name for f in module.functions if f.is_declaration and "llvm." not in f.name]:

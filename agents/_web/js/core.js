@@ -2,7 +2,6 @@
 
 import { InputError, range } from "./input.js";
 import { bitsOf, moveText, tileText } from "./notation.js";
-import { RULE_OPTIONS } from "./rules.js";
 import {
   AT_MOVE,
   FAULT_SIZE,
@@ -11,10 +10,19 @@ import {
   MAX_MOVES,
   MESSAGES,
   MEXICAN,
+  RULE_OPTIONS,
   YOUR_TRAIN,
 } from "./tables.js";
 
 /** @typedef {number | bigint | number[] | State | ArrayBufferView} Argument */
+/**
+ * @typedef {object} Weights an agent's file
+ * @property {Uint8Array} bytes
+ * @property {number} features their version
+ * @property {Uint8Array} search what follows the policy; empty unless the agent is a search
+ * @property {boolean} needsChampion to play in the play-outs, in place of the policy
+ * @property {Weights} [playOuts] the champion, once it is loaded
+ */
 
 const PAGE = 65536;
 /** @type {Record<string, any>} */
@@ -22,6 +30,7 @@ const ARRAYS = { int8: Int8Array, int16: Int16Array, int32: Int32Array };
 
 /** @type {Record<string, any>} */
 const FIELDS = GAME_FIELDS;
+/** @type {{name: string, choices?: unknown[], offset: number}[]} */
 const RULE_FIELDS = RULE_OPTIONS.map((option) => ({
   ...option,
   offset: FIELDS[`table.rules.${option.name}`][0],
@@ -35,7 +44,7 @@ export class State {
   constructor(rules) {
     for (const { name, choices, offset } of RULE_FIELDS) {
       const value = rules[name];
-      this.bytes[offset] = choices && typeof value === "string" ? choices.indexOf(value) : value;
+      this.bytes[offset] = choices ? choices.indexOf(value) : value;
     }
   }
 
@@ -137,15 +146,35 @@ export class Core {
     throw new InputError(place + explain(fault, refused(number)));
   }
 
-  /**
-   * The legal moves, and a policy's logit for each.
-   * @param {string} name @param {State} state @param {Uint8Array} weights
-   */
-  score(name, state, weights) {
-    if (this.#weights !== weights) this.#write(weights, this.#ours);
-    this.#weights = weights;
-    const count = this.call(name, state, this.#ours, weights.length / 4, this.#codes, this.#logits);
+  /** The legal moves, and a policy's logit for each. @param {State} state @param {Weights} weights */
+  score(state, { bytes, features }) {
+    if (this.#weights !== bytes) this.#write(bytes, this.#ours);
+    this.#weights = bytes;
+    const placed = [this.#ours, bytes.length / 4];
+    const count = this.call(`score_v${features}`, state, ...placed, this.#codes, this.#logits);
     return range(count).map((index) => ({ code: this.#codes[index], logit: this.#logits[index] }));
+  }
+
+  /** A search's move. @param {State} state @param {Weights} weights @param {bigint} seed */
+  choose(state, weights, seed) {
+    return this.#codes[this.#search("choose", state, weights, seed)];
+  }
+
+  /** A search's costs, by move. @param {State} state @param {Weights} weights @param {bigint} seed */
+  price(state, weights, seed) {
+    const costs = new Float64Array(2 * MAX_MOVES);
+    const places = range(this.#search("price", state, weights, seed, costs));
+    return new Map(
+      places.map((at) => [this.#codes[at], { pips: costs[2 * at], pips_ci: costs[2 * at + 1] }]),
+    );
+  }
+
+  /** @param {string} name @param {State} state @param {Weights} weights @param {...Argument} args */
+  #search(name, state, weights, ...args) {
+    this.score(state, weights);
+    const { bytes, features } = weights.playOuts ?? weights;
+    const lists = [bytes, weights.search].flatMap((list) => [list, list.length / 4]);
+    return this.call(`${name}_v${features}`, state, this.#logits, ...lists, ...args);
   }
 
   /** @param {Uint8Array} bytes @param {number} at */

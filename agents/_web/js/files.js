@@ -1,6 +1,6 @@
 /** Loads the engine and the weights: from what the caller gives, or else from beside this file. */
 
-import { InputError } from "./input.js";
+import { InputError, isTable, quote } from "./input.js";
 
 /** @typedef {import("./index.js").OpponentOptions["files"]} Files */
 
@@ -47,8 +47,11 @@ export function loadNow(name, files, open) {
 }
 
 /** @param {string} name @param {Files} files */
-function find(name, files) {
-  const source = (typeof files === "function" ? files(name) : files?.[name]) ?? BESIDE[name]();
+function find(name, files = {}) {
+  if (typeof files !== "function" && !isTable(files)) {
+    throw new InputError(`files must be a function or a table of names, not ${quote(files)}`);
+  }
+  const source = (typeof files === "function" ? files(name) : files[name]) ?? BESIDE[name]();
   return typeof source === "string" ? new URL(source, globalThis.location?.href) : source;
 }
 

@@ -9,6 +9,12 @@ export type Tile = string;
 export type Move = string;
 /** A seat's number as text, or `"M"` for the Mexican train. */
 export type Train = string;
+/** By train. A key is a seat's number or `M`. */
+type ByTrain<T> = { [seat: number]: T; M?: T };
+/** A list, or one line of text such as `"12-5 5-9"`. */
+type Listed<T> = readonly T[] | string;
+/** A tile as text, or as its two numbers. */
+type AnyTile = Tile | readonly number[];
 /** Options by name, which may start from a `preset`. The rest take their usual values. */
 export type Rules = Partial<FullRules> & { preset?: Preset };
 export type Level = "beginner" | "easy" | "medium" | "champion" | "master";
@@ -32,6 +38,8 @@ export interface Position {
   markers?: number[];
   /** The trains that have an open double, oldest first. */
   open_doubles?: (Train | number)[];
+  /** The numbers that a train can still take, if your game closes some of its branches. */
+  open_ends?: Record<Train, number[]>;
   /** The opponent chooses among exactly these, and writes the joining number first. */
   legal_moves?: Move[];
   /** Whether the turn has just begun, a tile is owed after a double, or a first train is being laid. */
@@ -44,6 +52,21 @@ export interface Position {
   /** By seat, over the finished rounds. */
   totals?: number[];
   rounds_left?: number;
+}
+
+/** The other forms in which a position's fields may be given. */
+interface TypedFields {
+  engine: number | AnyTile;
+  hand: Listed<AnyTile>;
+  /** Absent before the first move. */
+  trains?: ByTrain<Listed<AnyTile>>;
+  hand_sizes: Listed<number>;
+  markers?: Listed<number> | number;
+  open_doubles?: Listed<Train | number> | number;
+  open_ends?: ByTrain<Listed<number> | number>;
+  legal_moves?: Listed<Move>;
+  had_turn?: Listed<number> | number;
+  totals?: Listed<number>;
 }
 
 /** All that one seat knows, with the order of moves. */
@@ -74,6 +97,8 @@ export interface View {
   hand_sizes: number[];
   boneyard_size: number;
   totals: number[];
+  /** By seat, over earlier rounds that `round_scores` lacks. */
+  earlier_totals?: number[];
   /** As [round][seat]. */
   round_scores: number[][];
   history: Event[];
@@ -83,7 +108,7 @@ export interface View {
 /** The fields of a view that it cannot do without. */
 type ShortView = Pick<View, "format" | "version" | "rules" | "seat" | "round" | "hand" | "history">;
 /** A view or a position, as an object or as its JSON text. */
-type Seen = (ShortView & Partial<View>) | Position | string;
+type Seen = (ShortView & Partial<View>) | (Omit<Position, keyof TypedFields> & TypedFields) | string;
 
 export interface Ranked {
   move: Move;

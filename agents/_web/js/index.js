@@ -22,6 +22,7 @@ export async function loadOpponent(options = {}) {
     load("engine.wasm", rest.files, startCore),
     load(`${name}.bin`, rest.files, readWeights),
   ]);
+  if (weights.needsChampion) weights.playOuts = await load("champion.bin", rest.files, readWeights);
   return new Opponent(core, weights, rest);
 }
 

@@ -1,30 +1,40 @@
-/** A trained policy, which the engine runs. */
+/** A trained policy, or a search over one, which the engine runs. */
 
+import { loadNow } from "./files.js";
 import { readSeed } from "./game.js";
-import { InputError, isTable, parseJson, quote } from "./input.js";
+import { checkBool, InputError, isTable, parseJson, quote, tidyFields } from "./input.js";
 import { moveText } from "./notation.js";
 import { readPosition } from "./position.js";
-import { MAX_VIEW_CHARS } from "./tables.js";
+import { MAX_VIEW_CHARS, SEARCH_FLOATS } from "./tables.js";
 import { readView, VIEW_FORMAT } from "./view.js";
 
-/** @typedef {ReturnType<typeof readWeights>} Weights */
+/** @typedef {import("./core.js").State} State */
+/** @typedef {import("./core.js").Weights} Weights */
+/** @typedef {{code: number, logit: number}[]} Scored the legal moves */
 
-export const OPPONENT_OPTIONS = { temperature: "int", seed: "int", files: "dict" };
+export const OPPONENT_OPTIONS = { temperature: "int", seed: "any", files: "dict" };
 
-/** @param {Uint8Array | ArrayBuffer} contents of a `.bin` file */
+/** @param {Uint8Array | ArrayBuffer} contents of a `.bin` file @returns {Weights} */
 export function readWeights(contents) {
   const bytes = new Uint8Array(contents);
-  const [features, length] = new Float32Array(bytes.buffer, 0, bytes.length >> 2);
-  if (length * 4 !== bytes.length) {
+  const floats = new Float32Array(bytes.buffer, 0, bytes.length >> 2);
+  const [features, length] = floats;
+  if (![0, SEARCH_FLOATS].includes(bytes.length / 4 - length)) {
     throw new InputError("not the bytes of a weights.bin, or cut short");
   }
-  return { bytes, features };
+  return { bytes, features, search: bytes.slice(4 * length), needsChampion: floats[length] === 1 };
 }
 
 export class Opponent {
   #core;
   #weights;
+  /** Its own weights, if it is a search. @type {Weights | undefined} */
+  #search;
+  /** Those of its own search, or else master's once they are needed. @type {Weights | undefined} */
+  #pricer;
+  #files;
   #temperature;
+  #seed;
   #stream;
   #draws = 0;
 
@@ -32,7 +42,7 @@ export class Opponent {
    * @param {import("./core.js").Core} core @param {Weights} weights
    * @param {import("./index.js").OpponentOptions} options
    */
-  constructor(core, weights, { temperature = 0, seed }) {
+  constructor(core, weights, { temperature = 0, seed, files }) {
     if (!core.has(`score_v${weights.features}`)) {
       throw new InputError(
         `the weights need features v${weights.features}, which this engine lacks`,
@@ -43,36 +53,71 @@ export class Opponent {
     }
     this.#core = core;
     this.#weights = weights;
+    this.#files = files;
+    this.#search = weights.search.length ? this.#completed(weights) : undefined;
+    this.#pricer = this.#search;
     this.#temperature = temperature;
-    this.#stream = readSeed(temperature ? seed : (seed ?? 0));
+    this.#seed = readSeed(seed ?? 0);
+    this.#stream = seed === undefined ? null : this.#seed;
   }
 
   /** @param {unknown} viewOrPosition */
   act(viewOrPosition) {
-    const scored = this.#score(this.#read(viewOrPosition));
+    const state = this.#read(viewOrPosition);
+    const scored = bestFirst(this.#score(state));
     const varies = this.#temperature && scored.length > 1;
-    return moveText(scored[varies ? this.#draw(softmax(scored, this.#temperature)) : 0].code);
+    const place = varies ? this.#draw(softmax(scored, this.#temperature)) : 0;
+    return moveText(this.#ownFirst(state, scored)[place]);
   }
 
-  /** @param {unknown} viewOrPosition */
-  rank(viewOrPosition) {
-    const scored = this.#score(this.#read(viewOrPosition));
-    const chances = softmax(scored, 1);
-    return scored.map(({ code }, index) => ({ move: moveText(code), probability: chances[index] }));
+  /** @param {unknown} viewOrPosition @param {unknown} [options] */
+  rank(viewOrPosition, options) {
+    const { pips = false } = tidyFields(
+      isTable(options) ? options : {},
+      { pips: "bool" },
+      "option",
+    );
+    const state = this.#read(viewOrPosition);
+    const scored = this.#search ? this.#score(state) : bestFirst(this.#score(state));
+    const chances = this.#search ? [1] : softmax(scored, 1);
+    const costs = checkBool("pips", pips) ? this.#costs(state) : null;
+    return this.#ownFirst(state, scored).map((code, place) => ({
+      move: moveText(code),
+      probability: chances[place] ?? 0,
+      ...costs?.get(code),
+    }));
   }
 
-  /** The legal moves and their logits, highest first. @param {import("./core.js").State} state */
+  /** @param {State} state */
   #score(state) {
-    const { features, bytes } = this.#weights;
-    const scored = this.#core.score(`score_v${features}`, state, bytes);
-    if (!scored.every(({ logit }) => Number.isFinite(logit))) {
-      throw new InputError("the policy's scores are not finite: its weights are too large");
-    }
-    return scored.sort((a, b) => b.logit - a.logit);
+    const scored = this.#core.score(state, this.#weights);
+    if (scored.every(({ logit }) => Number.isFinite(logit))) return scored;
+    throw new InputError("the policy's scores are not finite: its weights are too large");
+  }
+
+  /** The moves in their order, but a search puts its own first. @param {State} state @param {Scored} scored */
+  #ownFirst(state, scored) {
+    const codes = scored.map(({ code }) => code);
+    if (!this.#search) return codes;
+    return [...new Set([this.#core.choose(state, this.#search, this.#seed), ...codes])];
+  }
+
+  /** @param {State} state */
+  #costs(state) {
+    this.#pricer ??= this.#completed(loadNow("master.bin", this.#files, readWeights));
+    return this.#core.price(state, this.#pricer, this.#seed);
+  }
+
+  /** @param {Weights} weights of a search */
+  #completed(weights) {
+    if (weights.needsChampion)
+      weights.playOuts ??= loadNow("champion.bin", this.#files, readWeights);
+    return weights;
   }
 
   /** An index, by these chances. @param {number[]} chances */
   #draw(chances) {
+    this.#stream ??= readSeed(); // only now, since Cloudflare allows no randomness at start-up
     const roll = (this.#core.call("child_seed", this.#stream, this.#draws++) >>> 0) / 2 ** 32;
     let [index, below] = [0, chances[0]];
     while (below <= roll && index < chances.length - 1) below += chances[++index];
@@ -92,7 +137,12 @@ export class Opponent {
   }
 }
 
-/** @param {{logit: number}[]} scored highest first @param {number} temperature */
+/** @param {Scored} scored */
+function bestFirst(scored) {
+  return scored.sort((a, b) => b.logit - a.logit);
+}
+
+/** @param {Scored} scored best first @param {number} temperature */
 function softmax(scored, temperature) {
   const odds = scored.map(({ logit }) => Math.exp((logit - scored[0].logit) / temperature));
   const total = odds.reduce((sum, each) => sum + each);

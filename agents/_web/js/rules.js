@@ -13,7 +13,12 @@ import * as tables from "./tables.js";
 
 /** @typedef {import("./input.js").Fields} Rules */
 
-export const RULE_OPTIONS = /** @type {import("./index.js").RuleOption[]} */ (tables.RULE_OPTIONS);
+/** For forms, which offer yes before no. The tables list each choice at the engine's number for it. */
+export const RULE_OPTIONS = /** @type {import("./index.js").RuleOption[]} */ (
+  tables.RULE_OPTIONS.map((option) =>
+    typeof option.default === "boolean" ? { ...option, choices: [true, false] } : option,
+  )
+);
 /** @type {Record<string, Rules>} */
 export const PRESETS = tables.PRESETS;
 /** @type {Record<number, (number | null)[]>} */

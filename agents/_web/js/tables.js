@@ -31,4 +31,5 @@ export const PHASES = {"start": 0, "after_double": 2, "building": 3};
 export const VIEW_FIELDS = {"format": "str", "rules": "dict", "hand": "list", "drawn": "list", "history": "list", "past_rounds": "list", "round_scores": "list", "earlier_totals": "list", "to_move": "int", "legal_moves": "list", "open_ends": "list", "open_doubles": "list", "markers": "list", "hand_sizes": "list", "boneyard_size": "int", "totals": "list", "version": "int", "seat": "int", "engine": "int", "round": "int", "rounds_left": "int", "starter": "int", "first_seat": "int", "engine_draws": "int"};
 export const POSITION_FIELDS = {"format": "str", "version": "int", "rules": "dict", "seat": "int", "engine": "int", "trains": "dict", "hand": "list", "hand_sizes": "list", "markers": "list", "open_doubles": "list", "legal_moves": "list", "phase": "str", "has_drawn": "bool", "had_turn": "list", "mexican_start": "int", "open_ends": "dict", "totals": "list", "rounds_left": "int"};
 export const LEVELS = ["beginner", "easy", "medium", "champion", "master"];
-export const BUILD = "af31317aa885f8af8ad796960bc1279dfbc4e6661c6d231ad42b2d23f8d18e11";
+export const SEARCH_FLOATS = 13432;
+export const BUILD = "b4984aa166a05cd5cbd62cdedb1949cbc562049cca774ce28cdce1b6aa7b1046";

@@ -3,19 +3,24 @@
 import { createInterface } from "node:readline";
 
 const module = await import(process.argv[2]);
-const [engine, opponent] = await Promise.all([module.loadEngine(), module.loadOpponent()]);
+let [engine, opponent] = await Promise.all([module.loadEngine(), module.loadOpponent()]);
+
+const refusal = (error) => ({ error: error.message, expected: error instanceof module.InputError });
 
 function attempt(work) {
   try {
     return work();
   } catch (error) {
-    return { error: error.message, expected: error instanceof module.InputError };
+    return refusal(error);
   }
 }
 
 const calls = {
   act: (seen) => opponent.act(seen),
-  rank: (seen) => opponent.rank(seen),
+  acts: (seen, times) => Array.from({ length: times }, () => opponent.act(seen)),
+  rank: (seen, options) => opponent.rank(seen, options),
+  /** Change the opponent that answers. */
+  load: (options) => module.loadOpponent(options).then((loaded) => (opponent = loaded), refusal),
   rules: (options) => module.readRules(options),
   weights: (bytes) => engine.opponent(new Uint8Array(bytes)),
   /** What a seat sees and is refused before each move, and then the record. */
@@ -38,5 +43,5 @@ const calls = {
 
 for await (const line of createInterface({ input: process.stdin })) {
   const [name, ...given] = JSON.parse(line);
-  console.log(JSON.stringify(attempt(() => calls[name](...given))));
+  console.log(JSON.stringify(await attempt(() => calls[name](...given))));
 }

@@ -1,13 +1,10 @@
 """The exported JavaScript module gives Python's answers, and refuses for Python's reasons."""
 
-import contextlib
 import itertools
 import json
-import mimetypes
 import os
 import random
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,36 +14,16 @@ from helpers import DATA, random_rules
 from positions import EXAMPLE, IMPOSSIBLE, bare_position, foreign_positions, movers_views
 
 import mexitrain_env as mt
-from mexitrain_agents import MatchRecord, evaluate, load_agent, read_records, record_line
+from mexitrain_agents import MatchRecord, Search, evaluate, load_agent, read_records, record_line
 from mexitrain_agents._cli import main
+from mexitrain_agents._outside.ranking import describe_moves
+from mexitrain_agents._search.search import MASTER_POLICY
+from mexitrain_agents._web.module import LEVELS
 from tools.wasm import build
 
 
 def export(source, folder, *flags):
     return main(["export", str(source), "--format", "js", "--out", str(folder), *flags])
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("export") / "my opponent"
-    assert export("champion", folder) == 0
-    return folder
-
-
-@pytest.fixture(scope="module")
-def node():
-    return shutil.which("node") or pytest.skip("node is not on PATH")
-
-
-@pytest.fixture
-def ask(node, folder):
-    def ask(*calls, folder=folder):
-        command = [node, Path(__file__).with_name("drive.mjs"), (folder / "index.js").as_uri()]
-        lines = "".join(json.dumps(call) + "\n" for call in calls)
-        answers = subprocess.check_output(command, input=lines, text=True)
-        return list(map(json.loads, answers.splitlines()))
-
-    return ask
 
 
 def refusal(work, *arguments):
@@ -75,6 +52,29 @@ def decisions(rng):
                 yield position, view
 
 
+def some_decisions(count):
+    return list(itertools.islice(decisions(random.Random(0)), count))
+
+
+def late_decisions(count):
+    """Where search plays moves out: near the ends of the rounds of short standard matches."""
+    asked, planner = [], load_agent("planner")
+    for seed in itertools.count():
+        game = mt.Game(mt.Rules(rounds=3), seed)
+        while not game.over:
+            view = game.view(game.seat)
+            if len(view.legal_moves) > 2 and min(view.hand_sizes) <= 5:
+                asked.append((view.to_json(), view))
+            game.play(planner.act(view))
+        if len(asked) >= 3 * count:
+            return asked[::3][:count]
+
+
+def ranking(agent, view, pips=False):
+    moves = describe_moves(agent, view, pips)
+    return [move | {"probability": pytest.approx(move["probability"], rel=1e-9)} for move in moves]
+
+
 @pytest.mark.parametrize("count", [1000, pytest.param(100_000, marks=pytest.mark.slow)])
 def test_the_moves_are_pythons(ask, count):
     champion, calls, expected = load_agent("champion"), [], []
@@ -87,13 +87,84 @@ def test_the_moves_are_pythons(ask, count):
 @pytest.mark.parametrize("policy", ["champion", "champion-v2", DATA / "policy-v1.safetensors"])
 def test_any_stock_policy_ranks_as_in_python(ask, policy, tmp_path):
     assert export(policy, tmp_path) == 0
-    asked, agent = list(itertools.islice(decisions(random.Random(0)), 300)), load_agent(policy)
+    asked, agent = some_decisions(300), load_agent(policy)
     answers = ask(*(["rank", seen] for seen, _ in asked), folder=tmp_path)
+    assert answers == [ranking(agent, view) for _, view in asked]
+
+
+@pytest.mark.parametrize("level", LEVELS[:-1])
+def test_each_level_ranks_as_in_python(ask, level):
+    asked, agent = some_decisions(100), load_agent(level)
+    _, *answers = ask(["load", {"level": level}], *(["rank", seen] for seen, _ in asked))
+    assert answers == [ranking(agent, view) for _, view in asked]
+
+
+@pytest.mark.parametrize("count", [30, pytest.param(600, marks=pytest.mark.slow)])
+def test_master_moves_as_in_python(ask, count):
+    asked = some_decisions(count * 10)[::10] + late_decisions(count)
+    master, policy = load_agent("master", count), load_agent(MASTER_POLICY)
+    expected = [str(master.act(view)) for _, view in asked]
+    options = {"level": "master", "seed": count}
+    assert ask(["load", options], *(["act", seen] for seen, _ in asked))[1:] == expected
+    assert expected != [str(policy.act(view)) for _, view in asked]
+
+
+@pytest.mark.parametrize("count", [2, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("level", ["easy", "master"])
+def test_the_costs_are_those_that_python_serves(ask, level, count):
+    foreign = EXAMPLE | {"legal_moves": ["9-4@0", "draw"]}
+    asked = some_decisions(count * 50)[::50] + late_decisions(count)
+    asked.append((foreign, mt.View.from_position(foreign)))
+    calls = (["rank", seen, {"pips": True}] for seen, _ in asked)
+    _, *answers = ask(["load", {"level": level}], *calls)
+    assert answers == [ranking(load_agent(level, 0), view, pips=True) for _, view in asked]
+    assert answers[-2][0]["pips"] >= 0 and "pips" not in answers[-1][0]
+
+
+def test_an_exported_search_keeps_its_policy_and_budget(ask, tmp_path):
+    assert export("search:900:easy", tmp_path) == 0
+    asked, seed = late_decisions(20), 2**53 - 1
+    search = Search("easy", 900, seed)
+    calls = [["rank", seen, {"pips": True}] for seen, _ in asked]
+    _, *answers = ask(["load", {"seed": seed}], *calls, folder=tmp_path)
     for (_, view), answer in zip(asked, answers, strict=True):
-        assert answer == [
-            {"move": str(move), "probability": pytest.approx(odds, rel=1e-9)}
-            for move, odds in agent.rank(view)
-        ]
+        assert answer[0]["move"] == str(search.act(view))
+        costs = {str(move): cost for move, cost in search.costs(view).items()}
+        assert {each["move"]: (each["pips"], each["pips_ci"]) for each in answer} == costs
+
+
+def test_a_temperature_varies_the_moves_and_a_seed_repeats_them(ask):
+    seen, view = next(pair for pair in late_decisions(20) if len(pair[1].legal_moves) > 3)
+    seeds = [{"seed": 1}, {"seed": 1}, {"seed": 2}, {}, {}]
+    loads = [["load", {"level": "medium", "temperature": 2} | seed] for seed in seeds]
+    drawn = ask(*(call for load in loads for call in (load, ["acts", seen, 500])))[1::2]
+    assert drawn[0] == drawn[1] and len(set(map(tuple, drawn))) == 4
+    odds = {str(move): chance**0.5 for move, chance in load_agent("medium").rank(view)}
+    shares = {move: (drawn[0] + drawn[2]).count(move) / 1000 for move in odds}
+    expected = {move: each / sum(odds.values()) for move, each in odds.items()}
+    assert shares == pytest.approx(expected, abs=0.05) and max(shares.values()) < 0.9
+
+
+def test_master_at_a_low_temperature_keeps_its_own_move(ask):
+    asked, master = late_decisions(30), load_agent("master", 5)
+    options = {"level": "master", "temperature": 1e-9, "seed": 5}
+    _, *answers = ask(["load", options], *(["act", seen] for seen, _ in asked))
+    assert answers == [str(master.act(view)) for _, view in asked]
+
+
+def test_bad_options_are_refused_by_name(ask):
+    causes = [
+        ("master", "expected a table of options, not 'master'"),
+        ({"levle": "easy"}, "unknown option 'levle'; allowed: level, temperature, seed, files"),
+        ({"level": "hard"}, f"unknown level 'hard'; allowed: {', '.join(LEVELS)}"),
+        ({"temperature": -1}, "temperature must be a number from 0 up, not -1"),
+        ({"temperature": "hot"}, "temperature must be a number from 0 up, not 'hot'"),
+        ({"seed": 0.5}, f"seed must be a whole number from 0 to {2**64 - 1}, not 0.5"),
+    ]
+    calls = [["load", options] for options, _ in causes]
+    causes += [("pips", "unknown option 'pip'; allowed: pips")]
+    answers = ask(*calls, ["rank", EXAMPLE, {"pip": True}])
+    assert answers == [{"error": cause, "expected": True} for _, cause in causes]
 
 
 def test_an_impossible_position_has_pythons_cause(ask):
@@ -202,8 +273,9 @@ def test_a_bad_record_has_pythons_cause(ask, tmp_path):
 
 
 def test_other_bytes_are_not_taken_for_weights(ask, folder):
-    cut = list((folder / "weights.bin").read_bytes()[:400])
-    for answer in ask(["weights", cut], ["weights", list(b"<h1>Not found</h1>")], ["weights", []]):
+    master = (folder / "master.bin").read_bytes()
+    others = master[:400], master[:-4], b"<h1>Not found</h1>", b""
+    for answer in ask(*(["weights", list(each)] for each in others)):
         assert answer == {"error": "not the bytes of a weights.bin, or cut short", "expected": True}
 
 
@@ -245,46 +317,31 @@ def test_bot_js_speaks_the_protocol(node, folder):
     ]
 
 
+def test_bot_js_takes_a_level_and_a_seed(node, folder):
+    def bot(flags, *requests):
+        lines = "\n".join(map(json.dumps, requests))
+        command = [node, "bot.js", *flags.split()]
+        return subprocess.run(command, cwd=folder, input=lines, capture_output=True, text=True)
+
+    ((seen, view),) = late_decisions(1)
+    priced = bot("--level Beginner", {"type": "rank", "view": seen, "pips": True})
+    assert json.loads(priced.stdout) == {"moves": ranking(load_agent("beginner"), view, True)}
+    acts = [{"type": "act", "view": seen}] * 20
+    drawn = bot("--temperature 9.5 --seed 3", *acts, {"type": "reset", "seed": 3}, *acts)
+    first, second = drawn.stdout.split('{"ok":true}\n')
+    assert first == second and len(set(first.split())) > 1
+    refused = bot("--level hard")
+    assert refused.returncode == 2 and refused.stderr.startswith("bot.js: unknown level 'hard'")
+
+
 @pytest.mark.slow
-def test_bot_js_scores_as_the_champion_does(node, folder):
+@pytest.mark.parametrize(("level", "matches"), [("champion", 8), ("master", 4)])
+def test_bot_js_scores_as_the_level_does(node, folder, level, matches):
     theirs, ours = (
-        evaluate(agent, against="planner", matches=8, seed=0, workers=1)
-        for agent in (f'cmd:{node} "{folder / "bot.js"}"', "champion")
+        evaluate(agent, against="planner", matches=matches, seed=0, workers=1)
+        for agent in (f'cmd:{node} "{folder / "bot.js"}" --level {level}', level)
     )
     assert theirs.margin == ours.margin
-
-
-IN_A_PAGE_AND_A_WORKER = """async (position) => {
-  const inPage = (await (await import("/index.js")).loadOpponent()).rank(position);
-  const worker = new Worker("/worker.js", { type: "module" });
-  worker.postMessage(position);
-  const inWorker = await new Promise((done, fail) => {
-    worker.onmessage = (event) => done(event.data);
-    setTimeout(fail, 60000, "the worker gave no answer");
-  });
-  return [inPage, inWorker];
-}"""
-WORKER = """import { loadOpponent } from "./index.js";
-onmessage = async (event) => postMessage((await loadOpponent()).rank(event.data));"""
-
-
-def test_it_runs_in_a_browser_and_its_workers(browser, folder):
-    def serve(route):  # in place of a server, so that nothing is sent anywhere
-        name = route.request.url.removeprefix("http://localhost/")
-        text = {"": "<title>A page</title>", "worker.js": WORKER}.get(name)
-        kind = mimetypes.guess_type(name or "a.html")[0]
-        route.fulfill(body=text or (folder / name).read_bytes(), content_type=kind)
-
-    position = EXAMPLE | {"open_doubles": []}
-    expected = [
-        {"move": str(move), "probability": pytest.approx(odds)}
-        for move, odds in load_agent("champion").rank(mt.View.from_position(position))
-    ]
-    with contextlib.closing(browser.new_context(offline=True)) as context:
-        context.route("**/*", serve)
-        page = context.new_page()
-        page.goto("http://localhost/")
-        assert page.evaluate(IN_A_PAGE_AND_A_WORKER, position) == [expected, expected]
 
 
 def test_an_export_replaces_nothing_unasked(tmp_path, capsys, monkeypatch):
@@ -299,8 +356,9 @@ def test_an_export_replaces_nothing_unasked(tmp_path, capsys, monkeypatch):
     assert Path("easy/notes.txt").read_text() == "mine" != Path("easy/README.md").read_text()
 
 
-def test_the_folder_is_small(folder):
-    assert sum(path.stat().st_size for path in folder.iterdir()) < 1_500_000
+def test_the_folder_of_the_largest_agent_is_small(tmp_path):
+    assert export("master", tmp_path) == 0
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 1_500_000
 
 
 @pytest.mark.slow

@@ -1,0 +1,85 @@
+"""A host in another language, written from the manual, gets Python's moves from the engine."""
+
+import random
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+from positions import EXAMPLE, bare_position, movers_views
+
+import mexitrain_env as mt
+from mexitrain_agents import load_agent
+from mexitrain_agents._web.module import LEVELS
+
+# How many parameters each entry point has had since the first release with one.
+RELEASED = {
+    "lay_out": 11,
+    "replay_view": 9,
+    "enter_scores": 3,
+    "score_v1": 5,
+    "score_v2": 5,
+    "begin_round": 6,
+    "list_moves": 2,
+    "try_move": 2,
+    "try_penalty": 1,
+    "why_not": 6,
+    "plan_train": 4,
+    "winners": 1,
+}
+UNREAD = "open_doubles", "legal_moves"  # by the example
+
+
+@pytest.fixture
+def host(example, folder):
+    return lambda name: example("wasm_host").Host(folder / f"{name}.bin")
+
+
+def positions(count):
+    """Under random options, so that a host which misreads any of them plays other moves."""
+    rng, found = random.Random(0), []
+    while len(found) < count:
+        for view in movers_views(rng, 0.2, highest_double=9, num_players=3, hand_size=7):
+            position = {k: v for k, v in bare_position(view).items() if k not in UNREAD}
+            if len(mt.View.from_position(position).legal_moves) > 1:
+                found.append(position)
+    return found
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_the_example_plays_as_python_does(host, level):
+    asked, agent, ours = (
+        positions(40 if level == "master" else 200),
+        load_agent(level, 7),
+        host(level),
+    )
+    expected = [str(agent.act(mt.View.from_position(position))) for position in asked]
+    assert [ours.act(position, seed=7) for position in asked] == expected
+
+
+def test_the_example_words_a_fault_as_python_does(host):
+    easy = host("easy")
+    for change in (
+        {"hand_sizes": [2, 9, 9]},
+        {"trains": {"M": ["1-2"]}},
+        {"trains": {"1": ["3-2"]}},
+    ):
+        with pytest.raises(mt.InputError) as pythons:
+            mt.View.from_position(EXAMPLE | change)
+        with pytest.raises(ValueError) as hosts:
+            easy.act(EXAMPLE | change)
+        assert str(hosts.value) == str(pythons.value)
+
+
+def test_the_example_runs_from_the_shell(folder, tmp_path):
+    (tmp_path / "a.json").write_text(mt.View.from_position(EXAMPLE).to_json())
+    script = [ROOT / "examples/wasm_host.py", folder / "easy.bin", tmp_path / "a.json"]
+    assert subprocess.check_output([sys.executable, *script], text=True) == "draw\n"
+
+
+def test_what_hosts_of_an_earlier_release_use_is_still_there(host):
+    """The example scores a policy as they do. They write a yes-or-no rule as 1 or 0."""
+    old = host("weights")
+    assert {name: len(old.exports[name].type(old.store).params) for name in RELEASED} == RELEASED
+    rules = old.rules_of(EXAMPLE | {"rules": {"go_out_on_double": False, "finish_first_lap": True}})
+    assert (rules["go_out_on_double"], rules["finish_first_lap"]) == (0, 1)
