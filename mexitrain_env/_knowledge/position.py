@@ -184,7 +184,6 @@ def _give_plays(
             if inner == NO_NUMBER or (twice and could_branch):
                 return report(fault, faults.MOVE_NO_JOIN, pack_play(train, a, b), train)
             by_inner.tiles[inner] |= 1 << a + b - inner
-            joined.kept |= 1 << inner
     for inner in range(NUMBERS):
         outers = by_inner.tiles[inner]
         if outers and inner != joined.double:

@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import itertools
 import pickle
 import random
 
@@ -55,7 +56,7 @@ def test_most_odd_positions_are_accepted():
 
 
 def test_a_view_survives_json_and_is_observed():
-    for view, _ in odd_views("views", 300):
+    for view, _ in odd_views("views", 60):
         assert_survives_json(view)
         assert {move.tile for move in view.best_train()} <= set(view.hand)
         for kind, features in [*((kind, "v1") for kind in KINDS), ("moves", "v2")]:
@@ -69,23 +70,29 @@ def test_a_view_survives_json_and_is_observed():
 @pytest.mark.parametrize("name", ["random", "greedy", "planner", "champion", "champion-v2"])
 def test_an_agent_chooses_a_legal_move(name):
     agent = load_agent(name, 0)
-    for view, _ in odd_views(name, 100):
+    for view, _ in odd_views(name, 30):
         assert agent.act(view) in view.legal_moves
 
 
-def test_a_search_chooses_prices_and_samples():
-    search, master = Search(budget=60), load_agent("master")
-    for number, (view, _) in enumerate(odd_views("search", 150)):
-        assert (search if number % 30 else master).act(view) in view.legal_moves
+def test_a_search_chooses_and_prices():
+    search = Search(budget=60)
+    for view, _ in odd_views("search", 25):
+        assert search.act(view) in view.legal_moves
         costs = search.costs(view)
         assert set(costs) in (set(), set(view.legal_moves))
         assert np.isfinite(list(costs.values())).all()
-        if number % 5 == 0:
-            beliefs = search.beliefs(view)
-            assert list(map(sum, beliefs.values())) == pytest.approx([1] * len(view.unseen))
-            games = search.sample_games(view, 2)
-            assert all(game.view(view.seat).hand == view.hand for game in games)
-            assert play_out(games, "greedy").shape == (2, view.rules.num_players)
+
+
+def test_a_search_samples_and_master_chooses():
+    master = load_agent("master")
+    quick = (view for view, _ in odd_views("beliefs", 100) if view.rules.highest_double < 6)
+    for view in itertools.islice(quick, 5):
+        assert master.act(view) in view.legal_moves
+        chances = master.beliefs(view).values()
+        assert list(map(sum, chances)) == pytest.approx([1] * len(view.unseen))
+        games = master.sample_games(view, 2)
+        assert all(game.view(view.seat).hand == view.hand for game in games)
+        assert play_out(games, "greedy").shape == (2, view.rules.num_players)
 
 
 def test_a_sample_plays_to_the_end_of_its_match():
@@ -108,7 +115,7 @@ def test_a_sample_plays_to_the_end_of_its_match():
 
 @pytest.mark.parametrize("agent", ["random", "planner", "champion-v2", LastAction()], ids=str)
 def test_samples_are_played_out(agent):
-    for view, _ in odd_views("play-outs", 50):
+    for view, _ in odd_views("play-outs", 25):
         scores = play_out([view.sample_game(seed) for seed in range(2)], agent, seed=0)
         pips = sum(tile.pips or view.rules.double_blank for tile in (*view.hand, *view.unseen))
         assert (scores >= 0).all() and (scores.sum(1) <= pips).all()

@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from helpers import rngs, seeded
+from helpers import random_play, rngs, seeded
 from hypothesis import given
 from positions import (
     EXAMPLE,
@@ -137,6 +137,19 @@ def test_the_moves_that_we_derive_are_known_for_ours():
     fields["trains"] = {0: "12-5 5-5", "M": "12-7"}
     view = mt.View.from_position(fields)
     assert mt.View.from_position(fields | {"legal_moves": moves_of(view)}) == view
+
+
+def test_real_chickenfeet_are_accepted_with_every_tile_written_high_first():
+    for seed in range(8):
+        game = mt.Game(mt.Rules.preset("chickenfoot", rounds=1), seed)
+        for view in (each.view(each.seat) for each in random_play(game, random.Random(seed))):
+            trains = {train: [play.tile for play in plays] for train, plays in view.trains.items()}
+            moves = [f"{m.tile}@{m.train}" if m.tile else str(m) for m in view.legal_moves]
+            twin = mt.View.from_position(
+                bare_position(view) | {"trains": trains, "legal_moves": moves}
+            )
+            placed = [{(m.tile, m.train) for m in each.legal_moves} for each in (twin, view)]
+            assert placed[0] == placed[1]
 
 
 def test_a_tile_that_fits_both_ways_is_turned_to_suit_later_tiles():
