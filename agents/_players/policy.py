@@ -11,8 +11,6 @@ import numpy as np
 
 from mexitrain_env import InputError, Move, View
 from mexitrain_env._internal import (
-    DEFAULT_FEATURES,
-    FEATURES,
     MAX_MOVES,
     MOVE_LIST,
     Array,
@@ -113,26 +111,20 @@ class Policy(CompiledAgent):
         return chickenfoot * (len(self._networks) - 1)
 
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
-        doubles, space = (
-            games["table"]["rules"]["doubles"][rows],
-            new_workspace(self._file.features),
-        )
+        doubles = games["table"]["rules"]["doubles"][rows]
+        space = new_workspace(self._file.features)
         networks = self._network_for(doubles == Doubles.CHICKENFOOT.value)
         for index, weights in enumerate(self._networks):
             if len(share := rows[networks == index]):
                 _choose_moves(weights, games, share, space, moves)
 
 
-def weights_for(policy: Policy, games: Array) -> Weights:
-    """The network that plays the first of `games`."""
-    chickenfoot = games["table"]["rules"]["doubles"][0] == Doubles.CHICKENFOOT.value
-    return policy._networks[policy._network_for(chickenfoot)]  # noqa: SLF001
-
-
 def score_game(policy: Policy, games: Array) -> tuple[Array, Array]:
     """The legal moves of the first of `games`, and their logits."""
     space, codes = new_workspace(file_of(policy).features), np.empty(MAX_MOVES, np.int16)
-    count = _score_first_game(weights_for(policy, games), games, codes, space)
+    chickenfoot = games["table"]["rules"]["doubles"][0] == Doubles.CHICKENFOOT.value
+    weights = policy._networks[policy._network_for(chickenfoot)]  # noqa: SLF001
+    count = _score_first_game(weights, games, codes, space)
     return codes[:count], space.logits[:count].copy()
 
 
@@ -157,17 +149,11 @@ def batch_arrays(observation: Any, names: Sequence[str]) -> list[Array]:
 
 def arrange(weights: dict[str, Array]) -> Weights:
     """A policy file's tensors, laid out for `score_moves`."""
-    return Weights(
-        *(
-            np.array(
-                weights[name.replace("_", ".") if "_" in name else f"{name}.weight"].T, order="C"
-            )
-            for name in Weights._fields
-        )
-    )
+    names = (key.replace("_", ".") if "_" in key else f"{key}.weight" for key in Weights._fields)
+    return Weights(*(np.array(weights[name].T, order="C") for name in names))
 
 
-def new_workspace(features: Features = FEATURES[DEFAULT_FEATURES]) -> Workspace:
+def new_workspace(features: Features) -> Workspace:
     position = np.empty(features.position_size, np.float32)
     moves = np.empty((MAX_MOVES, features.move_size), np.float32)
     named = position.view(features.position), moves.view(features.move)[:, 0]

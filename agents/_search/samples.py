@@ -7,30 +7,24 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env import Game, InputError, Tile, View
-from mexitrain_env._internal import (
-    GAME,
-    Array,
-    check_int,
-    jit,
-    quote,
-    scratch,
-    state_of,
-)
+from mexitrain_env._internal import GAME, Array, check_int, jit, quote, scratch, state_of
 
 from .belief import shipped_belief
 from .hidden_hands import SAMPLER, next_sample, start_sampler
+from .play_outs import effort
 
 MAX_GAMES = 100_000
-_SAMPLES = 4000  # behind each chance
+_SAMPLES = 4000  # behind each chance; fewer where large hands make each slow
 _SWAPS_A_CHANCE, _SWAPS_A_GAME = 10, 60  # for each hidden hand; games should differ throughout
+_SWAPS_A_CALL = 3000  # likewise; Ctrl-C works between calls
 
 
 def sample_games(view: View, count: int, seed: Any) -> list[Game]:
-    samples = _sample_hands(view, check_int("count", count, 0, MAX_GAMES), _SWAPS_A_GAME, seed)
+    check_int("count", count, 0, MAX_GAMES)
     # `sample_game` finds an order of the deck for the hands that it is shown.
-    shown, rng, games = copy.deepcopy(view), random.Random(int(seed)), []
+    shown, rng, games = copy.deepcopy(_checked(view)), random.Random(int(seed)), []
     hands = state_of(shown)["hands"][0, : view.rules.num_players]
-    for sample in samples:
+    for sample in _sample_hands(view, count, _SWAPS_A_GAME, rng):
         last, hands[:] = hands.copy(), sample
         try:
             games.append(shown.sample_game(rng.getrandbits(64)))
@@ -41,21 +35,27 @@ def sample_games(view: View, count: int, seed: Any) -> list[Game]:
 
 
 def chances_of(view: View, seed: Any) -> dict[Tile, tuple[float, ...]]:
-    hands, chances = _sample_hands(view, _SAMPLES, _SWAPS_A_CHANCE, seed), {}
+    count = _SAMPLES // effort(max(_checked(view).hand_sizes))
+    hands, chances = _sample_hands(view, count, _SWAPS_A_CHANCE, random.Random(int(seed))), {}
     for tile in view.unseen:
-        high, low = tile
-        held = (hands[:, :, high] >> low & 1).sum(0).tolist()
-        chances[tile] = tuple(count / _SAMPLES for count in (*held, _SAMPLES - sum(held)))
+        held = (hands[:, :, tile.high] >> tile.low & 1).sum(0).tolist()
+        chances[tile] = tuple(times / count for times in (*held, count - sum(held)))
     return chances
 
 
-def _sample_hands(view: View, count: int, swaps: int, seed: Any) -> Array:
-    """As [sample, seat, number]."""
+def _checked(view: View) -> View:
     if not isinstance(view, View):
         raise InputError(f"search needs a View, from game.view(seat), not {quote(view)}")
+    return view
+
+
+def _sample_hands(view: View, count: int, swaps: int, rng: random.Random) -> Array:
+    """As [sample, seat, number]."""
     hands = np.empty((count, view.rules.num_players, GAME["hands"].shape[1]), np.int32)
-    if not _fill(state_of(view), view.seat, shipped_belief(), seed, swaps, hands):
-        raise InputError("no deal could give this view: the hidden tiles do not fit the play")
+    for part in np.array_split(hands, 1 + count * swaps // _SWAPS_A_CALL):
+        seed = np.uint64(rng.getrandbits(64))
+        if not _fill(state_of(view), view.seat, shipped_belief(), seed, swaps, part):
+            raise InputError("no deal could give this view: the hidden tiles do not fit the play")
     return hands
 
 

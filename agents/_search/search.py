@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from mexitrain_env._internal import (
 from .._players.network_agent import NetworkAgent
 from .._players.packing import pack_networks
 from .._players.policy import Policy, file_of, new_workspace, score_game
-from .._players.shipped import champion, load_policy, shipped_policies
+from .._players.shipped import champion, load_policy
 from .belief import shipped_belief
 from .entry_points import choose_move, price_moves
 from .samples import chances_of, sample_games
@@ -29,9 +30,7 @@ from .samples import chances_of, sample_games
 DEFAULT_BUDGET = 15_000
 MAX_BUDGET = 10**8
 COST_BUDGETS = 5  # costs get this many budgets, since every move is played out
-MASTER_POLICY = "champion-v2"
-MASTER_PLAY_OUTS = "champion-v1"  # nearly as strong, and three times as many play-outs in the time
-MASTER_BUDGET = 24_000
+MASTER_POLICY, MASTER_BUDGET = "champion-v2", 24_000
 
 
 class Cost(NamedTuple):
@@ -76,8 +75,7 @@ class Search(CompiledAgent):
 
     def act(self, view: View) -> Move:
         """The move that this agent makes for the view's seat."""
-        logits = self._logits(view)
-        return view.legal_moves[self._choice(state_of(view), logits, self._seed)]
+        return view.legal_moves[self._decide(choose_move, view, self._budget, self._for_match)]
 
     def costs(self, view: View) -> dict[Move, Cost]:
         """What each legal move loses beside the best, in pips of this round, cheapest first.
@@ -85,19 +83,8 @@ class Search(CompiledAgent):
         A cost has `pips`, and `pips_ci`, half the width of its 95% interval. This takes up to five
         times the budget. There are no costs where an app gave moves that our rules cannot play out.
         """
-        logits = self._logits(view)
-        space, costs = new_workspace(self._features), np.empty(2 * MAX_MOVES)
-        count = price_moves(
-            state_of(view),
-            logits,
-            self._weights,
-            shipped_belief(),
-            self._seed,
-            COST_BUDGETS * self._budget,
-            costs,
-            space.position,
-            space.moves,
-        )
+        costs = np.empty(2 * MAX_MOVES)
+        count = self._decide(price_moves, view, COST_BUDGETS * self._budget, costs)
         found = zip(view.legal_moves, costs.reshape(-1, 2)[:count].tolist(), strict=False)
         return {move: Cost(*cost) for move, cost in sorted(found, key=lambda pair: pair[1])}
 
@@ -107,43 +94,32 @@ class Search(CompiledAgent):
         Unlike those of `view.sample_game`, they favour hands that explain how the others have
         played. Each comes as often as it is likely, so they need no weights.
         """
-        return sample_games(view, count, self._seed)
+        return sample_games(view, count, self._streams[0, 0])
 
     def beliefs(self, view: View) -> dict[Tile, tuple[float, ...]]:
         """For each unseen tile, the chance that each seat holds it, and then the boneyard."""
-        return chances_of(view, self._seed)
-
-    @property
-    def _seed(self) -> np.uint64:
-        return self._streams[0, 0]
+        return chances_of(view, self._streams[0, 0])
 
     def _play_out_policy(self) -> Policy:
         return self._policy if isinstance(self._policy, Policy) else champion()
 
-    def _logits(self, view: View) -> Array:
+    def _decide(self, entry: Callable[..., int], view: View, *settings: Any) -> int:
         require_turn(view)
-        return self._policy.logits(view).astype(np.float32)
+        logits = self._policy.logits(view).astype(np.float32)
+        return self._call(entry, state_of(view), logits, self._streams[0, 0], *settings)
 
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         assert isinstance(self._policy, Policy)
         for row in rows.tolist():
-            game = games[row : row + 1]
+            game, seed = games[row : row + 1], streams[row, games["table"]["seat"][row]]
             codes, logits = score_game(self._policy, game)
-            moves[row] = codes[self._choice(game, logits, streams[row, game["table"]["seat"][0]])]
+            choice = self._call(choose_move, game, logits, seed, self._budget, self._for_match)
+            moves[row] = codes[choice]
 
-    def _choice(self, games: Array, logits: Array, seed: np.uint64) -> int:
+    def _call(self, entry: Callable[..., int], games: Array, logits: Array, *settings: Any) -> int:
         space = new_workspace(self._features)
-        return choose_move(
-            games,
-            logits,
-            self._weights,
-            shipped_belief(),
-            seed,
-            self._budget,
-            self._for_match,
-            space.position,
-            space.moves,
-        )
+        networks = self._weights, shipped_belief()
+        return entry(games, logits, *networks, *settings, space.position, space.moves)
 
 
 class Master(Search):
@@ -158,7 +134,7 @@ class Master(Search):
         return "master"
 
     def _play_out_policy(self) -> Policy:
-        return Policy(shipped_policies()[MASTER_PLAY_OUTS])
+        return champion()  # nearly as strong, and three times as many play-outs in the time
 
 
 @functools.cache
