@@ -43,11 +43,15 @@ class Mine(torch.nn.Linear):
 
 # A group of the script's own, which `train` must neither use nor end.
 torch.distributed.init_process_group("gloo")
-torch.distributed.group.WORLD.allreduce = torch.distributed.group.WORLD.broadcast = None
+groups, all_reduce = set(), torch.distributed.all_reduce
+torch.distributed.all_reduce = lambda x, group: groups.add(group) or all_reduce(x, group=group)
 out = sys.argv[2 + int(os.environ["RANK"])]
 small = {"batch_rounds": 32, "export": False, "measure_rounds": 0}
 train(network=Mine(95, 1), out=out, resume=True, steps=int(sys.argv[1]), **small)
+assert len(groups - {None, torch.distributed.group.WORLD}) == len(groups) == 1
+groups.clear()
 torch.distributed.barrier()
+torch.distributed.destroy_process_group()
 """
 
 # The command line, noting each rank's process id so that the test can kill one.

@@ -5,6 +5,7 @@ import os
 import runpy
 import shutil
 import signal
+import sys
 import tomllib
 
 import numpy as np
@@ -301,3 +302,11 @@ def test_a_batch_too_large_for_memory_gets_one_line_and_a_smaller_retry(
     assert train(tmp_path, "--steps=500", "--set=batch_rounds=2048") == 1
     assert "out of memory" in capsys.readouterr().err
     assert train(tmp_path, "--steps=500") == 0
+
+
+def test_without_torch_the_command_says_what_to_install(tmp_path):
+    program = "import sys; sys.modules['torch'] = None; from mexitrain_agents._cli import main;"
+    with start(tmp_path / "run", launcher=(sys.executable, "-c", program + "exit(main())")) as run:
+        (line,) = run.stderr.read().splitlines()
+    assert (run.returncode, "pip install torch" in line) == (2, True)
+    assert not (tmp_path / "run").exists()
