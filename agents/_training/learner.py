@@ -53,17 +53,14 @@ class Learner:
         self.modules: dict[str, nn.Module] = {}
         self._optimisers: dict[str, Soap] = {}
         self._parameters: list[Tensor] = []
-        for name, part in {"policy": self.policy, "critic": self.critic}.items():
-            if part is not None:
-                self.modules[name] = part.to(self._device)
-                # Layers that the two share get both gradients, and the policy's optimiser.
-                shared = set(self._parameters if code.shares_layers else ())
-                options = settings.step_limit, settings.optimiser == "soap", shared
-                self._optimisers[name] = Soap(self.modules[name], *options)
-                self._parameters += self._optimisers[name].parameters.values()
-        self._with_extra_loss = [
-            part for part in (self.policy, self.critic) if getattr(part, "has_extra_loss", False)
-        ]
+        self._parts: list[Any] = [part for part in (self.policy, self.critic) if part is not None]
+        for name, part in zip(("policy", "critic"), self._parts, strict=False):
+            self.modules[name] = part.to(self._device)
+            # Layers that the two share get both gradients, and the policy's optimiser.
+            shared = set(self._parameters if code.shares_layers else ())
+            options = settings.step_limit, settings.optimiser == "soap", shared
+            self._optimisers[name] = Soap(self.modules[name], *options)
+            self._parameters += self._optimisers[name].parameters.values()
 
     def _make_policy(self, code: UserCode, copies: dict[int, Any]) -> PolicyNetwork | UserNetwork:
         settings = self._settings
@@ -86,11 +83,10 @@ class Learner:
 
     def new_recorder(self) -> Recorder:
         """A recorder of all that the networks read."""
-        parts = [part for part in (self.policy, self.critic) if part is not None]
+        settings, parts = self._settings, self._parts
         kinds = [kind for part in parts for kind in getattr(part, "kinds", ["moves"])]
         hidden = {"secrets"} if isinstance(self.critic, Critic) else set()
         hidden |= {"state" for part in parts if getattr(part, "reads_state", False)}
-        settings = self._settings
         observer = Observer(settings.rule_sets[0], kinds, settings.features)
         return Recorder(observer, hidden, settings.position_share)
 
@@ -140,7 +136,7 @@ class Learner:
     def extra_losses(self, decisions: Decisions, rng: np.random.Generator) -> dict[str, Tensor]:
         """Those that a user's networks define, by name. Each is a mean over the decisions."""
         losses: dict[str, Any] = {}
-        for network in self._with_extra_loss:
+        for network in (part for part in self._parts if getattr(part, "extra_loss", None)):
             with OwnGenerator(int(rng.integers(2**63))):
                 for name, loss in network.extra_losses(decisions).items():
                     losses[name] = losses.get(name, 0) + loss

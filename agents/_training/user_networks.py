@@ -30,8 +30,9 @@ class UserNetwork:
         rule_sets, features = settings.rule_sets, settings.features
         self.module, self._is_critic, self.rules = module, is_critic, rule_sets[0]
         self._in_bfloat16 = settings.precision == "bfloat16"
-        self.has_extra_loss = callable(getattr(module, "extra_loss", None))
-        self.reads_state = is_critic or self.has_extra_loss
+        method = getattr(module, "extra_loss", None)  # or perhaps a figure that it keeps
+        self.extra_loss: Any = method if callable(method) else None
+        self.reads_state = is_critic or self.extra_loss is not None
         self.name, self.features = type(self.module).__name__, features
         with blame(self.name):
             self.kinds = read_kinds(getattr(self.module, "observation", "moves"))
@@ -46,7 +47,8 @@ class UserNetwork:
         self.observer = Observer(self.rules, self.kinds, features)
         self._names = {"seat", *self.observer.parts, *(["state"] if is_critic else [])}
         self.has_value = self._check_shapes()
-        self._check_extra_loss()
+        if self.extra_loss:
+            self._check_extra_loss()
         if any(map(nn.parameter.is_lazy, self.module.parameters())):
             raise InputError(f"{self.name} has a lazy layer that it never calls; remove it")
         self.trim = self._ignores_padding()
@@ -97,7 +99,7 @@ class UserNetwork:
         device = decisions.counts.device
         every = torch.arange(len(decisions.counts), device=device)
         inputs, _, _ = self._padded(decisions, every, self._names | {"state"})
-        losses = self._run(self.module.extra_loss, inputs)
+        losses = self._run(self.extra_loss, inputs)
         return {name: torch.as_tensor(x, device=device).float().sum() for name, x in losses.items()}
 
     def _run(self, method: Any, inputs: dict[str, Tensor]) -> Any:
@@ -165,11 +167,9 @@ class UserNetwork:
         return value is not None
 
     def _check_extra_loss(self) -> None:
-        if not self.has_extra_loss:
-            return
         wanted = f"{self.name}.extra_loss must return a dict of names and single numbers"
         try:
-            losses = self.module.extra_loss(self.sample(trim=False, state=True))
+            losses = self.extra_loss(self.sample(trim=False, state=True))
         except Exception as error:
             raise InputError(f"{wanted}, but it raised {describe_error(error)}") from error
         if not isinstance(losses, Mapping):
