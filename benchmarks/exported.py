@@ -1,4 +1,4 @@
-"""The size and speed of the champion as a JavaScript module, in Node."""
+"""The size and speed of the JavaScript module, in Node."""
 
 import json
 import subprocess
@@ -7,8 +7,7 @@ import time
 from pathlib import Path
 
 import mexitrain_env as mt
-from mexitrain_agents import load_agent
-from mexitrain_agents._export import export
+from mexitrain_agents import export, load_agent
 
 MATCHES = 4
 
@@ -42,12 +41,12 @@ def decisions() -> list[mt.View]:
 def main() -> None:
     views = decisions()
     inputs = {
-        "position": list(map(position_of, views)),
-        "view": [json.loads(view.to_json()) for view in views],
+        "positions": list(map(position_of, views)),
+        "views": [json.loads(view.to_json()) for view in views],
     }
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        export("champion", "js", folder, None, overwrite=False)
+        export("master", folder, "js")
         print(f"export: {time.perf_counter() - start:.2f} s")
         size = sum(file.stat().st_size for file in Path(folder).iterdir())
         print(f"folder: {size / 1000:.0f} kB", flush=True)

@@ -180,6 +180,7 @@ def test_it_loads_in_a_worker(in_a_page, app, ranking):
     assert in_a_page(worker) == ranking
 
 
+@pytest.mark.slow
 def test_it_loads_from_where_an_app_serves_the_files(in_a_page, app, ranking):
     shutil.copytree(app / "opponent", app / "code", ignore=shutil.ignore_patterns("*.bin"))
     plain, served = (reporting(c).replace("./opponent", "./code") for c in (PLAIN, IMPORT + SERVED))
