@@ -30,7 +30,7 @@ class Varied(CompiledAgent):
             self.changed.append(drawn != logits.argmax())
 
 
-def main(policy: str = "champion", matches: str = "2000") -> None:
+def main(policy: str = "champion", matches: str = "200") -> None:
     for temperature in TEMPERATURES:
         agent = Varied(policy, temperature)
         result = evaluate(agent, against=policy, matches=int(matches), seed=2200, workers=1)

@@ -53,13 +53,11 @@ def rule_types() -> str:
     def either(values: Iterable[Any]) -> str:
         return " | ".join(map(json.dumps, values))
 
-    tables, fields = interface.host_tables(), []
-    for option in tables["RULE_OPTIONS"]:
-        usual = option["default"]
-        usual = "what is usual for the players and the set" if usual is None else json.dumps(usual)
-        limits = "From {low} to {high}. ".format(**option) if "low" in option else ""
-        kind = either(option["choices"]) if "choices" in option else "number"
-        fields.append(f"  /** {limits}By default, {usual}. */\n  {option['name']}: {kind};\n")
+    tables = interface.host_tables()
+    fields = [
+        f"  {option['name']}: {either(option['choices']) if 'choices' in option else 'number'};\n"
+        for option in tables["RULE_OPTIONS"]
+    ]
     return (
         "// Generated with engine.wasm.\n"
         f"export type Preset = {either(tables['PRESETS'])};\n"

@@ -20,8 +20,7 @@ import {
  * @property {Uint8Array} bytes
  * @property {number} features their version
  * @property {Uint8Array} search what follows the policy; empty unless the agent is a search
- * @property {boolean} needsChampion to play in the play-outs, in place of the policy
- * @property {Weights} [playOuts] the champion, once it is loaded
+ * @property {any} playOuts the policy of a search's play-outs; null until the champion is loaded
  */
 
 const PAGE = 65536;
@@ -172,7 +171,7 @@ export class Core {
   /** @param {string} name @param {State} state @param {Weights} weights @param {...Argument} args */
   #search(name, state, weights, ...args) {
     this.score(state, weights);
-    const { bytes, features } = weights.playOuts ?? weights;
+    const { bytes, features } = weights.playOuts;
     const lists = [bytes, weights.search].flatMap((list) => [list, list.length / 4]);
     return this.call(`${name}_v${features}`, state, this.#logits, ...lists, ...args);
   }

@@ -18,11 +18,7 @@ const BESIDE = {
   "master.bin": () => new URL("./master.bin", import.meta.url),
 };
 
-/**
- * What `open` makes of a file's contents.
- * @template T
- * @param {string} name @param {Files} files @param {(contents: any) => T} open
- */
+/** What `open` makes of a file. @param {string} name @param {Files} files @param {Function} open */
 export async function load(name, files, open) {
   try {
     const source = find(name, files);
@@ -32,11 +28,7 @@ export async function load(name, files, open) {
   }
 }
 
-/**
- * As `load`, for a call that cannot wait.
- * @template T
- * @param {string} name @param {Files} files @param {(contents: any) => T} open
- */
+/** As `load`, for a call that cannot wait. @param {string} name @param {Files} files @param {Function} open */
 export function loadNow(name, files, open) {
   try {
     const source = find(name, files);

@@ -211,15 +211,8 @@ export class Game {
     const round = this.#rounds[index];
     const starter = this.#lone.starter ?? round % seats;
     this.#state.array("deck").set(this.#decks[index]);
-    this.#core.call(
-      "begin_round",
-      this.#state,
-      0n,
-      0,
-      round,
-      starter,
-      this.#rounds.length - 1 - index,
-    );
+    const left = this.#rounds.length - 1 - index;
+    this.#core.call("begin_round", this.#state, 0n, 0, round, starter, left);
     this.#histories.push([]);
     const draws = range(this.#state.get("table.engine_draws"));
     this.#drawers = draws.map((draw) => (starter + draw) % seats);

@@ -108,7 +108,8 @@ export interface View {
 /** The fields of a view that it cannot do without. */
 type ShortView = Pick<View, "format" | "version" | "rules" | "seat" | "round" | "hand" | "history">;
 /** A view or a position, as an object or as its JSON text. */
-type Seen = (ShortView & Partial<View>) | (Omit<Position, keyof TypedFields> & TypedFields) | string;
+type Seen =
+  (ShortView & Partial<View>) | (Omit<Position, keyof TypedFields> & TypedFields) | string;
 
 export interface Ranked {
   move: Move;

@@ -4,7 +4,7 @@ import { Core } from "./core.js";
 import { load } from "./files.js";
 import { Game } from "./game.js";
 import { checkChoice, tidyFields, tidyName } from "./input.js";
-import { OPPONENT_OPTIONS, Opponent, readWeights } from "./opponent.js";
+import { Opponent, readWeights } from "./opponent.js";
 import { readRecords } from "./records.js";
 import { LEVELS } from "./tables.js";
 
@@ -12,6 +12,8 @@ export { InputError } from "./input.js";
 export { handSizes, PRESETS, RULE_OPTIONS, readRules } from "./rules.js";
 export { CHICKENFOOT_TOES, LEVELS } from "./tables.js";
 
+// "int" reads any numeral, and so would round a seed.
+const OPPONENT_OPTIONS = { temperature: "int", seed: "any", files: "dict" };
 const GAME_OPTIONS = ["rules", "seed", "deals", "onlyRound", "starter"];
 
 /** @type {typeof import("./index.d.ts").loadOpponent} */
@@ -22,7 +24,7 @@ export async function loadOpponent(options = {}) {
     load("engine.wasm", rest.files, startCore),
     load(`${name}.bin`, rest.files, readWeights),
   ]);
-  if (weights.needsChampion) weights.playOuts = await load("champion.bin", rest.files, readWeights);
+  weights.playOuts ??= await load("champion.bin", rest.files, readWeights);
   return new Opponent(core, weights, rest);
 }
 
@@ -42,11 +44,8 @@ export async function loadEngine(wasm) {
   };
 }
 
-/** @param {WebAssembly.Module | Uint8Array | ArrayBuffer} wasm */
+/** @param {any} wasm a compiled module, or its bytes */
 async function startCore(wasm) {
-  const module =
-    wasm instanceof WebAssembly.Module
-      ? wasm
-      : await WebAssembly.compile(new Uint8Array(/** @type {ArrayBuffer} */ (wasm)));
-  return new Core(await WebAssembly.instantiate(module));
+  if (!(wasm instanceof WebAssembly.Module)) wasm = await WebAssembly.compile(new Uint8Array(wasm));
+  return new Core(await WebAssembly.instantiate(/** @type {WebAssembly.Module} */ (wasm)));
 }

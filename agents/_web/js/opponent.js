@@ -12,7 +12,7 @@ import { readView, VIEW_FORMAT } from "./view.js";
 /** @typedef {import("./core.js").Weights} Weights */
 /** @typedef {{code: number, logit: number}[]} Scored the legal moves */
 
-export const OPPONENT_OPTIONS = { temperature: "int", seed: "any", files: "dict" };
+const RANK_OPTIONS = { pips: "bool" };
 
 /** @param {Uint8Array | ArrayBuffer} contents of a `.bin` file @returns {Weights} */
 export function readWeights(contents) {
@@ -22,15 +22,15 @@ export function readWeights(contents) {
   if (![0, SEARCH_FLOATS].includes(bytes.length / 4 - length)) {
     throw new InputError("not the bytes of a weights.bin, or cut short");
   }
-  return { bytes, features, search: bytes.slice(4 * length), needsChampion: floats[length] === 1 };
+  const policy = { bytes, features };
+  return { ...policy, search: bytes.slice(4 * length), playOuts: floats[length] ? null : policy };
 }
 
 export class Opponent {
   #core;
   #weights;
-  /** Its own weights, if it is a search. @type {Weights | undefined} */
-  #search;
-  /** Those of its own search, or else master's once they are needed. @type {Weights | undefined} */
+  #searches;
+  /** The search that prices moves: its own, or else master once that is needed. */
   #pricer;
   #files;
   #temperature;
@@ -43,10 +43,9 @@ export class Opponent {
    * @param {import("./index.js").OpponentOptions} options
    */
   constructor(core, weights, { temperature = 0, seed, files }) {
-    if (!core.has(`score_v${weights.features}`)) {
-      throw new InputError(
-        `the weights need features v${weights.features}, which this engine lacks`,
-      );
+    const { features } = weights;
+    if (!core.has(`score_v${features}`)) {
+      throw new InputError(`the weights need features v${features}, which this engine lacks`);
     }
     if (!(Number.isFinite(temperature) && temperature >= 0)) {
       throw new InputError(`temperature must be a number from 0 up, not ${quote(temperature)}`);
@@ -54,8 +53,8 @@ export class Opponent {
     this.#core = core;
     this.#weights = weights;
     this.#files = files;
-    this.#search = weights.search.length ? this.#completed(weights) : undefined;
-    this.#pricer = this.#search;
+    this.#searches = weights.search.length > 0;
+    this.#pricer = this.#searches ? this.#completed(weights) : null;
     this.#temperature = temperature;
     this.#seed = readSeed(seed ?? 0);
     this.#stream = seed === undefined ? null : this.#seed;
@@ -72,14 +71,10 @@ export class Opponent {
 
   /** @param {unknown} viewOrPosition @param {unknown} [options] */
   rank(viewOrPosition, options) {
-    const { pips = false } = tidyFields(
-      isTable(options) ? options : {},
-      { pips: "bool" },
-      "option",
-    );
+    const { pips = false } = tidyFields(isTable(options) ? options : {}, RANK_OPTIONS, "option");
     const state = this.#read(viewOrPosition);
-    const scored = this.#search ? this.#score(state) : bestFirst(this.#score(state));
-    const chances = this.#search ? [1] : softmax(scored, 1);
+    const scored = this.#searches ? this.#score(state) : bestFirst(this.#score(state));
+    const chances = this.#searches ? [1] : softmax(scored, 1);
     const costs = checkBool("pips", pips) ? this.#costs(state) : null;
     return this.#ownFirst(state, scored).map((code, place) => ({
       move: moveText(code),
@@ -98,8 +93,8 @@ export class Opponent {
   /** The moves in their order, but a search puts its own first. @param {State} state @param {Scored} scored */
   #ownFirst(state, scored) {
     const codes = scored.map(({ code }) => code);
-    if (!this.#search) return codes;
-    return [...new Set([this.#core.choose(state, this.#search, this.#seed), ...codes])];
+    if (!this.#searches) return codes;
+    return [...new Set([this.#core.choose(state, this.#weights, this.#seed), ...codes])];
   }
 
   /** @param {State} state */
@@ -110,8 +105,8 @@ export class Opponent {
 
   /** @param {Weights} weights of a search */
   #completed(weights) {
-    if (weights.needsChampion)
-      weights.playOuts ??= loadNow("champion.bin", this.#files, readWeights);
+    if (!weights.search.length) throw new InputError("master.bin holds a policy, not a search");
+    weights.playOuts ??= loadNow("champion.bin", this.#files, readWeights);
     return weights;
   }
 

@@ -286,20 +286,26 @@ def test_javascripts_own_values_are_read_or_refused_by_name(node, folder):
         const buffer = (name) => new Uint8Array(readFileSync(name)).buffer;
         const engine = await loadEngine(buffer("engine.wasm"));
         const opponent = engine.opponent(buffer("weights.bin"));
+        const easy = buffer("easy.bin");
         const position = {json.dumps(EXAMPLE)};
         for (const work of [
           () => opponent.act(position),
           () => opponent.act({{ ...position, trains: new Map(Object.entries(position.trains)) }}),
           () => opponent.act({{ ...position, markers: new Set([1]) }}),
           () => engine.newGame({{ num_players: 2 }}),
+          () => engine.opponent(easy, {{ files: () => easy }}).rank(position, {{ pips: true }}),
+          () => engine.opponent(easy, {{ files: "/a/" }}).rank(position, {{ pips: true }}),
         ]) try {{ console.log(work()); }} catch (error) {{ console.log(error.message); }}
     """
     command = [node, "--input-type=module", "--eval", script]
     assert subprocess.check_output(command, cwd=folder, text=True).splitlines() == [
         "draw",
-        'trains must be a table, as {"0": ["12-5"]}, not Map(...)',
+        'trains must be a table, as {"0": [...]}, not Map(...)',
         "markers must be a list, not Set(...)",
         "unknown game option 'num_players'; allowed: rules, seed, deals, onlyRound, starter",
+        "master.bin holds a policy, not a search",
+        "cannot load master.bin (files must be a function or a table of names, not '/a/'); "
+        'see "Loading" in the README.md of the exported folder',
     ]
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import random
+import runpy
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from positions import EXAMPLE, bare_position, movers_views
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
 
+SCRIPT = ROOT / "examples/wasm_host.py"
 # How many parameters each entry point has had since the first release with one.
 RELEASED = {
     "lay_out": 11,
@@ -30,15 +32,13 @@ RELEASED = {
 UNREAD = "open_doubles", "legal_moves"  # by the example
 
 
-@pytest.fixture
-def host(example, folder):
+@pytest.fixture(scope="module")
+def host(folder):
     """Each is made once, since wasmtime takes seconds to compile the engine."""
-    return lambda name: make_host(example("wasm_host").Host, folder / f"{name}.bin")
-
-
-@functools.cache
-def make_host(kind, weights):
-    return kind(weights)
+    kind = runpy.run_path(str(SCRIPT))["Host"]
+    made = functools.cache(lambda name: kind(folder / f"{name}.bin"))
+    yield made
+    made.cache_clear()
 
 
 def positions(count):
@@ -80,7 +80,7 @@ def test_the_example_words_a_fault_as_python_does(host):
 @pytest.mark.slow
 def test_the_example_runs_from_the_shell(folder, tmp_path):
     (tmp_path / "a.json").write_text(mt.View.from_position(EXAMPLE).to_json())
-    script = [ROOT / "examples/wasm_host.py", folder / "easy.bin", tmp_path / "a.json"]
+    script = [SCRIPT, folder / "easy.bin", tmp_path / "a.json"]
     assert subprocess.check_output([sys.executable, *script], text=True) == "draw\n"
 
 

@@ -192,6 +192,7 @@ def test_it_loads_from_where_an_app_serves_the_files(in_a_page, app, ranking):
 @pytest.mark.slow
 @pytest.mark.parametrize("config", ["export default {};", VITE_CONFIG], ids=["plain", "recipe"])
 def test_it_loads_in_vites_dev_server_from_a_packed_copy(node, browser, app, ranking, config):
+    """With Vite 7, which needs the recipe."""
     (app / "package.json").write_text('{"type": "module"}')
     for command in ("pack ./opponent", "install ./mexitrain-opponent-1.0.0.tgz --no-audit"):
         subprocess.run(["npm", *command.split(), "--offline", "--silent"], cwd=app, check=True)
@@ -211,9 +212,10 @@ def test_it_loads_in_vites_dev_server_from_a_packed_copy(node, browser, app, ran
         contextlib.closing(browser.new_context()) as context,
     ):
         try:
-            assert logged(context, server.stdout.readline().strip()) == ranking
+            answer = logged(context, server.stdout.readline().strip())
         finally:
             server.kill()
+    assert answer == ranking if config == VITE_CONFIG else answer.endswith(SEE_RECIPES)
 
 
 TYPED = """
