@@ -2,13 +2,13 @@
 
 import contextlib
 import dataclasses
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 
 from .._formats.text import warn
 from .._outside.client import Program
-from .._outside.groups import most_open_files
 from .._outside.host import Host
 
 # Enough for the opponents of a four-player table, which sit twelve times at each deal.
@@ -83,7 +83,8 @@ class Pool:
 
     def _most_idle(self) -> int:
         """Enough for each worker's deal, if that takes at most a quarter of the descriptors."""
-        affordable = min(self._sittings * self._workers, most_open_files() // 8)
+        descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 8192  # Windows
+        affordable = min(self._sittings * self._workers, descriptors // 8)
         return max(_ALWAYS_KEPT, self._sittings, affordable)
 
     def forget(self, deal: int) -> None:

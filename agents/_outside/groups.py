@@ -52,9 +52,6 @@ if sys.platform == "win32":
                 _kernel.CloseHandle(self._job)
                 self._job = 0
 
-    def most_open_files() -> int:
-        return 8192  # the C runtime's limit
-
 else:
     _WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0")
 
@@ -80,6 +77,3 @@ else:
     def _lifeline(process: int) -> int:
         """A pipe that ends when this `process` does. Its wardens share it, to spare descriptors."""
         return os.pipe()[0]
-
-    def most_open_files() -> int:
-        return os.sysconf("SC_OPEN_MAX")

@@ -10,7 +10,6 @@ import os
 import pickle
 import random
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import cloudpickle
@@ -18,13 +17,7 @@ import numpy as np
 from numba.core import event
 
 from mexitrain_env import Event, InputError, Move, Rules, View
-from mexitrain_env._internal import (
-    GAME,
-    as_agent,
-    is_batch_agent,
-    quote,
-    state_of,
-)
+from mexitrain_env._internal import GAME, as_agent, is_batch_agent, quote, state_of
 
 from .._formats.streams import forgiving_streams
 from .._formats.text import LONGEST_MESSAGE, printable
@@ -42,7 +35,7 @@ _START = (
 )
 # Workers supply the parallelism, and sets of moves must not be ordered by chance.
 _DEFAULTS = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
-_COMPILING, _COMPILED = b"compiling", b"compiled"
+_START_CLOCK, _STOP_CLOCK = b"start", b"stop"
 # There are few different moves, so each is converted once.
 _pack, _unpack = functools.cache(pickle.dumps), functools.cache(pickle.loads)
 _move = functools.cache(Move)
@@ -78,7 +71,7 @@ class Host(Remote):
         command = [sys.executable, "-P", "-c", _START, *map(str, sys.path)]
         super().__init__(BotProcess(command, _DEFAULTS | dict(os.environ)))
         self._recipe, self._rules, self._loaded = recipe, rules, False
-        self._time_limit = time_limit or math.inf
+        self._time_limit, self._on_the_clock = time_limit or math.inf, False
         self._sent = self._round = 0
 
     def load(self) -> bool:
@@ -116,27 +109,29 @@ class Host(Remote):
         return self._ask(pickle.dumps(request), self._time_limit + spare, key)
 
     def _line(self, request: bytes, seconds: float) -> bytes:
-        line = self.process.ask(request, seconds)
-        while line in (_COMPILING, _COMPILED):
-            line = self.process.ask(b"", math.inf if line == _COMPILING else seconds)
-        return line
+        while True:
+            line = self.process.ask(request, seconds if self._on_the_clock else math.inf)
+            if line not in (_STOP_CLOCK, _START_CLOCK):
+                return line
+            request, self._on_the_clock = b"", line == _START_CLOCK
 
 
-class _Compiles(event.Listener):
-    """Stops the arena's clock while Numba compiles or reads its cache, which is not thinking."""
+class _Clock(event.Listener):
+    """Runs the arena's clock from now on, except while Numba compiles or reads its cache."""
 
     def __init__(self, replies: int) -> None:
         self._replies, self._depth = replies, 0
+        os.write(replies, _START_CLOCK + b"\n")
 
     def on_start(self, _: Any) -> None:
         self._depth += 1
         if self._depth == 1:
-            os.write(self._replies, _COMPILING + b"\n")
+            os.write(self._replies, _STOP_CLOCK + b"\n")
 
     def on_end(self, _: Any) -> None:
         self._depth -= 1
         if self._depth == 0:
-            os.write(self._replies, _COMPILED + b"\n")
+            os.write(self._replies, _START_CLOCK + b"\n")
 
 
 class _Guest:
@@ -150,10 +145,8 @@ class _Guest:
         _seed_everything(0)
         try:
             found = find_class(source) if isinstance(source, str) else _unpickle(source)
-            if isinstance(source, str) or isinstance(found, type):
-                self._make: Callable[[], Any] = lambda: make_bot(found)
-            else:
-                self._make = lambda: as_agent(_unpickle(source))
+            is_class = isinstance(source, str) or isinstance(found, type)
+            self._make = lambda: make_bot(found) if is_class else as_agent(_unpickle(source))
             self._bot: Any = found if is_batch_agent(found) and not timed else self._make()
         except InputError as error:
             return {"bot": [printable(error, LONGEST_MESSAGE), code_version(), False]}
@@ -185,7 +178,7 @@ class _Guest:
         return {"error": f"act returned {quote(move)}, not a Move or its text"}
 
 
-def _unpickle(source: bytes) -> Any:
+def _unpickle(source: Any) -> Any:
     try:
         return pickle.loads(source)
     except Exception as error:
@@ -201,7 +194,7 @@ def _seed_everything(seed: int) -> None:
 
 def main() -> None:
     requests, replies = claim_standard_streams()
-    event.register("numba:compiler_lock", _Compiles(replies.fileno()))
+    event.register("numba:compiler_lock", _Clock(replies.fileno()))
     guest = _Guest()
     with forgiving_streams():  # it is not the bot's fault if nobody reads what it prints
         while requests.peek(1):  # type: ignore[attr-defined]
