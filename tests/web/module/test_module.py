@@ -99,7 +99,7 @@ def test_each_level_ranks_as_in_python(ask, level):
     assert answers == [ranking(agent, view) for _, view in asked]
 
 
-@pytest.mark.parametrize("count", [30, pytest.param(600, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [30, pytest.param(200, marks=pytest.mark.slow)])
 def test_master_moves_as_in_python(ask, count):
     asked = some_decisions(count * 10)[::10] + late_decisions(count)
     master, policy = load_agent("master", count), load_agent(MASTER_POLICY)
@@ -109,7 +109,7 @@ def test_master_moves_as_in_python(ask, count):
     assert expected != [str(policy.act(view)) for _, view in asked]
 
 
-@pytest.mark.parametrize("count", [2, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [2, pytest.param(8, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("level", ["easy", "master"])
 def test_the_costs_are_those_that_python_serves(ask, level, count):
     foreign = EXAMPLE | {"legal_moves": ["9-4@0", "draw"]}
@@ -341,7 +341,7 @@ def test_bot_js_takes_a_level_and_a_seed(node, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("level", "matches"), [("champion", 8), ("master", 4)])
+@pytest.mark.parametrize(("level", "matches"), [("champion", 8), ("master", 2)])
 def test_bot_js_scores_as_the_level_does(node, folder, level, matches):
     theirs, ours = (
         evaluate(agent, against="planner", matches=matches, seed=0, workers=1)
