@@ -141,35 +141,21 @@ def line(*cells: str) -> None:
 def compare_with_peers(seconds: float) -> None:
     from pettingzoo.classic import connect_four_v3
 
-    heading("Ours", "Steps/s", "Peer", "Steps/s", "Ratio")
-
-    def compare(name: str, ours: Timer, peers: dict[str, Timer]) -> None:
-        times = race({name: ours} | peers, seconds)
-        for peer in peers:
-            speeds = f"{1 / times[name]:,.0f}", peer, f"{1 / times[peer]:,.0f}"
-            line(name, *speeds, f"{times[peer] / times[name]:.1f}x")
-
-    peer = {"PettingZoo `connect_four`": aec_timer(connect_four_v3.env())}
-    compare("`env()`", aec_timer(mt.env()), peer)
-    for game in ("sparrow_mahjong", "connect_four"):
-        peers = {
-            f"Pgx `{game}`, restarting as ours does": pgx_timer(game, time_restarts=True),
-            f"Pgx `{game}`, never restarting": pgx_timer(game, time_restarts=False),
-        }
-        compare(f"`BatchEnv`, {GAMES:,} games", batch_timer(mt.BatchEnv(GAMES)), peers)
-
-
-def compare_observations(seconds: float) -> None:
+    timers = {
+        "`env()`, one game": aec_timer(mt.env()),
+        "PettingZoo's `connect_four`, one game": aec_timer(connect_four_v3.env()),
+    }
     choices: list[dict[str, Any]] = [{"observation": name} for name in OBSERVATIONS]
     choices += [{"observation": "moves", "trim": True}, {"observation": "moves", "features": "v2"}]
-    timers = {"Pgx `connect_four`, never restarting": pgx_timer("connect_four", False)}
     for options in choices:
-        name = ", ".join(f"`{key}={value!r}`" for key, value in options.items())
-        timers[name] = batch_timer(mt.BatchEnv(GAMES, **options))
-    times = race(timers, seconds)
-    heading(f"{GAMES:,} games", "Steps/s", "Against the first")
-    for name, step in times.items():
-        line(name, f"{1 / step:,.0f}", f"{next(iter(times.values())) / step:.2f}x")
+        name = ", ".join(f"{key}={value!r}" for key, value in options.items())
+        timers[f"`BatchEnv({name})`"] = batch_timer(mt.BatchEnv(GAMES, **options))
+    for game in ("connect_four", "sparrow_mahjong"):
+        timers[f"Pgx's `{game}`, restarting as ours does"] = pgx_timer(game, time_restarts=True)
+        timers[f"Pgx's `{game}`, never restarting"] = pgx_timer(game, time_restarts=False)
+    heading("Environment", "Steps a second")
+    for name, step in race(timers, 4 * seconds).items():
+        line(name, f"{1 / step:,.0f}")
 
 
 def compare_sizes(seconds: float) -> None:
@@ -184,18 +170,16 @@ def compare_sizes(seconds: float) -> None:
         tracemalloc.stop()
         timers[f"{games:,}"] = batch_timer(env)
     times = race(timers, seconds)
-    heading("`BatchEnv` games", "Peak bytes a game", "ns a step", "Against the first")
+    heading("`BatchEnv` games", "Peak bytes a game", "Time for a step, against the first")
     for name, step in times.items():
-        line(
-            name, f"{sizes[name]:,.0f}", f"{step * 1e9:,.0f}", f"{step / times[f'{GAMES:,}']:.2f}x"
-        )
+        line(name, f"{sizes[name]:,.0f}", f"{step / times[f'{GAMES:,}']:.2f}x")
 
 
 def compare_threads(seconds: float) -> None:
     def against(**options: Any) -> Any:
         return gym.make_vec("MexicanTrain-v0", **options)
 
-    heading("Environment", "Games", "Steps/s, one thread", "Two threads", "Ratio")
+    heading("Environment", "Games", "Two threads, against one")
     for name, make, options in (
         ("`BatchEnv`", mt.BatchEnv, {"num_envs": GAMES}),
         ("`BatchEnv`", mt.BatchEnv, {"num_envs": 8 * GAMES}),
@@ -205,21 +189,18 @@ def compare_threads(seconds: float) -> None:
     ):
         timers = {str(count): batch_timer(make(num_threads=count, **options)) for count in (1, 2)}
         one, two = race(timers, seconds).values()
-        speeds = f"{1 / one:,.0f}", f"{1 / two:,.0f}", f"{one / two:.2f}x"
-        line(name, f"{options['num_envs']:,}", *speeds)
+        line(name, f"{options['num_envs']:,}", f"{one / two:.2f}x")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=5, help="for each comparison")
-    parser.add_argument("--only", choices=("peers", "observations", "sizes", "threads"))
+    parser.add_argument("--only", choices=("peers", "sizes", "threads"))
     args = parser.parse_args()
     print(f"mexitrain {mt.__version__}, Python {platform.python_version()}, {platform.machine()}")
     with one_core():
         if args.only in (None, "peers"):
             compare_with_peers(args.seconds)
-        if args.only in (None, "observations"):
-            compare_observations(args.seconds)
         if args.only in (None, "sizes"):
             compare_sizes(args.seconds)
     if args.only in (None, "threads"):

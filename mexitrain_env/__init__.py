@@ -12,7 +12,7 @@ from ._game.view import View
 from ._input.errors import IllegalMoveError, InputError
 from ._rules import Rules
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
 
 __all__ = [
     "Agent",

@@ -1,6 +1,6 @@
 """Importing this registers one round of the game with OpenSpiel, as "python_mexican_train".
 
-It needs the `openspiel` extra. See `docs/openspiel.md`.
+It needs the `openspiel` extra. See `docs/trainers.md`.
 """
 
 import copy

@@ -26,6 +26,7 @@ COMMANDS = (
     "replay",
     "advise",
     "serve",
+    "compile",
 )
 FAILED, BAD_INPUT = 1, 2
 

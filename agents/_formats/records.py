@@ -1,4 +1,4 @@
-"""Match records: versioned JSON Lines, replayed and checked on the way in. See docs/records.md."""
+"""Match records: versioned JSON Lines, replayed and checked on the way in. See docs/formats.md."""
 
 import dataclasses
 import json

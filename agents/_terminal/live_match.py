@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import hashlib
+import os
 from collections.abc import Collection, Iterator, Sequence
 from typing import Self
 
@@ -17,6 +18,7 @@ from mexitrain_env._internal import (
     setup_of,
     tidy_fields,
     until_round_ends,
+    user_path,
 )
 
 from .._formats.records import MatchRecord, repeat_move
@@ -151,6 +153,9 @@ def _load(name: str, seed: int, named: Collection[str], rules: Rules) -> Agent:
             f"the player {quote(name)} is a program, and a saved match starts no program by "
             "itself; if you trust it, name it again with --against"
         )
+    path = user_path(name)
+    if name not in named and os.path.exists(path) and not (path.is_file() or path.is_dir()):
+        raise InputError(f"the player {quote(name)} is not a file, so reading it may never end")
     agent = load_agent(name, seed)
     with blame(name):
         player_for(agent, [rules])  # refuses a policy that cannot play them

@@ -61,7 +61,7 @@ def train(
 
     network: a `torch.nn.Module`, or its class, that turns a dict of observations into a logit for
         each legal move; the stock network by default. If it has `extra_loss(obs)`, the losses
-        which that returns by name are added to PPO's. See docs/networks.md.
+        which that returns by name are added to PPO's. See docs/training.md.
     opponents: who fills the other seats, as a list or as a dict of weights. Beside any agent,
         "self" is the learner, and "past" one of its earlier policies. By default, self-play.
     start_from: a policy, a run or a snapshot to go on from. The last two bring their critic.

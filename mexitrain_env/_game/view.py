@@ -219,14 +219,14 @@ class View:
         """A game that this seat cannot tell from the real one: its view there equals this one.
 
         Every deal of this round that would have allowed the same moves is as likely. `seed`
-        fixes the deal, and those of the rounds to come. See `docs/search.md`.
+        fixes the deal, and those of the rounds to come. See `docs/bots.md`.
         """
         from .game import Game  # it imports this module
 
         return Game._sample(self, check_seed(seed))
 
     def to_json(self) -> str:
-        """This view as one line of JSON, which `from_json` reads: see `docs/bots.md`."""
+        """This view as one line of JSON, which `from_json` reads: see `docs/formats.md`."""
         return write_position(self, self._position) if self._position else write_view(self)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The fields of a view as JSON text, and back. See docs/bots.md."""
+"""The fields of a view as JSON text, and back. See docs/formats.md."""
 
 import functools
 import json

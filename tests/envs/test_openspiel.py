@@ -176,9 +176,8 @@ def test_outcome_sampling_mccfr_learns_to_beat_random_play():
 
 def test_the_manuals_example_plays_a_round():
     names = {}
-    exec(
-        re.search(r"```python\n(.*?)```", (ROOT / "docs/openspiel.md").read_text(), re.S)[1], names
-    )
+    page = (ROOT / "docs/trainers.md").read_text()
+    exec(re.search(r"## OpenSpiel.*?```python\n(.*?)```", page, re.S)[1], names)
     assert names["state"].is_terminal()
 
 

@@ -3,12 +3,16 @@
 import dataclasses
 import re
 import tomllib
+from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 from helpers import ROOT
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate
+from mexitrain_agents._cli import main
 from mexitrain_agents._training.settings import Settings, read_config
 from mexitrain_env._features.registry import FEATURES
 
@@ -41,25 +45,49 @@ def test_the_readme_measures_a_bot(run):
     assert run(examples("README.md")[2])["result"].verdict == "worse"
 
 
+def every_example():
+    for page in PAGES:
+        for number, code in enumerate(examples(page)):
+            marks = [pytest.mark.slow] * bool(re.search(r"\b(train|learn)\(", code))
+            yield pytest.param(code, id=f"{page.name}-{number}", marks=marks)
+
+
+@pytest.mark.parametrize("code", every_example())
+def test_every_example_runs(run, code):
+    if "mexitrain-fault-1.jsonl" not in code:
+        trained = run(code).get("run")
+        assert trained is None or trained.policy.exists()
+        return
+    Path("bot.py").write_text("class Bot:\n    def act(self, view):\n        return 1 / 0\n")
+    assert main(["evaluate", "bot.py:Bot", "--matches=1", "--workers=1"]) == 1
+    with pytest.raises(ZeroDivisionError):
+        run(code)
+
+
 @pytest.mark.slow
-def test_the_readme_trains_a_network(run):
-    policy = run(examples("README.md")[1])["run"].policy
-    assert evaluate(policy, "greedy", matches=10).verdict == "better"
-    assert len(examples("README.md")) == 3
+def test_the_readme_trains_a_policy_that_beats_greedy(run):
+    assert evaluate(run(examples("README.md")[1])["run"], "greedy", matches=10).verdict == "better"
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "docs/rules.md",
-        "docs/environments.md",
-        "docs/agents.md",
-        "docs/search.md",
-        "docs/positions.md",
-    ],
-)
-def test_a_pages_examples_run(run, page):
-    assert [run(code) for code in examples(page)]
+@pytest.mark.slow
+def test_the_tour_runs(tmp_path):
+    tour = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
+    nbclient.execute(tour, cwd=tmp_path, timeout=900)
+    outputs = [output for cell in tour.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
+    assert (tmp_path / "runs/run-1/opponent/index.js").exists()
+
+
+def test_the_release_has_one_number():
+    assert f"\nversion: {mt.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+    assert f"\n## {mt.__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
+
+
+def test_the_code_points_to_pages_that_exist():
+    sources = [*ROOT.glob("mexitrain_env/**/*.py"), *ROOT.glob("agents/**/*.py")]
+    named = {name for path in sources for name in re.findall(r"docs/\w+\.md", path.read_text())}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -100,9 +128,3 @@ def test_every_move_feature_and_array_is_documented(features):
     for name in (*env.position_features, *env.move_features, *env.observation_space("player_0")):
         group, _, column = name.rpartition(".")
         assert name in documented or {f"{group}.*", column} <= documented
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("page", ["docs/training.md", "docs/networks.md"])
-def test_a_pages_training_examples_run(run, page):
-    assert all(run(code)["run"].policy.exists() for code in examples(page))
