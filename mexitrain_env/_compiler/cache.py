@@ -29,8 +29,8 @@ _DIGEST_BYTES = 32
 class CompileCache(caching.NullCache):
     """A damaged file is a miss, and a failed save only costs the next process a compile."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], for_python: bool) -> None:
+        self._function, self._for_python = function, for_python
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
@@ -55,7 +55,7 @@ class CompileCache(caching.NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         tools = numba.__version__, np.__version__, sys.version, codegen.magic_tuple()
         settings = vars(numba.config)["BOUNDSCHECK"], vars(numba.config)["OPT"], _compiler_source()
-        key = repr((tools, settings, signature, fingerprint(self._function)))
+        key = repr((tools, settings, signature, self._for_python, fingerprint(self._function)))
         name = f"{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.nbc"
         root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir()
         return Path(root, "mexitrain", name)

@@ -23,7 +23,7 @@ BYTE_LANES = 32
 _CACHE_LINE = 64
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
-# Numba compiles a callee afresh for each literal or narrower argument, unless it is cast so.
+# Numba's `int` leaves a narrow integer narrow.
 as_int: Any = np.int64
 as_bool: Any = np.bool_
 

@@ -51,7 +51,7 @@ def _version_of(position: np.dtype[Any]) -> Features:
     return next(features for features in FEATURES.values() if features.position == position)
 
 
-@overload(describe)
+@overload(describe, inline="always")
 def _describe(game: Any, seat: Any, codes: Any, position: Any, moves: Any) -> Any:
     chosen = _version_of(position.dtype).describe
 

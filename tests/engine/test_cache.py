@@ -1,11 +1,13 @@
 """The compile cache never gives stale or damaged code, and never stops the product."""
 
 import errno
+import gc
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numba.core import codegen
 
@@ -98,3 +100,22 @@ def test_running_without_the_compiler_is_refused_in_one_line():
     assert ended.returncode == 2
     assert ended.stderr.endswith("unset NUMBA_DISABLE_JIT\n")
     assert ended.stderr.count("\n") == 1
+
+
+def test_constants_narrow_integers_and_rows_share_one_compilation():
+    row = np.zeros(1, [("small", "i1"), ("three", "i8", 3), ("five", "i8", 5)])
+    source = """
+@jit
+def callee(number, row):
+    return number + len(row)
+
+@jit
+def caller(rows):
+    first = rows[0]
+    return callee(1, first.three) + callee(2, first.five[:4]) + callee(first.small, first.five)
+"""
+    names = {"__name__": "mexitrain_env.sample", "jit": jit}
+    exec(source, names)
+    assert names["caller"](row) == 15
+    assert len(names["callee"].inner.signatures) == 1
+    assert gc.isenabled()
