@@ -2,9 +2,9 @@
 
 from ._batch.batch import Batch
 from ._batch.players import CompiledAgent, Player, choose_move, is_batch_agent
-from ._compiler.intrinsics import as_int, clear, count_bits, overwrite, scratch
+from ._compiler.intrinsics import clear, count_bits, overwrite, scratch
 from ._compiler.jit import jit
-from ._compiler.records import Array, Record, feature_names, record
+from ._compiler.records import Array, Record, record
 from ._compiler.rng import child_seed, random_below
 from ._engine.match import deal, following_move, game_moves, margin, play
 from ._engine.rewards import REWARDS
@@ -23,15 +23,14 @@ from ._envs.batch_agents import StatelessAgent, as_agent
 from ._envs.observations.observer import Observer
 from ._envs.observations.parts import read_kinds
 from ._envs.seating import player_for
-from ._features.critic import SECRETS
 from ._features.registry import DEFAULT_FEATURES, FEATURES, Features, describe
 from ._features.v1.describe import oldest_double, public_ends_for
 from ._features.v2.belief_features import places_for
-from ._features.v2.evidence import EVIDENCE, gather_evidence, heaviness, unplayed_with
-from ._game.game import Game
+from ._features.v2.evidence import EVIDENCE, gather_evidence
+from ._game.game import setup_of, state_of, until_round_ends
 from ._game.moves import read_tiles
 from ._game.stepping import copy_known
-from ._game.view import View, require_turn
+from ._game.view import require_turn
 from ._input.errors import NewerFileError, blame, quote, unknown
 from ._input.files import PathLike, open_text, parse_json, read_fields, user_path
 from ._input.values import (
@@ -49,11 +48,3 @@ from ._knowledge.estimates import forget_history
 from ._knowledge.sampler import sample_game
 from ._render.picture import render_picture
 from ._rules import MAX_SEATS, most_pips, write_rules
-
-setup_of = Game._setup
-until_round_ends = Game._until_round_ends
-
-
-def state_of(source: Game | View) -> Array:
-    """The engine's array of one game. A view's has its secrets zeroed."""
-    return source._known if isinstance(source, View) else source._games

@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import Array, feature_names
+from mexitrain_env._internal import Array
 
 from .policy_file import POLICY_HEADING, PolicyFile, networks_of
 
@@ -96,7 +96,7 @@ def stock_onnx(file: PolicyFile) -> bytes:
         _STOCK_GRAPH.format(
             position=features.position_size,
             move=features.move_size,
-            column=feature_names(features.position).index("rules.chickenfoot"),
+            column=features.position_names.index("rules.chickenfoot"),
             body=body + _EITHER_NETWORK.format(len(networks) - 1),
         )
     )

@@ -13,7 +13,6 @@ from mexitrain_env._internal import (
     Array,
     Player,
     Record,
-    as_int,
     child_seed,
     deal,
     following_move,
@@ -74,7 +73,7 @@ def lay_out(samples: Array, choices: Array, games: Array) -> None:
             game = games[index * choices.shape[1] + nth]
             overwrite(game, sample.game)
             game.seed = sample.stream
-            play(game, as_int(codes[choice]))
+            play(game, codes[choice])
 
 
 @jit
@@ -82,21 +81,21 @@ def deal_again(games: Array) -> None:
     """Begin each game's round afresh, from its deck as it lies."""
     for game in games:
         table = game.table
-        deal(game, as_int(table.round), as_int(table.starter), as_int(table.rounds_left))
+        deal(game, table.round, table.starter, table.rounds_left)
 
 
 @jit
 def _set_streams(games: Array, rows: Array, streams: Array) -> None:
     for row in rows:
         game = games[row]
-        seed = child_seed(game.seed, as_int(game.table.round))
-        streams[row, game.table.seat] = child_seed(seed, as_int(game.history.moves))
+        seed = child_seed(game.seed, game.table.round)
+        streams[row, game.table.seat] = child_seed(seed, game.history.moves)
 
 
 @jit
 def _begin(samples: Array) -> None:
     for sample in samples:
-        list_places(sample, as_int(sample.game.table.seat))
+        list_places(sample, sample.game.table.seat)
 
 
 @jit

@@ -20,7 +20,6 @@ from mexitrain_env._internal import (
     PathLike,
     Record,
     describe,
-    feature_names,
     game_moves,
     jit,
     quote,
@@ -98,7 +97,7 @@ class Policy(CompiledAgent):
             )
         positions, moves = (np.require(part, np.float32, ("C", "W")) for part in (positions, moves))
         masks = np.require(masks, np.int8, ("C", "W"))
-        column = feature_names(features.position).index("rules.chickenfoot")
+        column = features.position_names.index("rules.chickenfoot")
         networks = self._network_for(positions[:, column] != 0)
         actions, logits = np.zeros(len(masks), np.int64), np.empty(masks.shape[1], np.float32)
         for index, weights in enumerate(self._networks):

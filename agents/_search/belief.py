@@ -15,7 +15,6 @@ from mexitrain_env._internal import (
     MAX_TILES,
     Array,
     Record,
-    as_int,
     gather_evidence,
     jit,
     record,
@@ -76,7 +75,7 @@ def odds_of(hand: Record, weights: Array) -> float:
 def _forward(belief: Array, inputs: Array, tiles: Array, weights: Array) -> None:
     units = scratch(_UNITS)
     seat, context, tile, hidden = units.seat[:], units.context[:], units.tile[:], units.hidden[:]
-    at = _layer(belief, as_int(0), inputs, seat)
+    at = _layer(belief, 0, inputs, seat)
     relu(seat)
     at = _layer(belief, at, seat, weights[:SHAPES])
     tile_layers = _layer(belief, at, seat, context)

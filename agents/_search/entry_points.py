@@ -12,7 +12,6 @@ from mexitrain_env._internal import (
     MOVE_LIST,
     Array,
     Record,
-    as_int,
     game_moves,
     jit,
     margin,
@@ -55,7 +54,7 @@ def choose_move(
     start_race(race, logits[: _count_moves(games[0])], _CANDIDATES if under_way else 1)
     aim = _BEST_CHANCE if for_match and has_standings(games[0]) else _BEST_MARGIN
     _run(race, aim, games, weights, belief, seed, budget, position, moves)
-    return as_int(race.indices[leader(race)])
+    return race.indices[leader(race)]
 
 
 @jit
@@ -75,8 +74,8 @@ def price_moves(
     Return the count of moves, or 0 if they cannot be played out.
     """
     race = scratch(RACE)
-    start_race(race, logits[: _count_moves(games[0])], as_int(MOST_TRIED))
-    if not _run(race, as_int(_COSTS), games, weights, belief, seed, budget, position, moves):
+    start_race(race, logits[: _count_moves(games[0])], MOST_TRIED)
+    if not _run(race, _COSTS, games, weights, belief, seed, budget, position, moves):
         return 0
     best = leader(race)
     for move in range(race.count):
@@ -108,7 +107,7 @@ def _run(
     running = unsettled(race, aim == _COSTS)
     if not running:
         return True
-    sampler, end, seat = scratch(SAMPLER), scratch(GAME), as_int(games[0].table.seat)
+    sampler, end, seat = scratch(SAMPLER), scratch(GAME), games[0].table.seat
     if not start_sampler(games, seat, belief, seed, sampler):
         return False
     sample, codes = sampler.sample, scratch(MOVE_LIST).codes
@@ -119,13 +118,13 @@ def _run(
     sample_work = swaps * _SWAP_WORK * effort(sample.held // max(sample.hands, 1))
     while running:
         for _ in range(_SAMPLES_A_STEP):
-            next_sample(sampler, as_int(_SWAPS_A_SAMPLE))
+            next_sample(sampler, _SWAPS_A_SAMPLE)
             work += sample_work
             for move in range(race.tried):
                 if work >= budget:
                     return True
                 if running >> move & 1:
-                    code = as_int(codes[race.indices[move]])
+                    code = codes[race.indices[move]]
                     work += play_out(network, space, sample.game, code, end)
                     value = (
                         match_value(end, seat) if aim == _BEST_CHANCE else (margin(end, seat), 1.0)

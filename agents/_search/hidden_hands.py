@@ -12,7 +12,6 @@ from mexitrain_env._internal import (
     MAX_TILES,
     Array,
     Record,
-    as_int,
     child_seed,
     copy_known,
     jit,
@@ -59,7 +58,7 @@ def start_sampler(games: Array, seat: int, belief: Array, seed: Any, sampler: Re
         for other in range(table.rules.num_players):
             for number in range(table.rules.highest_double + 1):
                 table.may_hold[other, number] = table.hand_sizes[other]
-    seed = child_seed(child_seed(seed, as_int(table.round)), as_int(known.history.moves))
+    seed = child_seed(child_seed(seed, table.round), known.history.moves)
     if not sample_game(known, seat, seed, sample.game, sample.owners):
         return False
     sample.stream = sample.game.seed
@@ -68,7 +67,7 @@ def start_sampler(games: Array, seat: int, belief: Array, seed: Any, sampler: Re
     sampler.odds[BONEYARD] = 1
     for other in range(table.rules.num_players):
         sampler.odds[other] = _odds(sampler, other)
-    next_sample(sampler, as_int(_SETTLING_SWAPS))
+    next_sample(sampler, _SETTLING_SWAPS)
     return True
 
 
@@ -78,12 +77,12 @@ def next_sample(sampler: Record, swaps: int) -> None:
     sample, odds = sampler.sample, sampler.odds
     for _ in range(swaps * sample.hands):
         a, b = propose_swap(sample)
-        seat, other = as_int(sample.owners[a]), as_int(sample.owners[b])
+        seat, other = sample.owners[a], sample.owners[b]
         if seat == other:
             continue
         swap(sample, a, b)
         ours, theirs = _odds(sampler, seat), _odds(sampler, other)
-        if roll(sample, as_int(_FINE)) * odds[seat] * odds[other] < _FINE * ours * theirs:
+        if roll(sample, _FINE) * odds[seat] * odds[other] < _FINE * ours * theirs:
             odds[seat], odds[other] = ours, theirs
         else:
             swap(sample, a, b)

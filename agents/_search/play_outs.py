@@ -8,7 +8,6 @@ from mexitrain_env._internal import (
     MOVE_LIST,
     Array,
     Record,
-    as_int,
     game_moves,
     jit,
     overwrite,
@@ -41,13 +40,13 @@ def play_out(network: Weights, space: Workspace, start: Record, move: int, game:
         if count == 0:
             return work
         if count == 1:
-            move = as_int(codes[0])
+            move = codes[0]
         elif table.seat == start.table.seat:
             move = best_move(network, game, space)
-            work += count * effort(as_int(table.hand_sizes[table.seat]))
+            work += count * effort(table.hand_sizes[table.seat])
         else:
             move = habitual_move(game, codes[:count], np.bool_(False))  # type: ignore[arg-type]
-            work += _HABIT_WORK * effort(as_int(table.hand_sizes[table.seat]))
+            work += _HABIT_WORK * effort(table.hand_sizes[table.seat])
 
 
 @jit

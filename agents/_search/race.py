@@ -5,7 +5,7 @@ A move is named by its rank in the policy's order, and a set of moves is a bit f
 
 import math
 
-from mexitrain_env._internal import MAX_MOVES, Array, Record, as_int, clear, jit, record
+from mexitrain_env._internal import MAX_MOVES, Array, Record, clear, jit, record
 
 MOST_TRIED = 48  # the costs of any further moves rest on the policy's logits alone
 _Z = 1.96
@@ -88,7 +88,7 @@ def leader(race: Record) -> int:
     """The move that gains most over the policy's choice; the first if tied."""
     best, most = 0, 0.0
     for move in range(1, race.tried):
-        mean = gain(race, move, as_int(0))[0]
+        mean = gain(race, move, 0)[0]
         if mean > most:
             best, most = move, mean
     return best

@@ -4,14 +4,13 @@ from mexitrain_env._internal import (
     Array,
     Record,
     clear,
-    heaviness,
+    count_bits,
     jit,
     oldest_double,
     places_for,
     public_ends_for,
     record,
     tile_score,
-    unplayed_with,
 )
 
 from .hand_features import tile_index
@@ -51,13 +50,13 @@ def describe_tiles(table: Record, evidence: Record, seat: int, tiles: Array) -> 
     for high in range(table.rules.highest_double + 1):
         for low in range(high + 1):
             out, numbers = tiles[tile_index(high, low)].facts, 1 << high | 1 << low
-            out.score = heaviness(tile_score(table, high, low))
+            out.score = tile_score(table, high, low) / 12 - 1
             out.high, out.low, out.double = high / 12, low / 12, high == low
             out.engine = numbers >> table.engine & 1
             out.fits_home = table.ends[seat] & numbers != 0
             out.fits_away, out.covers = away & numbers != 0, double & numbers != 0
             out.places = places_for(table, seat, high, low) / max(table.hand_sizes[seat], 1)
-            lefts = unplayed_with(table, high), unplayed_with(table, low)
+            lefts = _share_left(table, high), _share_left(table, low)
             out.fewest_left, out.most_left = min(lefts), max(lefts)
             doubles = (table.played[high] >> high & 1) + (table.played[low] >> low & 1)
             out.doubles_left = 1 - doubles / 2
@@ -73,3 +72,8 @@ def _add_entry(table: Record, entry: Record, tiles: Array) -> None:
             kind = entry.kind + (tile_score(table, number, other) > entry.score)
             tile.ever[kind] = entry.ever
             tile.lately[kind] += entry.lately / 2
+
+
+@jit
+def _share_left(table: Record, number: int) -> float:
+    return (table.rules.highest_double + 1 - count_bits(table.played[number])) / 8

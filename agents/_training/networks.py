@@ -3,15 +3,12 @@
 The weights are float32, and so is the last layer's arithmetic. The rest is done in `dtype`.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
-from mexitrain_env._internal import Array, Features, feature_names
+from mexitrain_env._internal import Array, Features
 
 from .decisions import Decisions
-from .rollout import SECRETS_SIZE
 
 # Inputs that many runs never raise from 0. They must do nothing until they have been learned.
 _DORMANT = "rules.", "rules_v2.", "match.", "no_history"
@@ -41,14 +38,14 @@ class PolicyNetwork(nn.Module):
             for layer in (self.position, self.context, self.move, self.hidden):
                 nn.init.orthogonal_(layer.weight)
             self.score.weight *= 0.1
-            dormant = [name.startswith(_DORMANT) for name in feature_names(features.position)]
+            dormant = [name.startswith(_DORMANT) for name in features.position_names]
             self.position.weight[:, dormant] = 0
 
     def start_from(self, weights: dict[str, Array], features: Features) -> None:
         """Take the weights of a network that reads `features`."""
         tensors = {name: torch.tensor(weight) for name, weight in weights.items()}
         for layer in ("position", "move"):
-            layouts = (getattr(each, layer) for each in (features, self._features))
+            layouts = (getattr(each, f"{layer}_names") for each in (features, self._features))
             tensors[f"{layer}.weight"] = _rearranged(tensors[f"{layer}.weight"], *layouts)
         self.load_state_dict(tensors)
 
@@ -66,7 +63,7 @@ class Critic(nn.Module):
     def __init__(self, features: Features, width: int, dtype: torch.dtype) -> None:
         super().__init__()
         self._features, self._dtype = features, dtype
-        self.first = _Linear(features.position_size + SECRETS_SIZE, width)
+        self.first = _Linear(features.position_size + features.secrets_size, width)
         self.second = _Linear(width, width // 2)
         self.value = nn.Linear(width // 2, 1)
 
@@ -74,7 +71,7 @@ class Critic(nn.Module):
         """Take the weights of a critic that reads `features`."""
         tensors = {name: torch.tensor(weight) for name, weight in weights.items()}
         position, secrets = tensors["first.weight"].tensor_split([features.position_size], 1)
-        position = _rearranged(position, features.position, self._features.position)
+        position = _rearranged(position, features.position_names, self._features.position_names)
         self.load_state_dict(tensors | {"first.weight": torch.cat((position, secrets), 1)})
 
     def forward(self, decisions: Decisions) -> Tensor:
@@ -97,8 +94,8 @@ def _padded(rows: Tensor, dtype: torch.dtype) -> Tensor:
     return padded
 
 
-def _rearranged(weight: Tensor, theirs: Any, ours: Any) -> Tensor:
+def _rearranged(weight: Tensor, theirs: tuple[str, ...], ours: tuple[str, ...]) -> Tensor:
     """A layer's columns, moved from one layout of its inputs to another. A new input's are 0."""
-    columns = dict(zip(feature_names(theirs), weight.T, strict=True))
+    columns = dict(zip(theirs, weight.T, strict=True))
     zeros = weight.new_zeros(len(weight))
-    return torch.stack([columns.get(name, zeros) for name in feature_names(ours)], 1)
+    return torch.stack([columns.get(name, zeros) for name in ours], 1)

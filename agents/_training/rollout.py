@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env._internal import (
-    SECRETS,
     Array,
     Batch,
     Observer,
     forget_history,
     jit,
 )
-
-SECRETS_SIZE = SECRETS.itemsize // 4
 
 
 @dataclasses.dataclass
@@ -60,7 +57,10 @@ class Recorder:
         self._per_move = {name for name, part in observer.parts.items() if part.per_move}
         self._inputs = {name: _Tape(p.dtype, *p.shape) for name, p in observer.parts.items()}
         self._inputs["seat"] = _Tape(np.int64)
-        sizes = {"secrets": SECRETS_SIZE, "state": observer.state_space().shape[0]}
+        sizes = {
+            "secrets": observer.features.secrets_size,
+            "state": observer.state_space().shape[0],
+        }
         self._inputs |= {name: _Tape(np.float32, sizes[name]) for name in hidden}
         self._tapes = {name: _Tape(np.int64) for name in ("counts", "choices", "players")}
         self._tapes |= {name: _Tape(np.float32) for name in ("log_probs", "earned")}

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import FEATURES, Array, feature_names
+from mexitrain_env._internal import FEATURES, Array
 
 from .._formats.onnx_file import pack_onnx, require
 from .._formats.text import printable
@@ -25,7 +25,7 @@ class Standalone(nn.Module):
     def __init__(self, network: nn.Module, features: str, knows_matches: bool) -> None:
         super().__init__()
         self.network, self._knows_matches = network, knows_matches
-        names = feature_names(FEATURES[features].position)
+        names = FEATURES[features].position_names
         kept = torch.tensor([not name.startswith("match.") for name in names], dtype=torch.float32)
         self.register_buffer("kept", kept)
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import gymnasium
 
-from .._compiler.records import Array, feature_names
+from .._compiler.records import Array
 from .._features.registry import FEATURES
 from .._game.view import View
 from .._input.errors import InputError
@@ -53,8 +53,8 @@ class EnvBase:
         self.render_mode = options.render_mode
         self.observation_slices = slices_of(observation_layout(options.rules))
         self.state_slices = slices_of(state_layout(options.rules))
-        self.position_features = feature_names(FEATURES[options.features].position)
-        self.move_features = feature_names(FEATURES[options.features].move)
+        self.position_features = FEATURES[options.features].position_names
+        self.move_features = FEATURES[options.features].move_names
 
     def _render(self, view: Callable[[], View]) -> Frame:
         if self.render_mode == "rgb_array":

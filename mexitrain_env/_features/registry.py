@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from .._compiler.records import Array, Record
+from .._compiler.records import Array, Record, feature_names
 from .columns import FEATURE_BOUND
+from .critic import SECRETS
 from .v1 import describe as v1
 from .v1 import layout as v1_layout
 from .v2 import describe as v2
@@ -20,6 +21,19 @@ class Features(NamedTuple):
     position: np.dtype[Any]
     move: np.dtype[Any]
     describe: Callable[..., None]
+
+    @property
+    def position_names(self) -> tuple[str, ...]:
+        return feature_names(self.position)
+
+    @property
+    def move_names(self) -> tuple[str, ...]:
+        return feature_names(self.move)
+
+    @property
+    def secrets_size(self) -> int:
+        """How many more inputs the stock critic has."""
+        return SECRETS.itemsize // 4
 
     @property
     def position_size(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._compiler.records import Record
+from .._compiler.records import Array, Record
 from .._engine import match
 from .._engine.state import DRAW, GAME, MAX_TILES, MEXICAN, PASS, PENALTY, new_games, pack_play
 from .._input.errors import IllegalMoveError, InputError, quote
@@ -286,3 +286,12 @@ class Game:
         boneyard = self._games["deck"][0, self._first_draw :][: len(self._drawers)].tolist()
         draws = zip(self._drawers, boneyard, strict=True)
         return tuple(tile_from_code(code) for drawer, code in draws if drawer == seat)
+
+
+setup_of = Game._setup
+until_round_ends = Game._until_round_ends
+
+
+def state_of(source: Game | View) -> Array:
+    """The engine's array of one game. A view's has its secrets zeroed."""
+    return source._known if isinstance(source, View) else source._games

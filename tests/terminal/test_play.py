@@ -274,6 +274,11 @@ def test_a_saved_match_starts_no_program_by_itself(play, player):
     assert not Path("imported").exists()
 
 
+def test_a_saved_match_reads_no_pipe_or_device(play):
+    sit(position("6-1 1-0 3-0", "6-3 5-4 4-4"), "/dev/zero")
+    assert "is not a file" in play("--resume", ["1"], status=2)
+
+
 def test_a_program_named_again_plays_on(play):
     Path("bot.py").write_text(BOT)
     sit(position("6-1 1-0 3-0", "6-3 5-4 4-4"), "bot.py:Bot")

@@ -116,7 +116,7 @@ def heaviness(score: int) -> float:
 
 
 @jit
-def unplayed_with(table: Record, number: int) -> float:
+def _unplayed_with(table: Record, number: int) -> float:
     return count_bits(all_numbers(table) & ~table.played[number]) / 8
 
 
@@ -126,7 +126,7 @@ def _describe_seat(table: Record, seat: int, out: Record) -> None:
     out.tiles, out.urgency, out.shed = size / 8, 1 / max(size, 1), (rules.hand_size - size) / 8
     out.marker = table.markers >> seat & 1
     out.train_length, out.ends = table.lengths[seat] / 8, count_bits(table.ends[seat]) / 4
-    out.home_left = unplayed_with(table, lowest_bit(table.ends[seat]))
+    out.home_left = _unplayed_with(table, lowest_bit(table.ends[seat]))
     unplayed = table.boneyard_size
     for other in range(rules.num_players):
         unplayed += table.hand_sizes[other]
