@@ -32,4 +32,4 @@ export const VIEW_FIELDS = {"format": "str", "rules": "dict", "hand": "list", "d
 export const POSITION_FIELDS = {"format": "str", "version": "int", "rules": "dict", "seat": "int", "engine": "int", "trains": "dict", "hand": "list", "hand_sizes": "list", "markers": "list", "open_doubles": "list", "legal_moves": "list", "phase": "str", "has_drawn": "bool", "had_turn": "list", "mexican_start": "int", "open_ends": "dict", "totals": "list", "rounds_left": "int"};
 export const LEVELS = ["beginner", "easy", "medium", "champion", "master"];
 export const SEARCH_FLOATS = 13432;
-export const BUILD = "b4984aa166a05cd5cbd62cdedb1949cbc562049cca774ce28cdce1b6aa7b1046";
+export const BUILD = "6c12d8f5c85b5cd418567f6284725557278958275438579ddccb17cdda15b730";
