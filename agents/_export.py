@@ -15,7 +15,7 @@ from ._loading import is_search, load_agent, load_policy
 from ._players.network_agent import NetworkAgent, OnnxPolicy, policy_in
 from ._players.policy import Policy, file_of
 from ._players.shipped import shipped_policies
-from ._web.html import page_html
+from ._web.html import make_page
 from ._web.module import write_module
 
 FORMATS = ("safetensors", "onnx", "js", "html")
@@ -61,7 +61,7 @@ def export(
         data = policy.data if isinstance(policy, OnnxPolicy) else stock_onnx(_stock(policy))
     elif form == "html":
         name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "policy"
-        data = page_html([(name, Policy(_stock(policy)))], Rules(), own_hints=True)
+        data = make_page([(name, Policy(_stock(policy)))], Rules(), own_hints=True).html
     else:
         data = pack_policy(_stock(policy))
     return write_output(out, data, overwrite)

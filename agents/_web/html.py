@@ -8,37 +8,43 @@ import re
 import string
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from mexitrain_env import Rules
 
 from .._players.policy import Policy
-from .._players.shipped import shipped_policies
-from .module import SOURCES, pack_weights
+from .._search.search import Master
+from .module import LEVELS, pack_weights, shared_files
 
 PAGE = Path(__file__).with_name("page")
-STRENGTHS = ("easy", "medium", "champion")
 
+_FIRST_LEVELS = ("easy", "medium", "champion")  # those that a page's `id` has always covered
 _RELATIVE_IMPORT = re.compile(r'(?<=\bfrom ")\.\.?/[\w/.-]+(?=")')
 
 
-def page_html(
-    against: Sequence[tuple[str, Policy]],
+class Page(NamedTuple):
+    id: str  # the same for the same options in every release, since it finds the saved match
+    html: bytes
+
+
+def make_page(
+    against: Sequence[tuple[str, Policy | Master]],
     rules: Rules,
     *,
     own_hints: bool = False,
     name: str = "you",
     seat: int = 0,
     seed: int | None = None,
-) -> bytes:
-    """A page whose first match is against these policies, each given with its file's name.
+) -> Page:
+    """A page whose first match is against these agents, each given with its file's name.
 
-    It offers the shipped strengths too. The champion gives the hints, or with `own_hints` the
-    first opponent does.
+    It offers the levels too. Hints show the champion's preferences, or with `own_hints` those of
+    the first opponent.
     """
-    policies = {each: pack_weights(Policy(shipped_policies()[each])) for each in STRENGTHS}
-    opponents = [_enrol(policies, source, pack_weights(policy)) for source, policy in against]
-    data = {
-        "policies": [(each, _base64(weights)) for each, weights in policies.items()],
+    files = shared_files()
+    agents = {level: files[f"{level}.bin"] for level in _FIRST_LEVELS}
+    opponents = [_enrol(agents, source, pack_weights(agent)) for source, agent in against]
+    data: dict[str, Any] = {
         "against": opponents,
         "adviser": opponents[0] if own_hints else "champion",
         "rules": rules.to_dict(),
@@ -46,10 +52,21 @@ def page_html(
         "seat": seat,
         "seed": None if seed is None else str(seed),  # too large for a number in JavaScript
     }
-    data["id"] = hashlib.sha256(json.dumps(data).encode()).hexdigest()[:16]
-    data["engine"] = _base64((SOURCES / "engine.wasm").read_bytes())
-    data["modules"] = _modules(PAGE / "worker.js", _modules(PAGE / "main.js", {}))
+    # Master is left out, since it may improve.
+    fixed = [(each, _base64(w)) for each, w in agents.items() if w != files["master.bin"]]
+    data["id"] = hashlib.sha256(json.dumps({"policies": fixed} | data).encode()).hexdigest()[:16]
 
+    for level in LEVELS:
+        _enrol(agents, level, files[f"{level}.bin"])
+    files |= {f"own/{each}": w for each, w in agents.items() if w not in files.values()}
+    names = {weights: each for each, weights in agents.items()}
+    data["opponents"] = [(names[w], file) for file, w in files.items() if w in names]
+    data["files"] = {file: _base64(contents) for file, contents in files.items()}
+    data["modules"] = _modules(PAGE / "worker.js", _modules(PAGE / "main.js", {}))
+    return Page(data["id"], _html(data))
+
+
+def _html(data: dict[str, Any]) -> bytes:
     style = "".join(sheet.read_text("utf-8") for sheet in sorted(PAGE.glob("*.css")))
     boot = (PAGE / "boot.js").read_text("utf-8")
     safe_data = json.dumps(data).replace("<", r"\u003c")  # so that no name can end the script
@@ -61,17 +78,17 @@ def page_html(
     return page.substitute(security=security, style=style, data=safe_data, boot=boot).encode()
 
 
-def _enrol(policies: dict[str, bytes], source: str, weights: bytes) -> str:
-    """Add a policy unless it is there, and return its name in the page, which has no folders."""
-    for name, known in policies.items():
+def _enrol(agents: dict[str, bytes], source: str, weights: bytes) -> str:
+    """Add an agent unless it is there, and return its name in the page, which has no folders."""
+    for name, known in agents.items():
         if known == weights:
             return name
     path = Path(os.path.abspath(source))
     name = (path.parent if path.name == "policy.safetensors" else path).name
     name = name.removesuffix(".safetensors")
-    while name in policies:
+    while name in agents:
         name += "+"
-    policies[name] = weights
+    agents[name] = weights
     return name
 
 

@@ -1,6 +1,5 @@
 """`mexitrain play --web`: writes the page for one table, and opens it."""
 
-import hashlib
 import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,9 @@ from .._formats.text import warn
 from .._formats.writing import write_atomically
 from .._loading import is_code, load_agent
 from .._players.policy import Policy
-from .html import STRENGTHS, page_html
+from .._search.search import Master
+from .html import make_page
+from .module import LEVELS
 
 
 def play_in_browser(
@@ -21,28 +22,28 @@ def play_in_browser(
     seats = rules.num_players
     if len(against) >= seats:
         raise InputError(f"{len(against)} opponents and you do not fit {seats} seats")
-    page = page_html(
-        [(agent, _policy(agent)) for agent in against],
+    page = make_page(
+        [(agent, _opponent(agent)) for agent in against],
         rules,
         name=name,
         seat=check_int("--seat", seat, 0, seats - 1),
         seed=None if seed is None else check_seed(seed),
     )
-    # Named by its contents, so that it never replaces the page of another match.
-    path = folder / f"table-{hashlib.sha256(page).hexdigest()[:8]}.html"
+    # Firefox has a store for each file, so the same options must give the same name.
+    path = folder / f"table-{page.id[:8]}.html"
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, page)
+    write_atomically(path, page.html)
     print(path, flush=True)
     if not webbrowser.open(path.resolve().as_uri()):
         warn("found no browser to start; open that file in one")
 
 
-def _policy(agent: str) -> Policy:
+def _opponent(name: str) -> Policy | Master:
     """Users' code is refused before it is run."""
-    policy = None if is_code(agent) else load_agent(agent)
-    if not isinstance(policy, Policy):
+    agent = None if is_code(name) else load_agent(name)
+    if not isinstance(agent, Policy | Master):
         raise InputError(
-            f"{quote(agent)} cannot play in a page, which holds only the stock network: "
-            f"name {', '.join(STRENGTHS)} or such a policy or run, or leave out --web"
+            f"{quote(name)} cannot play in a page: name {', '.join(LEVELS)}, "
+            "or a policy or run with the stock network; or leave out --web"
         )
-    return policy
+    return agent

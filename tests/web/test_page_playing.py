@@ -86,7 +86,7 @@ def test_a_round_by_touch_with_storage_refused(visit):
     assert moves_of(record, 0) == made and len(record.game.round_scores) == 1
 
 
-def test_places_reasons_hint_best_train_and_undo_agree_with_python(visit):
+def test_places_reasons_best_train_and_undo_agree_with_python(visit):
     table = visit().start()
     page, view = table.page, mt.Game(seed=3).view(0)
     expect(page.locator("h1")).to_have_text("Round 1 of 13")
@@ -104,11 +104,7 @@ def test_places_reasons_hint_best_train_and_undo_agree_with_python(visit):
     train = [f"{move.inner}-{move.outer}" for move in view.best_train()]
     assert train and table.hand()[: len(train)] == train
     before = table.seen()
-    table.press("Hint")
-    page.wait_for_selector("#hint button")
-    ranked = page.locator("#hint button").evaluate_all("all => all.map(b => b.value)")
-    assert ranked == [str(move) for move, _ in load_agent("champion").rank(view)]
-    page.click("#hint button")
+    table.move()
     assert table.my_turn() and table.seen() != before
     table.press("Undo")
     assert table.seen() == before

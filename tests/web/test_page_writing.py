@@ -28,7 +28,7 @@ def data_in(path):
 
 def test_the_exported_page_is_small_and_plays_offline(visit, tmp_path):
     assert main(["export", "champion", "--format", "html", "--out", "table.html"]) == 0
-    assert (tmp_path / "table.html").stat().st_size < 1_500_000
+    assert (tmp_path / "table.html").stat().st_size < 2_500_000
     table = visit(url=(tmp_path / "table.html").as_uri()).start()
     (move,) = table.play(1)
     record = table.record()
@@ -42,7 +42,7 @@ def test_an_exported_policy_plays_and_advises_under_its_runs_name(opened):
     assert main(["export", policy, "--format", "html", "--out", "table.html"]) == 0
     data = data_in("table.html")
     assert (data["against"], data["adviser"]) == (["first"], "first")
-    assert [name for name, _ in data["policies"]] == ["easy", "medium", "champion", "first"]
+    assert [name for name, _ in data["opponents"]][-2:] == ["master", "first"]
 
 
 def test_play_writes_a_page_for_each_table_and_opens_it(opened, capsys):

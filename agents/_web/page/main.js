@@ -18,6 +18,7 @@ import { Match, PREVIOUS } from "./match.js";
 import { Playing } from "./playing.js";
 import { listenToPreferences } from "./preferences.js";
 import { listenToRack } from "./rack.js";
+import { Reviewing } from "./reviewing.js";
 import { optionLabel, valueLabel } from "./rule_words.js";
 import { focusNextStep } from "./scene.js";
 import { fillSetup, listenToSetup, showSetup } from "./setup.js";
@@ -27,17 +28,20 @@ import { Watching } from "./watching.js";
 
 /** The person's match, which waits while a record is open. @type {Playing?} */
 let playing = null;
-/** @type {Playing | Watching | null} */
+/** The record that is open, which waits during a review. @type {Watching?} */
+let watching = null;
+/** @type {Playing | Watching | Reviewing | null} */
 let shown = null;
 
 const active = () => (shown === playing ? playing : null);
 const redraw = () => shown?.draw();
 
-/** @param {Playing | Watching | null} mode */
+/** @param {Playing | Watching | Reviewing | null} mode */
 function show(mode) {
   shown?.stop();
   shown = mode;
-  document.body.dataset.mode = mode instanceof Watching ? "watching" : mode ? "playing" : "";
+  if (!(mode instanceof Reviewing)) watching = mode instanceof Watching ? mode : null;
+  document.body.dataset.mode = mode?.mode ?? "";
   if (!mode) return showSetup();
   mode.start();
   focusNextStep();
@@ -73,13 +77,13 @@ function restore(key) {
 
 /** Show the first record at once; the others join it as they are read. @param {File} [file] */
 async function watch(file) {
-  let watching = null;
+  let opened = null;
   for await (const record of file ? recordsIn(file) : []) {
-    if (!watching) {
+    if (!opened) {
       closeDialogs();
-      watching = new Watching(record);
-      show(watching);
-    } else if (shown === watching) watching.add(record);
+      opened = new Watching(record);
+      show(opened);
+    } else if (watching === opened) opened.add(record);
     else return;
   }
 }
@@ -99,13 +103,18 @@ const actions = {
         "To keep it, download it from the menu.",
     ),
   open: () => byId("file").click(),
+  review: () => {
+    closeDialogs();
+    if (shown && "round" in shown) show(new Reviewing(shown.round));
+  },
+  resume: () => show(watching ?? playing),
   leave: () => show(playing),
   download: (button) => {
-    const watched = shown instanceof Watching && !button.closest("#replace") && shown.record;
+    const watched = !button.closest("#replace") && watching?.record;
     const record = watched || playing?.match;
     if (record) download(record);
   },
-  adopt: () => shown instanceof Watching && offer(new Match(shown.record)),
+  adopt: () => watching && offer(new Match(watching.record)),
   moves: () => openDialog("moves"),
   help: () => {
     const terms = Object.entries(shown?.match.game.rules ?? {}).flatMap(([name, value]) => [
@@ -140,16 +149,18 @@ addEventListener("keydown", (event) => {
   if (event.repeat && event.key === "Enter") return event.preventDefault();
   const taken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
   if (taken || inDialog()) return;
-  if (event.key === "Escape") return active()?.actions.cancel("");
+  if (event.key === "Escape" && active()) return active()?.actions.cancel("");
   const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
-  const button = all("[aria-keyshortcuts]").find((each) => each.ariaKeyShortcuts === key);
-  if (!button || !usable(button)) return;
+  const button = all("[aria-keyshortcuts]").find(
+    (each) => each.ariaKeyShortcuts === key && usable(each),
+  );
+  if (!button) return;
   event.preventDefault();
   button.click();
 });
 
 addEventListener("resize", redraw);
-addEventListener("advice", redraw);
+addEventListener("costs", redraw);
 addEventListener("unhandledrejection", ({ reason }) => notify(`Cannot go on: ${reason.message}.`));
 
 // Another tab has moved. Follow it, or the next move here would overwrite its progress.

@@ -25,6 +25,17 @@ export function canGoOn(record) {
   return person >= 0 && here;
 }
 
+/**
+ * A seat's hand with its best train first, in the order of play, and that train's length.
+ * @param {import("../js/index.js").Game} game @param {number} seat
+ */
+export function bestFirst(game, seat) {
+  const train = playsIn(game.bestTrain(seat));
+  const spare = game.hands[seat].filter((tile) => !train.some((play) => play.tile === tile));
+  const rack = [...train.map((play) => `${play.inner}-${play.outer}`), ...spare];
+  return { rack, length: train.length };
+}
+
 export class Match {
   /** Tiles as they stand on the rack. Played ones keep their place, for an undo. @type {string[]} */
   order = [];
@@ -144,15 +155,6 @@ export class Match {
 
   sort() {
     this.order = this.game.hands[this.seat];
-  }
-
-  /** Put the best train first, in the order of play. @returns its length */
-  plan() {
-    const train = playsIn(this.game.bestTrain(this.seat));
-    const planned = train.map((play) => play.tile);
-    const spare = this.game.hands[this.seat].filter((tile) => !planned.includes(tile));
-    this.order = [...train.map((play) => `${play.inner}-${play.outer}`), ...spare];
-    return train.length;
   }
 
   /**

@@ -1,6 +1,7 @@
 /** The course of play: wait for the person's move, then let the opponents answer at their pace. */
 
 import { all, byId, closeDialogs } from "./dom.js";
+import { bestFirst } from "./match.js";
 import { showMove } from "./motion.js";
 import { playsIn } from "./notation.js";
 import { makesForcedMoves, pace } from "./preferences.js";
@@ -10,6 +11,7 @@ import { aimedAt } from "./table.js";
 import { counted } from "./words.js";
 
 export class Playing {
+  mode = "playing";
   /** @type {string?} */ #picked = null;
   #remark = ""; // in place of the prompt
   #hint = false;
@@ -50,8 +52,9 @@ export class Playing {
       this.#arranged("");
     },
     plan: () => {
-      const length = this.match.plan();
-      const spare = `${this.match.rack.length - length} spare`;
+      const { rack, length } = bestFirst(this.match.game, this.match.seat);
+      this.match.order = rack;
+      const spare = `${rack.length - length} spare`;
       const found = `Your best train has ${counted(length, "tile")}, with ${spare}.`;
       this.#arranged(length ? found : "None of your tiles fits your train.");
     },
@@ -60,6 +63,11 @@ export class Playing {
       this.#show(null, "");
     },
   };
+
+  /** The round to review. */
+  get round() {
+    return this.match;
+  }
 
   /** Draw, save, and set off whatever happens without the person. */
   start() {
@@ -108,7 +116,11 @@ export class Playing {
       places,
       prompt: this.#remark || this.#prompt(view, plays.length, places.length),
       hint: this.#hint && myTurn,
-      buttons: myTurn ? view.legal_moves : [game.roundOver && !this.#scoresDue ? "next" : "skip"],
+      buttons: myTurn
+        ? view.legal_moves
+        : game.roundOver && !this.#scoresDue
+          ? ["next", "review"]
+          : ["skip"],
     });
   }
 

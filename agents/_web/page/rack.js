@@ -17,7 +17,7 @@ const tiles = () => all(".tile", hand);
 const turnedOf = (button) => button.dataset.turned ?? "";
 
 /** @param {import("./scene.js").Scene} scene */
-export function drawRack({ view, words, rack, chain, playable, picked }) {
+export function drawRack({ view, words, rack, chain, playable, picked, labels }) {
   stale = pressed;
   if (pressed) return;
   const dealt = Number(view.rules.hand_size);
@@ -36,7 +36,8 @@ export function drawRack({ view, words, rack, chain, playable, picked }) {
     const shown = kinds.filter(([, applies]) => applies).map(([kind]) => kind);
     const attributes = {
       class: ["tile", ...shown].join(" "),
-      "aria-label": [turned, ...shown].join(", "),
+      "aria-label": [turned, ...shown].concat(labels?.[tile] ?? []).join(", "),
+      "data-label": labels?.[tile] ?? (tile === drawn && "new"),
       "aria-pressed": String(tile === picked),
       "data-key": tile,
       "data-turned": turned,

@@ -7,8 +7,8 @@ import { domino } from "./pieces.js";
 import { drawRack } from "./rack.js";
 import { drawScores } from "./scores.js";
 import { drawTable } from "./table.js";
-import { adviceOn } from "./thinking.js";
-import { capital, printable } from "./words.js";
+import { costsOf } from "./thinking.js";
+import { capital, costText, printable } from "./words.js";
 
 /**
  * @typedef {object} Scene
@@ -21,8 +21,9 @@ import { capital, printable } from "./words.js";
  * @property {string[]} playable
  * @property {string?} picked
  * @property {import("./notation.js").Play[]} places where the picked tile fits
+ * @property {Record<string, string>} [labels] a word under some of the tiles
  * @property {string} prompt
- * @property {boolean} hint whether to rank the moves
+ * @property {boolean} hint whether to price the moves
  * @property {string[]} buttons the ids of those in the bar that apply
  */
 
@@ -31,10 +32,12 @@ export function drawScene(scene) {
   const focused = /** @type {HTMLElement?} */ (document.activeElement)?.dataset.key;
   const hintWasHidden = byId("hint").hidden;
   drawHeading(scene);
+  const costs = scene.hint ? costsOf(scene.game.view(scene.game.seat)) : undefined;
+  const prompt = costs ? "Pips lost:" : scene.hint ? "Playing the moves out…" : scene.prompt;
   // A live region speaks again whenever it is written.
-  if (byId("prompt").textContent !== scene.prompt) byId("prompt").textContent = scene.prompt;
+  if (byId("prompt").textContent !== prompt) byId("prompt").textContent = prompt;
   for (const button of all("#bar > button")) button.hidden = !scene.buttons.includes(button.id);
-  drawHint(scene);
+  drawHint(scene, costs);
   drawRack(scene);
   drawTable(scene);
   // The match goes on behind a dialog.
@@ -48,7 +51,9 @@ export function drawScene(scene) {
 
 /** Put the keyboard where Enter carries the match on. */
 export function focusNextStep() {
-  const steps = ["#table [data-move]", "#forward", "#hand .playable", "#bar > button"];
+  const steps = inPlay()
+    ? ["#table [data-move]", "#hand .playable", "#bar > button"]
+    : ["[data-action=forward]", "[data-action=resume]"];
   steps
     .flatMap((selector) => all(selector))
     .find(usable)
@@ -68,25 +73,24 @@ function drawHeading({ view, words, fresh }) {
   );
 }
 
-/** The legal moves as the adviser ranks them, each a button. @param {Scene} scene */
-function drawHint({ game, words, hint }) {
-  const ranking = hint && adviceOn(game.view(game.seat));
-  byId("hint").hidden = !ranking;
-  byId("advise").ariaPressed = String(hint);
-  byId("prompt").classList.toggle("unseen", !!ranking);
-  if (!ranking) return;
-  const buttons = ranking.map(({ move, probability }) => {
+/** A button for each legal move. @param {Scene} scene @param {import("./thinking.js").Cost[]} [costs] */
+function drawHint({ words, hint }, costs = []) {
+  const buttons = costs.map((cost) => {
+    const { move, probability } = cost;
     const [play] = playsIn([move]);
     const share = probability < 0.005 ? "<1%" : `${Math.round(100 * probability)}%`;
+    const liking = html("small", { title: `How much ${printable(data.adviser)} likes it` }, share);
+    const place = play ? `on ${words.briefly(play.train)} ` : `${capital(move)} `;
     return html(
       "button",
       { "data-action": "follow", "data-key": `hint ${move}`, value: move },
       !!play && domino([play.inner, play.outer], false),
-      play ? ` on ${words.briefly(play.train)} ` : `${capital(move)} `,
-      html("b", {}, share),
+      html("span", {}, place, liking, " ", html("b", {}, costText(cost))),
     );
   });
-  byId("hint").replaceChildren(html("small", {}, `${printable(data.adviser)} prefers`), ...buttons);
+  byId("hint").replaceChildren(...buttons);
+  byId("hint").hidden = !buttons.length;
+  byId("advise").ariaPressed = String(hint);
 }
 
 /** Tell a screen reader. @param {string[]} sentences */

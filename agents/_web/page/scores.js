@@ -28,6 +28,7 @@ export function drawScores({ game, words }) {
   onward.hidden = !(live && roundOver);
   onward.textContent = byId("next").textContent;
   onward.dataset.action = byId("next").dataset.action;
+  byId("look-back").hidden = onward.hidden;
   byId("keep").hidden = !(live && over);
 }
 

@@ -20,7 +20,7 @@ const control = (name) => /** @type {HTMLInputElement} */ (form.elements.namedIt
 /** @param {number} low @param {number} high */
 const range = (low, high) => Array.from({ length: high - low + 1 }, (_, index) => low + index);
 
-/** The tables on offer: each policy alone, and the mixed one that the page was written for. */
+/** The tables on offer: each opponent alone, and the mixed one that the page was written for. */
 const lineups = opponents.map((name) => [name]);
 if (new Set(data.against).size > 1) lineups.push(data.against);
 

@@ -3,11 +3,11 @@
 import { data } from "./data.js";
 import { byId } from "./dom.js";
 
-/** @typedef {import("../js/index.js").Ranked} Ranked */
+/** @typedef {Required<import("../js/index.js").Ranked>} Cost */
 /** @typedef {import("../js/index.js").View} View */
 /** @typedef {import("./worker.js").Question} Question */
 
-/** A new worker, as a function that asks it. @returns {(question: Question) => Promise<Ranked[]>} */
+/** A new worker, as a function that asks it. @returns {(question: Question) => Promise<Cost[]>} */
 function startWorker() {
   const script = new Blob([byId("boot").textContent ?? ""], { type: "text/javascript" });
   const worker = new Worker(URL.createObjectURL(script));
@@ -29,19 +29,19 @@ function startWorker() {
 const [askOpponent, askAdviser] = [startWorker(), startWorker()];
 
 /** @param {string} agent @param {View} view */
-export const moveOf = async (agent, view) => (await askOpponent({ agent, view }))[0].move;
+export const moveOf = async (agent, view) => (await askOpponent({ agent, view, seed: 0 }))[0].move;
 
-/** By the text of their questions. @type {Map<string, Ranked[]>} */
+/** By the text of their questions. @type {Map<string, Cost[]>} */
 const answers = new Map();
 let busy = false;
 
 /**
- * The adviser's ranking, once it is known. An "advice" event says when to ask again, so
- * no question waits in a queue after the person has moved on.
+ * The legal moves, cheapest first, once they are known. A "costs" event says when to ask again,
+ * so that no question waits in a queue after the person has moved on.
  * @param {View} view
  */
-export function adviceOn(view) {
-  const question = { agent: data.adviser, view };
+export function costsOf(view, seed = 0) {
+  const question = { agent: data.adviser, view, seed, costs: true };
   const text = JSON.stringify(question);
   if (!answers.has(text) && !busy) {
     busy = true;
@@ -49,9 +49,12 @@ export function adviceOn(view) {
       .finally(() => {
         busy = false;
       })
-      .then((ranking) => {
-        answers.set(text, ranking);
-        dispatchEvent(new Event("advice"));
+      .then((costs) => {
+        answers.set(
+          text,
+          costs.sort((a, b) => a.pips - b.pips || a.pips_ci - b.pips_ci),
+        );
+        dispatchEvent(new Event("costs"));
       });
   }
   return answers.get(text);

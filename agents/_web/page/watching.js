@@ -26,6 +26,7 @@ function offer(select, labels) {
 
 /** The selects and the slider hold the position. */
 export class Watching {
+  mode = "watching";
   #hint = false;
   #timer = 0;
 
@@ -87,11 +88,23 @@ export class Watching {
     offer(whichRound, rounds);
     offer(whichHand, ["Mover's hand", ...words.names]);
     byId("adopt").hidden = record.game.over || !canGoOn(record);
+    // `judge` saves a mistake as a record that stops just before it.
+    const last = this.#histories.length - 1;
+    whichRound.selectedIndex = record.notes.mistake ? last : 0;
+    slider.max = String(this.#histories[whichRound.selectedIndex].length);
+    slider.value = record.notes.mistake ? slider.max : "0";
     return { ...record, words };
   }
 
+  /** The round to review: all of the one shown, for the chosen hand, the person or the mover. */
+  get round() {
+    const seats = [whichHand.selectedIndex - 1, personIn(this.record), this.match.game.seat];
+    const game = this.record.game.at(this.match.game.round, Number(slider.max));
+    return { game, words: this.match.words, seat: seats.find((seat) => seat >= 0) ?? 0 };
+  }
+
   start() {
-    this.#go(0, 0);
+    this.#go(whichRound.selectedIndex, slider.valueAsNumber);
   }
 
   stop() {

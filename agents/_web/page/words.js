@@ -18,6 +18,10 @@ export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** @param {import("./thinking.js").Cost} cost */
+export const costText = ({ pips, pips_ci: noise }) =>
+  pips || noise ? `${pips.toFixed(1)}\u00a0±\u00a0${noise.toFixed(1)}` : "best";
+
 /** Without the characters that could break a line or turn its neighbours round. @param {string} name */
 export function printable(name) {
   const letters = [...name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, " ").trim()];
@@ -49,6 +53,11 @@ export class Words {
     return Number(train) === mover ? "their own train" : `${this.names[Number(train)]}'s train`;
   }
 
+  /** @param {import("./notation.js").Play} play @param {number} mover */
+  laid({ inner, outer, train }, mover) {
+    return `${inner}-${outer} on ${this.train(train, mover)}`;
+  }
+
   /** @param {string} train */
   briefly(train) {
     if (train === "M") return "Mexican";
@@ -69,8 +78,7 @@ export class Words {
       const [play] = playsIn([move]);
       const { deeds } = turns[turns.length - 1];
       const verb = /^(played|\d)/.test(deeds.at(-1) ?? "") ? "" : "played ";
-      const where = play && `${play.inner}-${play.outer} on ${this.train(play.train, seat)}`;
-      deeds.push(play ? verb + where : DEEDS[move]);
+      deeds.push(play ? verb + this.laid(play, seat) : DEEDS[move]);
     }
     return turns.map(({ seat, deeds }) => `${this.names[seat]} ${list.format(deeds)}.`);
   }
