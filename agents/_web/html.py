@@ -62,7 +62,8 @@ def make_page(
     names = {weights: each for each, weights in agents.items()}
     data["opponents"] = [(names[w], file) for file, w in files.items() if w in names]
     data["files"] = {file: _base64(contents) for file, contents in files.items()}
-    data["modules"] = _modules(PAGE / "worker.js", _modules(PAGE / "main.js", {}))
+    # A worker stops at its own module, before any that needs a document.
+    data["modules"] = _modules(PAGE / "main.js", _modules(PAGE / "worker.js", {}))
     return Page(data["id"], _html(data))
 
 
@@ -72,7 +73,7 @@ def _html(data: dict[str, Any]) -> bytes:
     safe_data = json.dumps(data).replace("<", r"\u003c")  # so that no name can end the script
     security = (
         f"default-src 'none'; img-src data:; style-src {_hash(style)}; form-action 'none'; "
-        f"script-src {_hash(boot)} blob: 'wasm-unsafe-eval'"
+        f"script-src {_hash(boot)} data: 'wasm-unsafe-eval'; worker-src blob:"
     )
     page = string.Template((PAGE / "index.html").read_text("utf-8"))
     return page.substitute(security=security, style=style, data=safe_data, boot=boot).encode()

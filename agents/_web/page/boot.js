@@ -1,17 +1,22 @@
 /** The one script of the page, and of its workers. It runs the modules, which the page holds as text. */
 
-/** @param {import("./data.js").PageData} data @param {string} entry */
+/** Import the modules in order, as far as `entry`. @param {import("./data.js").PageData} data @param {string} entry */
 async function boot(data, entry) {
-  Object.assign(globalThis, { pageData: data });
-  // A worker has no import map, and a page opened from a file cannot lend it these URLs.
-  const urls = new Map();
+  /** @type {Record<string, any>} */
+  const loaded = {};
+  Object.assign(globalThis, { pageData: data, pageModules: loaded });
+  // A worker has no import map, and in WebKit one from a file can import only data: URLs.
+  // Those would nest, so an import names a stand-in that exports what the module did.
+  /** @param {string} text */
+  const urlOf = (text) => `data:text/javascript;charset=utf-8,${encodeURIComponent(text)}`;
+  /** @param {string} name */
+  const standIn = (name) =>
+    urlOf(`export const {${Object.keys(loaded[name])}} = pageModules["${name}"]`);
   for (const [name, text] of Object.entries(data.modules)) {
-    const linked = text.replace(/ from "([^"]+)"/g, (all, needed) =>
-      urls.has(needed) ? ` from "${urls.get(needed)}"` : all,
-    );
-    urls.set(name, URL.createObjectURL(new Blob([linked], { type: "text/javascript" })));
+    const linked = text.replace(/(?<= from ")(js|page)\/[^"]+/g, standIn);
+    loaded[name] = await import(urlOf(linked));
+    if (name === entry) return loaded[name];
   }
-  return import(urls.get(entry));
 }
 
 if (globalThis.document) {
