@@ -6,7 +6,7 @@ import string
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
-from rich.cells import set_cell_size
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from mexitrain_env import Event, Game, Move, Tile, View
@@ -91,6 +91,8 @@ class Board:
         self._names = seat_names(players)
         self._width = width
         self._you = you
+        self._name_width = min(max(map(cell_len, ["Mexican", *self._names])), NAME_WIDTH)
+        self._label_width = len("11 ") + self._name_width
 
     def who(self, seat: int) -> str:
         return "you" if seat == self._you else f"{self._names[seat]} (seat {seat})"
@@ -181,14 +183,6 @@ class Board:
             line.append(f"{total:7}", "bold green" if total == min(game.totals) else "bold")
             lines.append(line)
         return lines
-
-    @property
-    def _name_width(self) -> int:
-        return min(max(len("Mexican"), *(Text(name).cell_len for name in self._names)), NAME_WIDTH)
-
-    @property
-    def _label_width(self) -> int:
-        return len("11 ") + self._name_width
 
     def _seat_label(self, train: Train) -> Text:
         name = Text("Mexican" if train == "M" else self._names[train])

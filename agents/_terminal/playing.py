@@ -14,7 +14,6 @@ from .live_match import LiveMatch
 from .saves import SaveFile
 from .screen import Screen, flow
 
-QUIT = ("q", "quit", "exit")
 _OWN_TRAIN = re.compile(r"(?<![a-z])(?:my own|own|mine|my|your|yours)(?: train)?$")
 _VERBS = {"play": "plays it", "draw": "draws", "pass": "passes"}
 _HELP = """\
@@ -97,7 +96,7 @@ class Conversation:
         offer = "auto skips these" if only and not self._auto else "hint"
         prompt = f"Your move ({how}{call}; {offer}, help): "
         while True:
-            line = self._ask(prompt)
+            line = self._screen.ask(prompt)
             typed = line.replace("!", "").strip()
             if not (typed or only) or typed in ("t", "table"):
                 self._screen.page(self._table_page(view))
@@ -112,12 +111,6 @@ class Conversation:
                     return read_choice(view, typed), "!" in line
                 except InputError as error:
                     self._screen.complain(str(error))
-
-    def _ask(self, prompt: str) -> str:
-        line = self._screen.ask(prompt)
-        if line in QUIT:
-            raise EOFError
-        return line
 
     def _answer_request(self, typed: str, view: View) -> bool:
         width = self._screen.width
@@ -175,7 +168,7 @@ class Conversation:
         self._seen, self._drawn, self._penalty = 0, [], []
         if not over:
             self._autosave()
-            self._ask("Press Enter for the next round: ")
+            self._screen.ask("Press Enter for the next round: ")
 
     def _autosave(self) -> None:
         try:

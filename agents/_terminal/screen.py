@@ -12,6 +12,7 @@ from rich.text import Text
 from .._formats.text import LONGEST_MESSAGE, printable
 
 MIN_WIDTH, MAX_WIDTH = 60, 120
+_QUIT = ("q", "quit", "exit")
 
 
 def flow(items: Iterable[Text], width: int, label: str = "", gap: str = " ") -> list[Text]:
@@ -70,14 +71,16 @@ class Screen:
         self._console.print(Text(printable(sentence), "red"), soft_wrap=not self._typed)
 
     def ask(self, prompt: str) -> str:
-        """A typed line, in lower case with single spaces. `EOFError` at the end of input."""
+        """A typed line, in lower case with single spaces. `EOFError` for quit, or at the end."""
         try:
             line = input(prompt) if self._typed else self._read_piped(prompt)
         except (EOFError, KeyboardInterrupt):
             self._console.line()
             raise
         tidy = unicodedata.normalize("NFKC", line).replace("\ufeff", "").lower()
-        return " ".join(tidy.split())
+        if (typed := " ".join(tidy.split())) in _QUIT:
+            raise EOFError
+        return typed
 
     def _read_piped(self, prompt: str) -> str:
         print(prompt, end="", flush=True)

@@ -10,7 +10,6 @@ from mexitrain_env._internal import check_int, quote
 
 from .._formats.records import MatchRecord
 from .board import Board, move_label, spaced
-from .playing import QUIT
 from .screen import Screen
 from .timeline import Timeline
 
@@ -42,9 +41,9 @@ class Stepper:
         if remark:
             self._screen.say(f"Note: {remark}")
         with contextlib.suppress(EOFError):
-            while (typed := self._screen.ask(_PROMPT)) not in QUIT:
+            while True:
                 try:
-                    self._obey(typed)
+                    self._obey(self._screen.ask(_PROMPT))
                 except InputError as error:
                     self._screen.complain(str(error))
 
