@@ -23,12 +23,6 @@ class Fault(NamedTuple):
     seed: int  # that the bot's `reset` got
 
 
-class Played(NamedTuple):
-    game: Game
-    outcomes: Array  # [seat]
-    fault: Fault | None
-
-
 def play_match(
     game: Game,
     deal: int,
@@ -36,7 +30,8 @@ def play_match(
     seeds: Array,
     pool: Pool,
     stop: threading.Event,
-) -> Played:
+) -> tuple[Array, Fault | None]:
+    """Each seat's outcome, and the fault that ended the match, if one did."""
     outcomes = np.zeros(len(seated), OUTCOME)
     streams = np.array([seeds], np.uint64)
     hand_sizes = state_of(game)["table"]["hand_sizes"][0]
@@ -67,11 +62,10 @@ def play_match(
                 if tiles == 1 and (game.over or game.round > rounds or game.seat != seat):
                     outcomes["gone_out"][seat] += game.histories[rounds][-1].move.kind == "play"
         except BotError as error:
-            fault = Fault(seat, str(error), int(seeds[seat]))
-            return Played(game, _forfeit(game.rules, seat), fault)
+            return _forfeit(game.rules, seat), Fault(seat, str(error), int(seeds[seat]))
     outcomes["score"] = game.totals
     outcomes["win"][game.winners] = WHOLE_WIN // len(game.winners)
-    return Played(game, outcomes, None)
+    return outcomes, None
 
 
 def decide(player: Player, game: Game, streams: Array) -> Move:

@@ -32,7 +32,7 @@ from .._formats.writing import check_outputs, numbered, write_new
 from .._outside.faults import BotError
 from .entrants import BatchFault, Entrant, reset_batch_bots
 from .many_matches import play_matches
-from .one_match import Played, play_match
+from .one_match import play_match
 from .pool import OutsideBot, Pool
 from .schedule import by_member, replays
 
@@ -181,13 +181,15 @@ class Arena:
             if once and replay != (self.seed + deal) % self.rules.num_players:
                 continue
             game = Game(self.rules, int(seed))
-            played = play_match(game, deal, seated, luck, self._pool, self.stop)
-            outcomes.append(played.outcomes)
-            if self._record or played.fault:
-                records.append(self._record_of(played, seated, deal, replay))
+            outcome, fault = play_match(game, deal, seated, luck, self._pool, self.stop)
+            outcomes.append(outcome)
+            if self._record or fault:
+                notes: dict[str, Any] = {"seed": self.seed, "deal": deal, "replay": replay}
+                notes |= {"fault": fault._asdict()} if fault else {}
+                records.append(record_line(MatchRecord(game, tuple(e.name for e in seated), notes)))
                 histories.add(game.histories)
-            if played.fault:
-                seat, reason, _ = played.fault
+            if fault:
+                seat, reason, _ = fault
                 place = f"seat {seat}, round {game.round}, move {len(game.histories[-1]) + 1}"
                 message = f"{seated[seat].name} {reason} (deal {deal}, {place})"
                 faults.append(_FaultReport(int(agents[seat]), message, records[-1]))
@@ -199,12 +201,6 @@ class Arena:
             self._pool.forget(deal)
         repeats = not faults and len(histories) < len(records)
         return _Block(np.array(outcomes), records, faults, repeats, finished)
-
-    def _record_of(self, played: Played, seated: list[Entrant], deal: int, replay: int) -> str:
-        notes: dict[str, Any] = {"seed": self.seed, "deal": deal, "replay": replay}
-        if played.fault:
-            notes["fault"] = played.fault._asdict()
-        return record_line(MatchRecord(played.game, tuple(e.name for e in seated), notes))
 
     def _write(self, block: _Block) -> None:
         if self._record:

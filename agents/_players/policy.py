@@ -132,8 +132,6 @@ def file_of(policy: Policy) -> PolicyFile:
 
 
 def ranking(view: View, logits: Array) -> list[tuple[Move, float]]:
-    if not np.isfinite(logits).all():
-        raise InputError("the policy's scores are not finite: its weights are too large")
     odds = np.exp(logits.astype(float) - logits.max())
     order = np.argsort(-logits, kind="stable")
     return [(view.legal_moves[index], float(odds[index] / odds.sum())) for index in order]

@@ -12,16 +12,12 @@ from mexitrain_env._internal import quote, tidy_name, user_path
 from .network_agent import NetworkAgent, open_policy
 from .policy import Policy
 
-# Programs give `champion.act_batch` the default features, so it must keep reading those.
-_ALIASES = {"champion": "champion-v1"}
-
 
 def shipped_policies() -> dict[str, Path]:
     folder = Path(str(importlib.resources.files("mexitrain_agents.checkpoints")))
     policies = {path.stem: path for path in sorted(folder.glob("*.safetensors"))}
-    return {
-        alias: policies[name] for alias, name in _ALIASES.items() if name in policies
-    } | policies
+    # Programs give `champion.act_batch` the default features, so it must keep reading those.
+    return {"champion": policies["champion-v1"]} | policies
 
 
 def agent_name(agent: object) -> str:
