@@ -8,9 +8,9 @@ from typing import Any, Self
 from mexitrain_env import InputError
 from mexitrain_env._internal import Array, NewerFileError, PathLike, quote
 
-from .onnx_file import pack_onnx, stock_onnx
+from .onnx_file import pack_onnx
 from .policy_file import POLICY_HEADING, PolicyFile, check_weights
-from .tensor_file import pack_tensors, part_of, read_tensors, unpack_tensors
+from .tensor_file import format_of, pack_tensors, part_of, read_tensors, unpack_tensors
 from .text import warn
 
 SNAPSHOT_FORMAT = "mexitrain-snapshot"
@@ -54,15 +54,17 @@ class Snapshot:
         """The name of the user's own network; empty for the stock one."""
         return self.about["settings"].get("network", "")
 
+    @property
+    def critic(self) -> str:
+        return self.about["settings"].get("critic", "")
+
     def stock_policy(self) -> PolicyFile:
         file = PolicyFile(self.part("policy"), self._policy_about(), self.sha256)
         check_weights(file)
         return file
 
     def onnx(self) -> bytes:
-        """The policy as an ONNX file."""
-        if not self.network:
-            return stock_onnx(self.stock_policy())
+        """The user's own network as an ONNX file."""
         if GRAPH not in self.tensors:
             raise InputError(
                 f"this run has export set to false, so only the code of {quote(self.network)} "
@@ -92,6 +94,12 @@ def snapshot_paths(run: Path) -> list[Path]:
     folder = run / "snapshots"
     paths = folder.glob("*.safetensors") if os.path.isdir(folder) else ()
     return sorted(path for path in paths if path.stem.isdecimal())
+
+
+def snapshot_at(path: Path) -> Snapshot | None:
+    """The snapshot in this file, or the newest in this run; None for anything else."""
+    is_snapshot = os.path.isfile(path) and format_of(path) == SNAPSHOT_FORMAT
+    return Snapshot.read(path) if is_snapshot else latest_snapshot(path)
 
 
 def latest_snapshot(run: Path) -> Snapshot | None:

@@ -96,7 +96,12 @@ def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array
 
 
 def _checksum(tensors: dict[str, Array], about: dict[str, Any]) -> str:
-    digest = hashlib.sha256(json.dumps(about, sort_keys=True).encode())
-    for name in sorted(tensors):
-        digest.update(name.encode() + tensors[name].tobytes())
+    return weights_sha256(tensors, json.dumps(about, sort_keys=True))
+
+
+def weights_sha256(weights: dict[str, Array], prefix: str = "") -> str:
+    """Of each tensor's name and bytes, in the order of the names. No date or setting counts."""
+    digest = hashlib.sha256(prefix.encode())
+    for name in sorted(weights):
+        digest.update(name.encode() + weights[name].tobytes())
     return digest.hexdigest()

@@ -20,8 +20,8 @@ from mexitrain_env._internal import (
 
 from .._formats.onnx_file import MAX_ONNX_BYTES, METADATA_KEY, check_onnx, require
 from .._formats.policy_file import POLICY_FORMAT, POLICY_VERSION
-from .._formats.runs import SNAPSHOT_FORMAT, Snapshot, latest_snapshot, policy_paths, snapshot_paths
-from .._formats.tensor_file import check_heading, format_of, read_bytes
+from .._formats.runs import Snapshot, policy_paths, snapshot_at, snapshot_paths
+from .._formats.tensor_file import check_heading, read_bytes
 from .._formats.text import warn
 from .policy import Policy, batch_arrays, ranking
 
@@ -125,14 +125,21 @@ _TYPES = {f"tensor({name})": name for name in ("int8", "int16", "int32", "int64"
 
 def open_policy(path: Path) -> Policy | OnnxPolicy:
     """The policy in a policy file, an ONNX file, a snapshot or a run's folder."""
+    for exported in filter(os.path.isfile, policy_paths(path)):
+        policy = open_policy(exported)
+        updates = policy.about.get("provenance", {}).get("updates")
+        for newest in snapshot_paths(path)[-1:]:
+            if updates is not None and updates < int(newest.stem):
+                warn(f"{path} has trained on since it wrote its policy; for that, name {newest}")
+        return policy
+    if snapshot := snapshot_at(path):
+        return policy_in(snapshot, path)
     if os.path.isdir(path):
-        return _policy_of_run(path)
+        raise InputError(f"{path} is a folder with no policy and no snapshots; give a run's folder")
     if path.suffix.lower() == ".onnx":
         data = read_bytes(path, POLICY_FORMAT, MAX_ONNX_BYTES)
         with blame(path):
             return OnnxPolicy(data)
-    if os.path.isfile(path) and format_of(path) == SNAPSHOT_FORMAT:
-        return policy_in(Snapshot.read(path), path)
     return Policy(path)
 
 
@@ -141,16 +148,3 @@ def policy_in(snapshot: Snapshot, source: Path) -> Policy | OnnxPolicy:
         if snapshot.network:
             return OnnxPolicy(snapshot.onnx(), snapshot.sha256)
         return Policy(snapshot.stock_policy())
-
-
-def _policy_of_run(run: Path) -> Policy | OnnxPolicy:
-    for path in filter(os.path.isfile, policy_paths(run)):
-        policy = open_policy(path)
-        updates = policy.about.get("provenance", {}).get("updates")
-        for newest in snapshot_paths(run)[-1:]:
-            if updates is not None and updates < int(newest.stem):
-                warn(f"{run} has trained on since it wrote its policy; for that, name {newest}")
-        return policy
-    if snapshot := latest_snapshot(run):
-        return policy_in(snapshot, run)
-    raise InputError(f"{run} is a folder with no policy and no snapshots; give a run's folder")

@@ -15,7 +15,7 @@ from mexitrain_env import InputError
 from mexitrain_env._internal import PathLike, read_fields, user_path
 
 from .._formats.policy_file import pack_policy
-from .._formats.runs import Snapshot, latest_snapshot, policy_path, policy_paths, snapshot_paths
+from .._formats.runs import Snapshot, policy_path, policy_paths, snapshot_paths
 from .._formats.text import warn
 from .._formats.writing import numbered, write_atomically, write_new
 from .settings import Settings, read_config
@@ -57,12 +57,9 @@ class RunFolder:
         self._is_new = True
         return True
 
-    def policy(self, own_network: bool) -> Path:
-        return policy_path(self.path, own_network)
-
     def export(self, snapshot: Snapshot) -> None:
         data = snapshot.onnx() if snapshot.network else pack_policy(snapshot.stock_policy())
-        write_atomically(self.policy(bool(snapshot.network)), data)
+        write_atomically(policy_path(self.path, bool(snapshot.network)), data)
 
     def has_results(self) -> bool:
         """Whether a new run here would destroy any work."""
@@ -131,9 +128,6 @@ class RunFolder:
             if measured["against"] == against:
                 return measured["margin"]
         return -math.inf
-
-    def latest(self) -> Snapshot | None:
-        return latest_snapshot(self.path)
 
 
 def _is_as_written(path: Path) -> bool:

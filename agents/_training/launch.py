@@ -10,7 +10,7 @@ from typing import Any
 from mexitrain_env import InputError, Rules
 from mexitrain_env._internal import PathLike, check_bool, quote
 
-from .._formats.runs import Snapshot, policy_paths
+from .._formats.runs import Snapshot, latest_snapshot, policy_paths
 from .._formats.text import warn
 from .._loading import load_policy
 from .folder import RunFolder, settings_of
@@ -146,7 +146,7 @@ def _fresh(
 def _resumed(
     folder: RunFolder, configure: Callable[[Settings], Settings]
 ) -> tuple[Settings, Snapshot | None]:
-    if snapshot := folder.latest():
+    if snapshot := latest_snapshot(folder.path):
         earlier, made = settings_of(snapshot), snapshot.about["provenance"]
         settings = configure(folder.read_settings(earlier))
         return settings.continuing(earlier, made["steps"], made["seconds"]), snapshot

@@ -16,7 +16,7 @@ import numpy as np
 from mexitrain_env._internal import PathLike
 
 from .._formats.progress import progress_bar
-from .._formats.runs import Snapshot
+from .._formats.runs import Snapshot, policy_path
 from .folder import RunFolder, TrainingError, settings_of
 from .measuring import Gauge
 from .metrics import MetricsLog, added_figures
@@ -57,7 +57,7 @@ def lead_run(
     _warm_up(trainer, code)
     gauge.warm_up()
     log = MetricsLog(folder.path, counters.steps, settings.to_toml())
-    policy = folder.policy(bool(settings.network)) if graph or not settings.network else None
+    policy = policy_path(folder.path, bool(graph)) if graph or not settings.network else None
     saved = dataclasses.replace(counters)
     best = folder.best_margin(settings.measure_against) if counters.updates else -math.inf
 

@@ -12,10 +12,11 @@ from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, blame
 
 from .._formats.policy_file import PolicyFile
 from .._formats.runs import GRAPH, Snapshot
+from .._formats.tensor_file import weights_sha256
 from .._formats.text import warn
 from .._players.policy import Policy, file_of
 from .learner import Learner
-from .parent import Parent, read_parent, weights_sha256
+from .parent import read_parent
 from .ppo import Counters, Trainer
 from .ranks import Ranks
 from .settings import Settings
@@ -58,8 +59,8 @@ def _begin(trainer: Trainer, code: UserCode) -> None:
         parent = read_parent(settings.start_from, settings.start_chickenfoot)
         with blame(f"start_from {settings.start_from}"):
             _inherit(learner, parent, own_critic=bool(settings.critic))
-        given = weights_sha256(parent.policy)
-        history = {k: v for k, v in parent.provenance.items() if k in ("steps", "parent")}
+        given = weights_sha256(parent.part("policy"))
+        history = {k: v for k, v in parent.about["provenance"].items() if k in ("steps", "parent")}
         trainer.origin["parent"] = {"name": settings.start_from, "weights_sha256": given} | history
     elif settings.start_sha256 or any(
         isinstance(each, torch.nn.Module) for each in (code.network, code.critic)
@@ -79,16 +80,18 @@ def _begin(trainer: Trainer, code: UserCode) -> None:
         trainer.origin.setdefault("parent", instance)
 
 
-def _inherit(learner: Learner, parent: Parent, own_critic: bool) -> None:
-    features = FEATURES[parent.features]
-    if parent.critic and learner.critic is not None:
+def _inherit(learner: Learner, parent: Snapshot, own_critic: bool) -> None:
+    features = FEATURES[parent.about["features"]]
+    if (critic := parent.part("critic")) and learner.critic is not None:
         try:
-            if own_critic != bool(parent.own_critic):
-                raise InputError(f"it had {parent.own_critic or 'the stock one'}")
-            learner.critic.start_from(parent.critic, features)
+            if own_critic != bool(parent.critic):
+                raise InputError(f"it had {parent.critic or 'the stock one'}")
+            learner.critic.start_from(critic, features)
         except InputError as error:
             warn(f"the critic begins anew, as start_from's does not fit: {error}")
-    learner.policy.start_from(parent.policy, features)  # last, for the layers that they share
+    learner.policy.start_from(
+        parent.part("policy"), features
+    )  # last, for the layers that they share
 
 
 def _restore(trainer: Trainer, snapshot: Snapshot) -> None:

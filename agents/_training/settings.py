@@ -208,16 +208,17 @@ class Settings:
                 raise InputError("start_chickenfoot needs start_from, the policy to go on from")
             return self
         parent = read_parent(self.start_from, self.start_chickenfoot)
-        if bool(parent.own_network) != bool(self.network):
-            theirs = f"the network {quote(parent.own_network)}; give it by network= or --network"
+        if bool(parent.network) != bool(self.network):
+            theirs = f"the network {quote(parent.network)}; give it by network= or --network"
             raise InputError(
                 f"start_from {quote(self.start_from)} has "
-                + (theirs if parent.own_network else "the stock network, and not one of your own")
+                + (theirs if parent.network else "the stock network, and not one of your own")
             )
-        widths = {} if self.network else dict(zip(_WIDTHS, widths_of(parent.policy), strict=False))
-        if parent.critic and not parent.own_critic:
-            widths["critic_width"] = len(parent.critic["first.bias"])
-        return self._starting_from(widths, parent.features)
+        policy, critic = parent.part("policy"), parent.part("critic")
+        widths = {} if self.network else dict(zip(_WIDTHS, widths_of(policy), strict=False))
+        if critic and not parent.critic:
+            widths["critic_width"] = len(critic["first.bias"])
+        return self._starting_from(widths, parent.about["features"])
 
     def _starting_from(self, widths: dict[str, int], features: str) -> Self:
         later = max(self.features, features, key=list(FEATURES).index)

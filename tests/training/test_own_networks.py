@@ -20,7 +20,7 @@ from torch import nn
 import mexitrain_env as mt
 from mexitrain_agents import Policy, Run, evaluate, load_agent, train
 from mexitrain_agents._cli import main
-from mexitrain_agents._training.folder import RunFolder
+from mexitrain_agents._formats.runs import latest_snapshot
 
 EXPORTED = QUICK | {"export": True}
 
@@ -264,7 +264,7 @@ def test_a_layer_that_the_critic_shares_stays_one_layer(tmp_path, made):
     code = {name: (lambda x=x: x) if name == made else x for name, x in code.items()}
     first = train(out=tmp_path, **code, **QUICK)
     train(out=tmp_path, **code, resume=True, steps=first.metrics[-1]["steps"] + 1)
-    snapshot = RunFolder(tmp_path).latest()
+    snapshot = latest_snapshot(tmp_path)
     policy, critic = snapshot.part("policy"), snapshot.part("critic")
     np.testing.assert_equal(policy["move.weight"], critic["trunk.weight"])
     assert snapshot.part("critic_optimiser").keys() == {"steps"}
@@ -341,7 +341,7 @@ def test_the_command_takes_a_network_from_a_file(tmp_path):
     flags = [f"--set={name}={value}" for name, value in QUICK.items()]
     flags += [f"--out={tmp_path / 'run'}", f"--network={tmp_path / 'my net.py'}:Mine"]
     assert main(["train", *flags]) == 0
-    assert RunFolder(tmp_path / "run").latest().part("policy")["weight"].shape == (1, 95)
+    assert latest_snapshot(tmp_path / "run").part("policy")["weight"].shape == (1, 95)
 
 
 def test_an_agent_with_act_batch_is_a_training_opponent_like_any_other(tmp_path):

@@ -9,7 +9,8 @@ import pytest
 import torch
 from small_runs import STEPS, TORCHRUN, assert_same_policy, start, wait_for_snapshots
 
-from mexitrain_agents._training.folder import RunFolder, TrainingError
+from mexitrain_agents._formats.runs import latest_snapshot
+from mexitrain_agents._training.folder import TrainingError
 from mexitrain_agents._training.ranks import Ranks, pick_device
 
 # With one tiny round a batch, a rank often holds no decision at all while the other has some.
@@ -85,7 +86,7 @@ def test_a_run_resumes_to_the_same_weights_after_a_rank_is_killed(tmp_path):
 
     flags = STEPS, "--against=self", "--against=past"
     assert finish(start(whole, *flags, launcher=launcher))[0] == 0
-    assert RunFolder(whole).latest().about["provenance"]["ranks"] == 2
+    assert latest_snapshot(whole).about["provenance"]["ranks"] == 2
 
     process = start(broken, *flags, launcher=launcher)
     wait_for_snapshots(broken, process)
@@ -105,7 +106,7 @@ def test_whichever_rank_has_the_run_leads_and_all_train_the_users_network(tmp_pa
     def launch(steps, *folders):
         command = [*TORCHRUN, tmp_path / "apart.py", str(steps), *(tmp_path / f for f in folders)]
         subprocess.run(command, check=True, timeout=300)
-        return RunFolder(tmp_path / "held").latest().about["provenance"]
+        return latest_snapshot(tmp_path / "held").about["provenance"]
 
     first = launch(2000, "held", "empty")
     second = launch(first["steps"] + 1, "empty", "held")

@@ -18,7 +18,7 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 from mexitrain_agents import load_agent
 from mexitrain_agents._cli import main
 from mexitrain_agents._formats.policy_file import read_policy
-from mexitrain_agents._formats.runs import Snapshot
+from mexitrain_agents._formats.runs import Snapshot, latest_snapshot
 from mexitrain_agents._training import measuring, rollout
 from mexitrain_agents._training.folder import RunFolder
 
@@ -189,7 +189,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_is_never_saved(tmp_path, ca
     assert train(tmp_path, STEPS, "--set=learning_rate=1e20", "--set=critic_warmup=0.1") == 1
     assert "not finite" in capsys.readouterr().err
     assert not (tmp_path / "policy.safetensors").exists()
-    assert all(np.isfinite(t).all() for t in RunFolder(tmp_path).latest().tensors.values())
+    assert all(np.isfinite(t).all() for t in latest_snapshot(tmp_path).tensors.values())
     assert train(tmp_path, "--resume", "--steps=5000", "--set=learning_rate=1e-3") == 0
 
 
