@@ -33,7 +33,7 @@ class Counters:
     seconds: float = 0.0  # the caller keeps the time
 
 
-class _Lesson(NamedTuple):
+class _Share(NamedTuple):
     """One thread's decisions, and what is to be learned from each."""
 
     decisions: Decisions
@@ -110,7 +110,7 @@ class Trainer:
             sample(logits, counts, rng.random(len(rows)), new.choices, new.log_probs)
             batch.choose(rows, new.choices)
 
-    def appraise(self, rollout: Rollout) -> _Lesson:
+    def appraise(self, rollout: Rollout) -> _Share:
         """Find each decision's advantage, and the return that the critic should have foreseen."""
         decisions = self.learner.decisions(rollout)
         values = self.learner.values(decisions)
@@ -120,14 +120,14 @@ class Trainer:
         columns: Any = map(
             self.learner.tensor, (rollout.choices, rollout.log_probs, returns, gains)
         )
-        return _Lesson._make((decisions, *columns, np.array([to_come, to_come - values])))
+        return _Share._make((decisions, *columns, np.array([to_come, to_come - values])))
 
     def learn(
-        self, lessons: list[_Lesson], rngs: list[np.random.Generator]
+        self, shares: list[_Share], rngs: list[np.random.Generator]
     ) -> tuple[int, dict[str, float]]:
         """Return the number of decisions over all ranks, and the metrics."""
         settings, ranks, learner, progress = self.settings, self.ranks, self.learner, self.progress
-        raw = torch.cat([lesson.advantages for lesson in lessons]).cpu().numpy()
+        raw = torch.cat([share.advantages for share in shares]).cpu().numpy()
         decisions, total, squares = ranks.total(len(raw), raw.sum(), np.square(raw).sum())
         if not decisions:
             return 0, {}
@@ -140,21 +140,21 @@ class Trainer:
 
         @torch.enable_grad()
         def find_gradients(
-            lesson: _Lesson, chosen: Tensor, rng: np.random.Generator
+            share: _Share, chosen: Tensor, rng: np.random.Generator
         ) -> tuple[list[Tensor], dict[str, Tensor]] | None:
             if not len(chosen):
                 return None
-            batch = lesson.decisions.select(chosen)
+            batch = share.decisions.select(chosen)
             logits, values = learner.forward(batch)
             log_probs = log_softmax(logits, batch.owners, len(chosen))
-            taken = log_probs.index_select(0, batch.starts + lesson.choices[chosen])
-            log_ratio = taken - lesson.log_probs[chosen]
+            taken = log_probs.index_select(0, batch.starts + share.choices[chosen])
+            log_ratio = taken - share.log_probs[chosen]
             ratio = log_ratio.exp()
             clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-            advantage = (lesson.advantages[chosen] - mean) / spread
+            advantage = (share.advantages[chosen] - mean) / spread
             policy_loss = -torch.min(ratio * advantage, clipped * advantage).sum()
             entropy = -(log_probs.exp() * log_probs).sum()
-            value_loss = (values - lesson.returns[chosen]).square().sum() / 2
+            value_loss = (values - share.returns[chosen]).square().sum() / 2
             extra = {name: x * len(chosen) for name, x in learner.extra_losses(batch, rng).items()}
             loss = policy_loss - entropy_weight * entropy + value_loss + sum(extra.values())
             figures = extra | {
@@ -167,12 +167,12 @@ class Trainer:
             return learner.gradients(loss / mean_size), {k: v.detach() for k, v in figures.items()}
 
         orders = [
-            learner.tensor(rng.permutation(len(lesson.choices))).tensor_split(minibatches)
-            for lesson, rng in zip(lessons, rngs, strict=True)
+            learner.tensor(rng.permutation(len(share.choices))).tensor_split(minibatches)
+            for share, rng in zip(shares, rngs, strict=True)
         ]
         sums: dict[str, Any] = collections.defaultdict(float)
         for chosen in zip(*orders, strict=True):
-            found = list(filter(None, learner.in_threads(find_gradients, lessons, chosen, rngs)))
+            found = list(filter(None, learner.in_threads(find_gradients, shares, chosen, rngs)))
             learner.step([gradients for gradients, _ in found], progress)
             for _, figures in found:
                 for name, figure in figures.items():
@@ -180,7 +180,7 @@ class Trainer:
         learner.agree()
 
         metrics = {f"losses/{name}": float(total) / len(raw) for name, total in sums.items()}
-        to_come, errors = np.hstack([lesson.errors for lesson in lessons])
+        to_come, errors = np.hstack([share.errors for share in shares])
         if len(to_come) and to_come.var():
             metrics["losses/explained_variance"] = float(1 - errors.var() / to_come.var())
         metrics["charts/learning_rate"] = settings.learning_rate * (1 - progress)
