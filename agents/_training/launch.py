@@ -26,7 +26,7 @@ class Run:
     """The trained policy, ready for `evaluate`, an environment or `act(view)`."""
     policy: Path | None
     """The exported file: policy.safetensors, or policy.onnx for your own network."""
-    metrics: list[dict[str, float]] = dataclasses.field(repr=False)
+    metrics: list[dict[str, float]] = dataclasses.field(repr=False, hash=False)
     """A dict for each update, with "steps" and the figures that TensorBoard shows."""
     network: Any = dataclasses.field(repr=False)
     """The trained torch module."""

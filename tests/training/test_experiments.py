@@ -207,6 +207,12 @@ def test_seats_are_drawn_by_weight_and_the_past_is_spread_over_the_run():
     assert set(rollout.players % 4) == {0, 1, 2, 3}
 
 
+def test_a_run_is_an_opponent_with_a_weight(stock, tmp_path):
+    run = train(out=tmp_path, opponents={"self": 2, stock: 1}, **QUICK)
+    opponents = latest_snapshot(run.folder).about["settings"]["opponents"]
+    assert opponents == {"self": 2, str(stock.folder): 1}
+
+
 @pytest.mark.parametrize("network", [None, Linear])
 def test_a_league_resumes_exactly(tmp_path, network):
     options = QUICK | {"batch_rounds": 8, "snapshot_steps": 1, "network": network}
