@@ -86,6 +86,7 @@ class Entrant:
                 self.player = hosted(agent)
             except InputError as error:
                 warn(f"no time limit applies: {error}")
+                self.player = Entrant(agent, rules, None, pool).player  # a class is not made yet
 
 
 def reset_batch_bots(entrants: Sequence[Entrant], seed: int) -> None:

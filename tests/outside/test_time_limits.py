@@ -61,8 +61,9 @@ def test_a_limit_leaves_the_result_of_a_batch_bot_as_it_is():
     assert free == timed
 
 
-def test_a_batch_bot_that_cannot_be_copied_plays_on_with_a_warning(capsys):
-    bot = batch_bot()()
+@pytest.mark.parametrize("make", [batch_bot, lambda: batch_bot()()], ids=["class", "object"])
+def test_a_batch_bot_that_cannot_be_copied_plays_on_with_a_warning(make, capsys):
+    bot = make()
     bot.lock = threading.Lock()
     assert evaluate(bot, "planner", DUEL, 1, time_limit=30).matches == 1
     assert "no time limit applies" in capsys.readouterr().err
