@@ -104,7 +104,7 @@ class Learner:
         """The policy ready to play: as it stands, or with these weights."""
         weights, settings = weights or self.weights(), self._settings
         if settings.network:
-            return TorchAgent(self.policy, weights, settings.knows_matches)
+            return TorchAgent(self.policy, weights)
         return Policy(PolicyFile(weights, {"features": settings.features}, sha256=""))
 
     def tensor(self, array: Array) -> Tensor:

@@ -48,9 +48,8 @@ def lead_run(
 ) -> Outcome:
     """Train alone, or as the rank that keeps the folder."""
     ranks, settings, counters = trainer.ranks, trainer.settings, trainer.counters
-    gauge, graph = Gauge(trainer, code), None
-    if settings.network and settings.export:
-        graph = trace(trainer.learner.policy, settings.knows_matches)
+    gauge = Gauge(trainer, code)
+    graph = trace(trainer.learner.policy) if settings.network and settings.export else None
     first = snapshot_of(trainer, graph).to_bytes()
     folder.write_settings(settings, config)
     ranks.bytes_from_leader(first)

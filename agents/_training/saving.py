@@ -89,9 +89,7 @@ def _inherit(learner: Learner, parent: Snapshot, own_critic: bool) -> None:
             learner.critic.start_from(critic, features)
         except InputError as error:
             warn(f"the critic begins anew, as start_from's does not fit: {error}")
-    learner.policy.start_from(
-        parent.part("policy"), features
-    )  # last, for the layers that they share
+    learner.policy.start_from(parent.part("policy"), features)  # last, for any shared layers
 
 
 def _restore(trainer: Trainer, snapshot: Snapshot) -> None:

@@ -22,10 +22,11 @@ from .user_networks import CLOSE, UserNetwork, copy_of, stirred
 class Standalone(nn.Module):
     """Only the logits. A network that knows no match is shown none, as it was in training."""
 
-    def __init__(self, network: nn.Module, features: str, knows_matches: bool) -> None:
+    def __init__(self, module: nn.Module, network: UserNetwork) -> None:
+        """`module` is a copy of the network's."""
         super().__init__()
-        self.network, self._knows_matches = network, knows_matches
-        names = FEATURES[features].position_names
+        self.network, self._knows_matches = module, network.knows_matches
+        names = FEATURES[network.features].position_names
         kept = torch.tensor([not name.startswith("match.") for name in names], dtype=torch.float32)
         self.register_buffer("kept", kept)
 
@@ -43,11 +44,9 @@ class Standalone(nn.Module):
 class TorchAgent(NetworkAgent):
     """A copy of a network with these weights, which plays on the CPU with no ONNX file."""
 
-    def __init__(
-        self, network: UserNetwork, weights: dict[str, Array], knows_matches: bool
-    ) -> None:
+    def __init__(self, network: UserNetwork, weights: dict[str, Array]) -> None:
         self.observation, self.features, self.trim = network.kinds, network.features, network.trim
-        self._module = Standalone(copy_of(network.module), network.features, knows_matches).eval()
+        self._module = Standalone(copy_of(network.module), network).eval()
         self._module.network.load_state_dict({k: torch.tensor(w) for k, w in weights.items()})
 
     @torch.no_grad()
@@ -58,17 +57,13 @@ class TorchAgent(NetworkAgent):
 
 
 @using_torch_alone()
-def trace(network: UserNetwork, knows_matches: bool) -> bytes:
+def trace(network: UserNetwork) -> bytes:
     """The network's ONNX graph, shown to give its logits at another size and with other weights."""
     for package in ("onnx", "onnxscript", "onnxruntime"):
         require(package)
     try:
-        graph = _export(
-            network, Standalone(copy_of(network.module), network.features, knows_matches)
-        )
-        _verify(
-            network, graph, Standalone(stirred(network.module), network.features, knows_matches)
-        )
+        graph = _export(network)
+        _verify(network, graph)
     except Exception as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise InputError(
@@ -83,7 +78,7 @@ def describe_network(network: UserNetwork) -> dict[str, Any]:
     return {"observation": list(network.kinds), "features": network.features, "trim": network.trim}
 
 
-def _export(network: UserNetwork, module: Standalone) -> bytes:
+def _export(network: UserNetwork) -> bytes:
     inputs = network.sample(trim=False)
     per_move = {"action_mask", *(name for name, p in network.observer.parts.items() if p.per_move)}
     rows = {1: "rows"} if network.trim else {}
@@ -91,7 +86,7 @@ def _export(network: UserNetwork, module: Standalone) -> bytes:
     with _quietly():
         # Unoptimised, each weight keeps its name and value, so later weights can take its place.
         program = torch.onnx.export(
-            module.eval(),
+            Standalone(copy_of(network.module), network).eval(),
             (),
             kwargs={"observation": inputs},
             input_names=list(inputs),
@@ -112,7 +107,8 @@ def _export(network: UserNetwork, module: Standalone) -> bytes:
 
 
 @torch.no_grad()
-def _verify(network: UserNetwork, graph: bytes, module: Standalone) -> None:
+def _verify(network: UserNetwork, graph: bytes) -> None:
+    module = Standalone(stirred(network.module), network)
     weights = {name: tensor.numpy() for name, tensor in module.network.state_dict().items()}
     policy = OnnxPolicy(pack_onnx(graph, weights, describe_network(network)))
     for count in (1, 16):

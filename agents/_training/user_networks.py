@@ -29,6 +29,7 @@ class UserNetwork:
     def __init__(self, module: nn.Module, settings: Settings, is_critic: bool = False) -> None:
         rule_sets, features = settings.rule_sets, settings.features
         self.module, self._is_critic, self.rules = module, is_critic, rule_sets[0]
+        self.knows_matches = settings.knows_matches
         self._in_bfloat16 = settings.precision == "bfloat16"
         method = getattr(module, "extra_loss", None)  # or perhaps a figure that it keeps
         self.extra_loss: Any = method if callable(method) else None
