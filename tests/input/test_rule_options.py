@@ -78,6 +78,12 @@ def test_options_go_on_top_of_a_preset(load):
     assert load('preset = "Strict"\nnum_players = 6') == rules
 
 
+@pytest.mark.parametrize("source", [None, "strict", {}, mt.Rules()])
+def test_a_misspelt_option_is_named_whatever_it_goes_on_top_of(source):
+    with pytest.raises(mt.InputError, match="unknown rule 'dubles'; did you mean 'doubles'"):
+        mt.Rules.load(source, dubles="cover")
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
