@@ -4,26 +4,24 @@ import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
 
 MAX_THREADS = 1024
 
-_Result = TypeVar("_Result")
 
-
-def in_shares(work: Callable[[slice], _Result], count: int, threads: int) -> list[_Result]:
+def in_shares(work: Callable[[slice], None], count: int, threads: int) -> None:
     """Call `work` on slices that cover `range(count)`, one in each thread."""
     shares = max(min(threads, count), 1)
     if shares == 1:
-        return [work(slice(0, count))]
+        return work(slice(0, count))
     edges = [count * share // shares for share in range(shares + 1)]
     first, *rest = map(slice, edges, edges[1:])
     others = [_pool(threads - 1, os.getpid()).submit(work, share) for share in rest]
     try:
-        result = work(first)
+        work(first)
     finally:
         wait(others)
-    return [result, *(other.result() for other in others)]
+    for other in others:
+        other.result()  # which raises its error
 
 
 @functools.cache

@@ -38,7 +38,7 @@ def count_actions(rules: Rules, indexed: bool) -> int:
 @inlined
 def place_from(seat: int, train: int, seats: int) -> int:
     """A train or seat, counted clockwise from `seat`. The Mexican train comes last."""
-    # Arithmetic in place of branches, which the processor could only guess.
+    # Arithmetic in place of branches, which the processor could not predict.
     place = train - seat + seats * (train < seat)
     return place + (seats - place) * (train == MEXICAN)
 

@@ -38,7 +38,7 @@ class MexicanTrainAEC(EnvBase, AECEnv):
     def __init__(
         self, *, one_array: bool = False, own_rewards: bool = False, **options: Any
     ) -> None:
-        self._configure(Options.read(options, "one_array", "own_rewards"))
+        self._configure(Options.read(options, MexicanTrainAEC))
         self.one_array = check_bool("one_array", one_array)
         self.own_rewards = check_bool("own_rewards", own_rewards)
         self._joined = list(self._observer.parts) if one_array and self._observer.indexed else []

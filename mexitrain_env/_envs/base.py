@@ -15,10 +15,11 @@ from .._render.text import render_text
 from .._rules import Rules
 from .observations.flat import observation_layout, slices_of, state_layout
 from .observations.observer import Observer
-from .options import RENDER_MODES, Options
+from .options import Options
 
 Frame: TypeAlias = str | Array | None
 
+RENDER_MODES = ("ansi", "human", "rgb_array")
 METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 
 # These shape the arrays and games that an environment makes once, at the start.

@@ -51,7 +51,7 @@ class BatchEnv(EnvBase):
     def __init__(
         self, num_envs: int, *, num_threads: int = 1, trim: bool = False, **options: Any
     ) -> None:
-        self._configure(Options.read(options, "num_envs", "num_threads", "trim"))
+        self._configure(Options.read(options, BatchEnv))
         if self._options.illegal_action != "raise":
             raise InputError("illegal_action must be 'raise' in a BatchEnv, not 'terminate'")
         self.trim = check_bool("trim", trim)

@@ -109,9 +109,6 @@ class LearnerGames:
         if not self._sound.all():
             raise ResetNeeded("there is no game in play: call reset() first")
 
-    def close(self) -> None:
-        self.opponents.close()
-
     def _over(self) -> Array:
         return self._batch.games["table"]["phase"] == Phase.ROUND_OVER.value
 

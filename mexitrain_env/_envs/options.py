@@ -1,6 +1,7 @@
 """The options that every environment takes."""
 
 import dataclasses
+import inspect
 from collections.abc import Collection, Sequence
 from typing import Any, Self
 
@@ -11,8 +12,6 @@ from .._input.errors import InputError, quote, unknown
 from .._input.values import check_bool, check_choice
 from .._rules import Rules
 from .observations.parts import read_kinds
-
-RENDER_MODES = ("ansi", "human", "rgb_array")
 
 _CHOICES: dict[str, Collection[str]] = {
     "episode": ("round", "match"),
@@ -40,16 +39,15 @@ class Options:
             check_choice(name, getattr(self, name), choices)
         object.__setattr__(self, "observation", read_kinds(self.observation))
         check_bool("skip_forced", self.skip_forced)
-        if self.render_mode is not None:
-            check_choice("render_mode", self.render_mode, RENDER_MODES)
 
     @classmethod
-    def read(cls, options: dict[str, Any], *also_allowed: str) -> Self:
-        """Sort keywords into options and rules. The caller has taken those `also_allowed`."""
+    def read(cls, options: dict[str, Any], env: type) -> Self:
+        """Sort keywords into options and rules. The class `env` has taken those that it names."""
         own = [field.name for field in dataclasses.fields(cls)]
         rule_names = [field.name for field in dataclasses.fields(Rules)]
         for name in options.keys() - {*own, *rule_names}:
-            raise unknown("option", name, [*own, *also_allowed, *rule_names])
+            *named, _options = inspect.signature(env).parameters
+            raise unknown("option", name, [*own, *named, *rule_names])
         changes = {name: options[name] for name in rule_names if name in options}
         chosen = {name: options[name] for name in own if name in options}
         return cls(Rules.load(chosen.pop("rules", None), **changes), **chosen)

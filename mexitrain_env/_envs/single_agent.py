@@ -29,7 +29,7 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
     metadata = METADATA
 
     def __init__(self, opponents: Any = "planner", seat: int | str = 0, **options: Any) -> None:
-        self._configure(Options.read(DEFAULTS | options, "opponents", "seat"))
+        self._configure(Options.read(DEFAULTS | options, MexicanTrainEnv))
         self._games = LearnerGames(self._options, self._observer, opponents, seat, 1, 1)
         self.seat = seat
         self.observation_space = self._observer.space()
@@ -80,7 +80,7 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
         return self._render(lambda: self._games.view(0))
 
     def close(self) -> None:
-        self._games.close()
+        self._games.opponents.close()
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
         observations, infos = self._games.observe(ONLY_ROW)

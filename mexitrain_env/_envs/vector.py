@@ -18,15 +18,6 @@ from .observations.parts import Observation
 from .options import Options, given_deals
 from .vector_row import Row
 
-_OWN_OPTIONS = (
-    "num_envs",
-    "opponents",
-    "seat",
-    "autoreset_mode",
-    "num_threads",
-    "max_episode_steps",
-)
-
 
 class MexicanTrainVectorEnv(EnvBase, VectorEnv):
     """Matches a `SyncVectorEnv` of `MexicanTrainEnv` step for step, for any `num_threads`."""
@@ -44,7 +35,7 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        self._configure(Options.read(DEFAULTS | options, *_OWN_OPTIONS))
+        self._configure(Options.read(DEFAULTS | options, MexicanTrainVectorEnv))
         self.autoreset_mode = _read_autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.seat, self.num_threads, self.max_episode_steps = seat, num_threads, max_episode_steps
@@ -140,7 +131,7 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_games"):  # older Gymnasium closes even a half-made environment
-            self._games.close()
+            self._games.opponents.close()
 
     def _begin(self, rows: Array, seeds: dict[int, int], deals: Any) -> None:
         self._games.begin(rows, seeds_from_generator(self, rows) | seeds, deals)

@@ -1,7 +1,6 @@
 """A match, or one round of it, played move by move."""
 
-import functools
-import itertools
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -9,24 +8,15 @@ import numpy as np
 
 from .._compiler.records import Array, Record
 from .._engine import match
-from .._engine.state import DRAW, GAME, MAX_TILES, MEXICAN, PASS, PENALTY, new_games, pack_play
+from .._engine.state import DRAW, GAME, MAX_TILES, NO_MOVE, PENALTY, new_games, pack_play
 from .._input.errors import IllegalMoveError, InputError, quote
 from .._input.values import check_int, check_seed
-from .._rules import MAX_DOUBLE, Rules, most_moves
+from .._rules import Rules, most_moves
 from . import stepping
 from .deals import read_decks, write_deal
-from .moves import Event, Move, Tile, event_from_code, move_from_code, tile_from_code
+from .moves import Event, Move, Tile, event_from_code, read_code, tile_from_code
 from .position import Position
 from .view import View, legal_moves_of
-
-
-@functools.cache
-def _exact_moves() -> dict[str, Move]:
-    """Every move by its exact notation, which spares a replay the lenient reader."""
-    numbers = range(MAX_DOUBLE + 1)
-    plays = itertools.product(range(MEXICAN + 1), numbers, numbers)
-    codes = [DRAW, PASS, *itertools.starmap(pack_play, plays)]
-    return {str(move): move for move in map(move_from_code, codes)}
 
 
 def _fit_to_our_rules(view: View, table: Record) -> None:
@@ -40,7 +30,7 @@ def _fit_to_our_rules(view: View, table: Record) -> None:
     no_such_train = view.rules.mexican_train == "none" and any(m.train == "M" for m in moves)
     if draws_nothing or no_such_train or len(moves) > most_moves(view.rules):
         table["given_moves"] = 0
-    table["may_hold"] = table["hand_sizes"][:, None]  # the guesses need not fit these hands
+    table["may_hold"] = table["hand_sizes"][:, None]  # the estimates need not fit these hands
 
 
 class Game:
@@ -161,8 +151,11 @@ class Game:
 
         An illegal move raises `IllegalMoveError`, which names the rule, and changes nothing.
         """
-        exact = _exact_moves().get(move) if isinstance(move, str) else move
-        if not (isinstance(exact, Move) and self._try_code(exact._code)):
+        code = move._code if isinstance(move, Move) else NO_MOVE
+        if isinstance(move, str):
+            with contextlib.suppress(InputError):  # a move that names its train needs no view
+                code = read_code(move, self._rules.num_players, self._rules.highest_double)
+        if not self._try_code(code):
             self._try_code(self.view(self._seat).find_move(move)._code)
 
     def penalize(self) -> None:

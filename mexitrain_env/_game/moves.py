@@ -1,4 +1,4 @@
-"""Tiles and moves, their notation, and the one reader of that notation."""
+"""Tiles and moves, their notation, and the one parser of that notation."""
 
 import dataclasses
 import functools
@@ -217,14 +217,3 @@ def read_code(text: str, seats: int, highest_double: int) -> int:
     if train != "M":
         train = check_int(f"the train of {quote(text)}, unless it is M,", train, 0, seats - 1)
     return state.pack_play(train_index(train), inner, outer)
-
-
-# For readers in other languages.
-NOTATION = {
-    "tile": _TILE_TEXT.pattern,
-    "play": _PLAY_TEXT.pattern,
-    "train": _TRAIN_TEXT.pattern,
-    "next_tile": _NEXT_TILE.pattern,
-    "double": _DOUBLE.pattern,
-    "words": _WORDS,
-}

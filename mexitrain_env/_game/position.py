@@ -190,7 +190,7 @@ def _read_trains(rules: Rules, fields: dict[str, Any]) -> list[int]:
 
 
 def write_position(view: Any, position: Position) -> str:
-    """The JSON of a view that was read from a position, with its guesses about the turn."""
+    """The JSON of a view that was read from a position, with what was inferred of the turn."""
     table, phases = view._table, {int(phase): name for name, phase in PHASES.items()}
     trains: dict[str, list[str]] = {str(train): [] for train in view.open_ends}
     for play in position.plays:

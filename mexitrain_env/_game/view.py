@@ -244,7 +244,7 @@ class View:
     def from_position(cls, position: str | Mapping[str, Any]) -> "View":
         """The view of the seat to move, from what lies on the table: see `docs/positions.md`.
 
-        `position` is JSON text or a mapping. What only the order of moves could tell is guessed.
+        `position` is JSON text or a mapping. What only the order of moves could tell is inferred.
         If it has `legal_moves`, they are the view's, whatever the rules say.
         """
         rules, seat, known, laid = read_position(parse_text(position))
