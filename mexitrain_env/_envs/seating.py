@@ -52,7 +52,8 @@ class ViewPlayer:
     def __init__(self, source: Any, agent: Agent, batch: Batch, place: int | None = None) -> None:
         """With a `place`, it has one seat in each row, wherever the episode puts that."""
         self._source, self._batch, self._place = source, batch, place
-        is_free = agent is not source or _SEATED.setdefault(id(agent), self) is self
+        self._is_loaded = agent is not source
+        is_free = self._is_loaded or _SEATED.setdefault(id(agent), self) is self
         self._unseated = [agent] if is_free else []
         self._agents: dict[tuple[int, int], Agent] = {}  # by row and place
         self._episodes: dict[tuple[int, int], int] = {}  # that each was last reset for
@@ -64,7 +65,7 @@ class ViewPlayer:
         return self._agents[row, place]
 
     def _another(self) -> Agent:
-        if not is_agent(self._source):
+        if self._is_loaded:
             return load_opponent(self._source)
         try:
             return self._source if self._is_shared else copy.deepcopy(self._source)
@@ -88,7 +89,8 @@ class ViewPlayer:
         return agent
 
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
-        with lock_of(self._source):
+        # Copies may share parts with their source, but loaded agents need not wait for others.
+        with lock_of(self if self._is_loaded else self._source):
             for row in rows.tolist():
                 game = self._batch.game(row)
                 agent = self.ready(row, game.seat if self._place is None else self._place)

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -242,3 +243,23 @@ def test_an_opponent_that_cannot_be_copied_takes_every_seat_with_a_warning():
 def test_bad_options_are_named(options, message):
     with pytest.raises(mt.InputError, match=message):
         gym.make_vec(ID, 2, **options)
+
+
+def test_environments_in_two_threads_do_not_wait_for_each_others_opponents():
+    barrier, met = threading.Barrier(2, timeout=30), set()
+
+    class Punctual:
+        def act(self, view):
+            if threading.get_ident() not in met:
+                barrier.wait()
+                met.add(threading.get_ident())
+            return view.legal_moves[0]
+
+    def play(env):
+        observation, _ = env.reset(seed=0)
+        while threading.get_ident() not in met:
+            observation, *_ = env.step(observation["action_mask"].argmax())
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(play, [gym.make(ID, opponents=Punctual) for _ in range(2)]))
+    assert len(met) == 2
