@@ -1,6 +1,5 @@
 """A match, or one round of it, played move by move."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -151,10 +150,11 @@ class Game:
 
         An illegal move raises `IllegalMoveError`, which names the rule, and changes nothing.
         """
-        code = move._code if isinstance(move, Move) else NO_MOVE
-        if isinstance(move, str):
-            with contextlib.suppress(InputError):  # a move that names its train needs no view
-                code = read_code(move, self._rules.num_players, self._rules.highest_double)
+        seats, highest = self._rules.num_players, self._rules.highest_double
+        try:
+            code = move._code if isinstance(move, Move) else read_code(move, seats, highest)
+        except (InputError, TypeError):  # only a view can say what it means, or what is wrong
+            code = NO_MOVE
         if not self._try_code(code):
             self._try_code(self.view(self._seat).find_move(move)._code)
 
