@@ -73,7 +73,7 @@ def _html(data: dict[str, Any]) -> bytes:
     safe_data = json.dumps(data).replace("<", r"\u003c")  # so that no name can end the script
     security = (
         f"default-src 'none'; img-src data:; style-src {_hash(style)}; form-action 'none'; "
-        f"script-src {_hash(boot)} data: 'wasm-unsafe-eval'; worker-src blob:"
+        f"script-src {_hash(boot)} data: 'wasm-unsafe-eval'; worker-src blob: data:"
     )
     page = string.Template((PAGE / "index.html").read_text("utf-8"))
     return page.substitute(security=security, style=style, data=safe_data, boot=boot).encode()
