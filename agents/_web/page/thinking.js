@@ -50,10 +50,8 @@ export function costsOf(view, seed = 0) {
         busy = false;
       })
       .then((costs) => {
-        answers.set(
-          text,
-          costs.sort((a, b) => a.pips - b.pips || a.pips_ci - b.pips_ci),
-        );
+        costs.sort((a, b) => a.pips - b.pips || a.pips_ci - b.pips_ci);
+        answers.set(text, costs);
         dispatchEvent(new Event("costs"));
       });
   }
