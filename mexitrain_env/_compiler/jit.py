@@ -41,6 +41,9 @@ class _Compiled(functools.partial[Any]):
     def __getattr__(self, name: str) -> Any:
         return getattr(self.func, name)
 
+    def __reduce__(self) -> Any:
+        return self.__qualname__  # pickled by name, as any function is
+
 
 @_numba.extending.typeof_impl.register(_Compiled)
 def _type_of(compiled: _Compiled, _: Any) -> Any:

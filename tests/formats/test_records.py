@@ -228,6 +228,6 @@ def test_any_bytes_give_records_or_our_own_error(read, data):
 
 
 def test_the_example_in_the_manual_is_a_sound_record(read):
-    page = (ROOT / "docs" / "records.md").read_text()
+    page = (ROOT / "docs" / "formats.md").read_text()
     [record] = read(page.split("```json")[1].split("```")[0])
     assert record.game.totals == [0, 5]
