@@ -26,9 +26,7 @@ def compile() -> None:
 def _step_each_environment(options: dict[str, Any]) -> None:
     env = mt.env(**options)
     env.reset(seed=0)
-    for _ in env.agent_iter():
-        observation, _, over, _, _ = env.last()
-        env.step(None if over else observation["action_mask"].argmax())
+    env.step(env.observe(env.agent_selection)["action_mask"].argmax())
     for batch in (mt.BatchEnv(8, **options), gym.make_vec("MexicanTrain-v0", 8, **options)):
         observation, _ = batch.reset(seed=0)
         batch.step(observation["action_mask"].argmax(axis=1))

@@ -140,3 +140,13 @@ def test_the_second_ctrl_c_ends_a_command_that_is_in_compiled_code():
         assert (run.communicate(timeout=20)[1], run.returncode) == (b"", 130)
     finally:
         run.kill()
+
+
+@pytest.mark.slow
+def test_after_the_compile_command_nothing_is_left_to_compile():
+    def said(*words):
+        command = [sys.executable, "-m", "mexitrain_agents", *words]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stderr
+
+    said("compile")
+    assert "compiling" not in said("evaluate", "master", "--players=2", "--matches=1")
