@@ -113,7 +113,7 @@ def test_a_sample_plays_to_the_end_of_its_match():
         assert game.over and game.winners
 
 
-@pytest.mark.parametrize("agent", ["random", "planner", "champion-v2", LastAction()], ids=str)
+@pytest.mark.parametrize("agent", ["random", "planner", "champion-v2", LastAction], ids=str)
 def test_samples_are_played_out(agent):
     for view, _ in odd_views("play-outs", 25):
         scores = play_out([view.sample_game(seed) for seed in range(2)], agent, seed=0)

@@ -52,7 +52,7 @@ def every_example():
             yield pytest.param(code, id=f"{page.name}-{number}", marks=marks)
 
 
-@pytest.mark.parametrize("code", every_example())
+@pytest.mark.parametrize("code", list(every_example()))
 def test_every_example_runs(run, code):
     if "mexitrain-fault-1.jsonl" not in code:
         trained = run(code).get("run")
