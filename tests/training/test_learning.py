@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import mexitrain_env as mt
-from mexitrain_agents import evaluate, load_agent
+from mexitrain_agents import evaluate, export, load_agent
 from mexitrain_agents._training.decisions import log_softmax
 from mexitrain_agents._training.ppo import Trainer
 from mexitrain_agents._training.rollout import Rollout, advantages
@@ -116,8 +116,9 @@ def test_a_few_seconds_of_training_clearly_beat_greedy(briefly_trained):
 
 
 def test_an_exported_policy_has_the_torch_networks_logits(briefly_trained, tmp_path):
-    snapshot_of(briefly_trained).export(tmp_path / "policy.safetensors")
-    policy = load_agent(tmp_path / "policy.safetensors")
+    snapshot = tmp_path / "snapshot.safetensors"
+    snapshot.write_bytes(snapshot_of(briefly_trained).to_bytes())
+    policy = load_agent(export(snapshot, tmp_path / "policy.safetensors"))
     game = mt.Game(mt.Rules(rounds=2), seed=3)
     while not game.over:
         view = game.view(game.seat)
