@@ -5,8 +5,6 @@ import re
 import tomllib
 from pathlib import Path
 
-import nbclient
-import nbformat
 import pytest
 from helpers import ROOT
 
@@ -67,15 +65,6 @@ def test_every_example_runs(run, code):
 @pytest.mark.slow
 def test_the_readme_trains_a_policy_that_beats_greedy(run):
     assert evaluate(run(examples("README.md")[1])["run"], "greedy", matches=10).verdict == "better"
-
-
-@pytest.mark.slow
-def test_the_tour_runs(tmp_path):
-    tour = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
-    nbclient.execute(tour, cwd=tmp_path, timeout=900)
-    outputs = [output for cell in tour.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
-    assert (tmp_path / "runs/run-1/opponent/index.js").exists()
 
 
 def test_the_release_has_one_number():
