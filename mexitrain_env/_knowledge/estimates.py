@@ -30,7 +30,7 @@ def infer_turn(game: Record, any_order: bool) -> None:
     """
     table, stated, likeliest = game.table, scratch(TABLE), scratch(TABLE)
     overwrite(stated, table)
-    _guess_turn(game)
+    _estimate_turn(game)
     overwrite(likeliest, table)
     if table.given_moves and (_gives_our_moves(game) or _find_turn(game, stated, any_order)):
         table.given_moves = 0
@@ -40,7 +40,7 @@ def infer_turn(game: Record, any_order: bool) -> None:
 
 
 @jit
-def _guess_turn(game: Record) -> None:
+def _estimate_turn(game: Record) -> None:
     table, given = game.table, game.history.entries[: game.table.given_moves]
     seat = table.seat
     must_pass = len(given) > 0 and given[-1] == PASS and (len(given) < 2 or given[-2] != DRAW)
@@ -115,13 +115,13 @@ def _may_be_building(table: Record, given: Array) -> bool:
 @jit
 def _seats_past_first_turn(table: Record) -> int:
     seats, first_turn = table.rules.num_players, table.rules.first_turn
-    started, signs = table.markers, count_bits(table.markers) + table.lengths[MEXICAN]
+    started, turns_shown = table.markers, count_bits(table.markers) + table.lengths[MEXICAN]
     for seat in range(seats):
         started |= (table.lengths[seat] > 0) << seat
-        signs += table.lengths[seat]
+        turns_shown += table.lengths[seat]
     # Where a first turn shows on the seat's own train, trust that for longer.
     laps = 2 if first_turn == FirstTurn.OWN_TRAIN else 1
-    lap_done = first_turn != FirstTurn.WHOLE_TRAIN and signs >= laps * seats
+    lap_done = first_turn != FirstTurn.WHOLE_TRAIN and turns_shown >= laps * seats
     return (1 << seats) - 1 if lap_done else started
 
 
