@@ -11,7 +11,12 @@ Array: TypeAlias = NDArray[Any]
 
 
 def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
-    return np.dtype(list(fields), align=True)
+    return np.dtype([_field(*field) for field in fields], align=True)
+
+
+def _field(name: str, kind: Any, shape: int | tuple[int, ...] = ()) -> tuple[Any, ...]:
+    # NumPy 1 takes a bare length of 1 to mean a scalar.
+    return name, kind, shape if isinstance(shape, tuple) else (shape,)
 
 
 def feature_names(layout: np.dtype[Any]) -> tuple[str, ...]:
