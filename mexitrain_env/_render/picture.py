@@ -111,7 +111,7 @@ class _Scene:
     def _last_event(self) -> str:
         view = self.view
         if not view.history:
-            return f"{self.names[view.first_seat]} to start"
+            return f"{self.names[view.to_move]} to {'move' if view._position else 'start'}"
         seat, move = view.history[-1]
         deed = f"played {move.inner}-{move.outer}"
         if move.train is None:
