@@ -11,8 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from ._compiler.records import Array
 from ._envs.base import FIXED, METADATA
 from ._envs.learner_games import info_by_row
-from ._envs.vector import MexicanTrainVectorEnv
-from ._envs.vector_row import Row
+from ._envs.vector import MexicanTrainVectorEnv, Row
 from ._input.errors import InputError
 
 __all__ = ["MexicanTrainVecEnv"]
