@@ -15,8 +15,7 @@ from . import stepping
 from .move_lookup import find_move
 from .moves import Event, Move, Tile, Train, move_from_code, tiles_in, train_from_index
 from .position import POSITION_FORMAT, Position, read_position, write_position
-from .view_json import check_derived, parse_text, read_view_fields, write_view
-from .view_replay import replay_view
+from .view_json import check_derived, parse_text, read_view_fields, replay_view, write_view
 
 if TYPE_CHECKING:
     from .game import Game
