@@ -133,8 +133,7 @@ class Rules:
         if isinstance(source, cls):
             # Its hand size and rounds are filled in, and might silently not suit a change.
             for name, value in options.items():
-                if name not in _TYPES:
-                    raise unknown("rule", name, _TYPES)
+                check_choice("rule", name, _TYPES)
                 if getattr(source, name) != value:
                     raise InputError(
                         f"{name}={quote(value)} contradicts rules, which has "

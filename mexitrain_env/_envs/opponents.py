@@ -114,14 +114,13 @@ class _Lineup:
             raise
 
     def _fill_places(self) -> None:
-        players = self.players
         for place, opponent in self._given.items():
             if self._player_at[place] == CALLER:
                 player = self._player(place)
                 # A player that needs no views takes every place that names it.
                 same = [other for other in self._given if self._given[other] is opponent]
-                self._player_at[place if place in self._viewers else same] = len(players)
-                players.append(player)
+                self._player_at[place if place in self._viewers else same] = len(self.players)
+                self.players.append(player)
 
     def _player(self, place: int) -> Player:
         opponent = self._given[place]

@@ -8,7 +8,7 @@ from .._engine.state import pack_play
 from .._input.errors import InputError, blame, quote
 from .._input.values import list_of
 from .._rules import Rules
-from .moves import Tile, read_tile, tile_from_code
+from .moves import Tile, check_in_set, read_tile, tile_from_code
 
 
 def read_decks(rules: Rules, deals: Any, rounds: Sequence[int]) -> list[list[int]]:
@@ -37,8 +37,7 @@ def _read_deck(rules: Rules, round_index: int, deal: Any) -> list[int]:
     if rules.engine == "set_aside":
         needed.remove(Tile(engine, engine))
     for tile, count in Counter(tiles).items():
-        if tile.high > rules.highest_double:
-            raise InputError(f"the {tile} is not in a double-{rules.highest_double} set")
+        check_in_set(tile.high, tile.low, rules.highest_double)
         if tile not in needed:
             raise InputError(f"the {tile} is the engine, which is set aside, not dealt")
         if count > 1:

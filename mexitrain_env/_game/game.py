@@ -155,8 +155,11 @@ class Game:
             code = move._code if isinstance(move, Move) else read_code(move, seats, highest)
         except (InputError, TypeError):  # only a view can say what it means, or what is wrong
             code = NO_MOVE
-        if not self._try_code(code):
-            self._try_code(self.view(self._seat).find_move(move)._code)
+        outcome = stepping.try_move(self._games, code)
+        if outcome == stepping.ILLEGAL:
+            code = self.view(self._seat).find_move(move)._code
+            outcome = stepping.try_move(self._games, code)
+        self._note_move(code, outcome)
 
     def penalize(self) -> None:
         """The seat that has just played down to one tile did not call it: it draws two."""
@@ -232,13 +235,6 @@ class Game:
         twin = self.copy()
         twin._rounds = range(self._rounds[0], self.round + 1)
         return twin
-
-    def _try_code(self, code: int) -> bool:
-        outcome = stepping.try_move(self._games, code)
-        if outcome == stepping.ILLEGAL:
-            return False
-        self._note_move(code, outcome)
-        return True
 
     def _note_move(self, code: int, outcome: int) -> None:
         """Follow a move that the engine has made. `outcome` is the next seat, or ROUND_ENDED."""

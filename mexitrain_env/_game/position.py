@@ -127,10 +127,8 @@ def _read_table(rules: Rules, game: Record, fields: dict[str, Any]) -> None:
     table["seat"] = check_int("seat", fields["seat"], 0, seats - 1)
     table["engine"] = engine = fields["engine"]
     left = check_int("rounds_left", fields.get("rounds_left", 0), 0, last_round)
-    table["rounds_left"], table["round"] = (
-        left,
-        min(rules.highest_double - engine, last_round - left),
-    )
+    table["rounds_left"] = left
+    table["round"] = min(rules.highest_double - engine, last_round - left)
     sizes, totals = fields["hand_sizes"], fields.get("totals", [0] * seats)
     table["hand_sizes"][:seats] = _read_numbers("hand_sizes", sizes, MAX_TILES, seats)
     most = rules.rounds * most_pips(rules)

@@ -58,9 +58,7 @@ def panel(width: int, height: int, radius: int, fill: Colour, edge: Colour | Non
     )
 
 
-@functools.cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+_font = functools.cache(ImageFont.load_default)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -138,10 +136,8 @@ def end_badge(number: int, size: int, ring: Colour) -> Sprite:
     """The number that an open end needs, on that number's colour."""
     badge = panel(size, size, size // 2, NUMBER_COLOURS[number], ring).copy()
     digits = label(str(number), round(size * 0.55), "#ffffff")
-    corner = (size - digits.width) // 2, (size - digits.height) // 2
-    layer = Image.new("RGBA", badge.size)
-    layer.paste(digits, corner)
-    return Image.alpha_composite(badge, layer)
+    badge.alpha_composite(digits, ((size - digits.width) // 2, (size - digits.height) // 2))
+    return badge
 
 
 @functools.cache

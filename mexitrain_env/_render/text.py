@@ -12,8 +12,10 @@ _COLUMNS = "{:2}{:<8}{:>5}{:>7}  {:<8}{:>4}  "
 
 def render_text(view: View, *, show_hand: bool = True) -> str:
     """The table as `view.seat` sees it, in 80 columns of ASCII."""
+    status = "round over" if view.over else f"seat {view.to_move} to move"
+    engine = f"{view.engine}-{view.engine}"
     lines = [
-        _heading(view),
+        f"Round {view.round}, engine {engine}, boneyard {view.boneyard_size}, {status}",
         _COLUMNS.format("", "train", "tiles", "total", "marker", "end") + "laid",
     ]
     for train, plays in view.trains.items():
@@ -25,12 +27,6 @@ def render_text(view: View, *, show_hand: bool = True) -> str:
         lines += _listing(f"Hand of seat {view.seat}", [*map(str, view.hand)] or ["empty"])
         lines += _listing("Legal moves", [*map(str, view.legal_moves)])
     return "\n".join(lines)
-
-
-def _heading(view: View) -> str:
-    status = "round over" if view.over else f"seat {view.to_move} to move"
-    engine = f"{view.engine}-{view.engine}"
-    return f"Round {view.round}, engine {engine}, boneyard {view.boneyard_size}, {status}"
 
 
 def _train_lines(view: View, train: Train, tiles: list[str]) -> list[str]:

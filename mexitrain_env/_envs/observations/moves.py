@@ -1,7 +1,5 @@
 """The "moves" observation: features of the position, and of each legal move."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._batch.loop import CODES, COUNT, SEAT, prefetch_game
@@ -9,17 +7,17 @@ from ..._compiler.intrinsics import as_int
 from ..._compiler.jit import jit
 from ..._compiler.records import Array
 from ..._engine.match import round_over
-from ..._features.columns import FEATURE_BOUND
 from ..._features.registry import Features, describe
 from ..._rules import Rules
 from .parts import Observation, Part
 
 
 def moves_parts(rules: Rules, features: Features) -> dict[str, Part]:
-    def part(layout: np.dtype[Any], per_move: bool) -> Part:
-        return Part((layout.itemsize // 4,), np.float32, -FEATURE_BOUND, FEATURE_BOUND, per_move)
-
-    return {"position": part(features.position, False), "moves": part(features.move, True)}
+    low, high = -features.bound, features.bound
+    return {
+        "position": Part((features.position_size,), np.float32, low, high),
+        "moves": Part((features.move_size,), np.float32, low, high, per_move=True),
+    }
 
 
 def fill_moves(
