@@ -20,7 +20,7 @@ from mexitrain_env._internal import (
 )
 
 from .._loading import is_built_in, load_agent
-from .one_match import decide
+from .matches import decide
 
 
 def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Array:

@@ -31,8 +31,7 @@ from .._formats.text import LONGEST_MESSAGE, printable, warn
 from .._formats.writing import check_outputs, numbered, write_new
 from .._outside.faults import BotError
 from .entrants import BatchFault, Entrant, reset_batch_bots
-from .many_matches import play_matches
-from .one_match import play_match
+from .matches import play_match, play_matches
 from .pool import OutsideBot, Pool
 from .schedule import by_member, replays
 
@@ -47,7 +46,6 @@ _Result = TypeVar("_Result")
 
 
 class Replay(NamedTuple):
-    deal: int
     seat: int  # of the lineup's first member
     seed: int  # as `Game` takes it
     game: Game
@@ -196,7 +194,7 @@ class Arena:
                 if self._on_error == "stop":
                     break
             elif once:
-                finished.append(Replay(deal, replay, int(seed), game))
+                finished.append(Replay(replay, int(seed), game))
         for deal in deals:
             self._pool.forget(deal)
         repeats = not faults and len(histories) < len(records)

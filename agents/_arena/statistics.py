@@ -55,12 +55,12 @@ class Rate(Mean):
 
     @property
     def half_width(self) -> float:
-        return unseen_rate(self.count) if self.value in (0, 1) else min(super().half_width, 1.0)
+        return rate_width(self.value, super().half_width, self.count)
 
 
-def unseen_rate(samples: int) -> float:
+def rate_width(rate: float, half_width: float, samples: int) -> float:
     """What has never happened shows no spread, yet may be this common (Clopper and Pearson)."""
-    return 1 - 0.025 ** (1 / samples)
+    return 1 - 0.025 ** (1 / samples) if rate in (0, 1) else min(half_width, 1.0)
 
 
 def for_json(value: Any) -> Any:

@@ -14,7 +14,7 @@ from .evaluation import DEFAULT_MATCHES
 from .ratings import Sample
 from .runner import Arena, versions
 from .schedule import derive
-from .statistics import for_json, unseen_rate
+from .statistics import for_json, rate_width
 
 MAX_AGENTS = 64
 MAX_MATCHES = 1_000_000  # the bootstrap keeps every deal's outcome
@@ -143,9 +143,8 @@ def _summarize(arena: Arena, blocks: list[Array]) -> Tournament:
         sat = lineups == agent
 
         def rate(values: Array, widths: Array) -> tuple[float, float]:
-            if values[agent] in (0, 1):
-                return float(values[agent]), unseen_rate(int(sat.any(axis=1).sum()))
-            return float(values[agent]), min(float(widths[agent]), 1.0)
+            share, deals = float(values[agent]), int(sat.any(axis=1).sum())
+            return share, rate_width(share, float(widths[agent]), deals)
 
         return Standing(
             arena.entrants[agent].name,

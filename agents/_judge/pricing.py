@@ -9,7 +9,7 @@ import numpy as np
 from mexitrain_env import Game, InputError, Move, Rules
 from mexitrain_env._internal import MAX_SEATS, Array, Batch, Player, state_of
 
-from .._arena.one_match import decide
+from .._arena.matches import decide
 from .._arena.runner import Replay
 from .fitting_deals import FittingDeals, Repeatable, deal_again, lay_out
 

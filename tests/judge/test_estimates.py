@@ -11,7 +11,7 @@ from helpers import EXTREME_SIZES, random_rules
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, judge, load_agent
-from mexitrain_agents._arena.one_match import decide
+from mexitrain_agents._arena.matches import decide
 from mexitrain_agents._arena.runner import Arena
 from mexitrain_agents._judge import judging, pricing
 from mexitrain_agents._judge.fitting_deals import FittingDeals, Repeatable

@@ -1,4 +1,4 @@
-"""Plays one match move by move, for outside bots and for records."""
+"""Plays matches: many as one batch, or one move by move, for outside bots and for records."""
 
 import contextlib
 import threading
@@ -9,18 +9,34 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mexitrain_env import Game, IllegalMoveError, Move, Rules
-from mexitrain_env._internal import Array, Player, choose_move, most_pips, state_of
+from mexitrain_env._internal import Array, Batch, Player, choose_move, most_pips, state_of
 
 from .._outside.faults import BotError, illegal_move
 from .entrants import Entrant
 from .pool import OutsideBot, Outsider, Pool
-from .schedule import OUTCOME, WHOLE_WIN
+from .schedule import OUTCOME, WHOLE_WIN, Matches
 
 
 class Fault(NamedTuple):
     seat: int
     reason: str
     seed: int  # that the bot's `reset` got
+
+
+def play_matches(
+    rules: Rules, players: Sequence[Player], matches: Matches, stop: threading.Event
+) -> Array:
+    """The outcomes, as [match, seat]."""
+    count, seats = matches.agents.shape
+    batch = Batch([rules], count, players, episode="match", reward="win")
+    batch.seating[:], batch.streams[:, :seats] = matches.agents, matches.agent_seeds
+    batch.begin(batch.rows, matches.seeds)
+    batch.play(batch.rows, stop)
+    outcomes = np.zeros((count, seats), OUTCOME)
+    outcomes["win"] = np.rint((batch.rewards + 1 / seats) * WHOLE_WIN)
+    outcomes["score"] = batch.games["sheet"]["totals"][:, :seats]
+    outcomes["gone_out"] = batch.episodes["gone_out"][:, :seats]
+    return outcomes
 
 
 def play_match(
