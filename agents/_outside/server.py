@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any, BinaryIO
 
-from mexitrain_env import Agent, InputError, View
+from mexitrain_env import Agent, InputError, Move, View
 from mexitrain_env._internal import (
     check_bool,
     check_choice,
@@ -15,9 +15,9 @@ from mexitrain_env._internal import (
     require_turn,
 )
 
+from .._search.search import master
 from .faults import BotError, describe_error, legal_move
 from .protocol import MAX_LINE_BYTES, PROTOCOL, reset
-from .ranking import describe_moves
 
 
 def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
@@ -75,3 +75,20 @@ def _answer(agent: Agent, request: Any) -> dict[str, Any]:
     if kind == "act":
         return {"move": str(legal_move(view, agent.act(view)))}
     return {"moves": describe_moves(agent, view, check_bool("pips", request.get("pips", False)))}
+
+
+def rank(agent: Agent, view: View) -> list[tuple[Move, float]]:
+    """The legal moves, best first. An agent that cannot rank them is sure of its own."""
+    if hasattr(agent, "rank"):
+        return [(legal_move(view, move), float(odds)) for move, odds in agent.rank(view)]
+    chosen = legal_move(view, agent.act(view))
+    return [(chosen, 1.0), *((move, 0.0) for move in view.legal_moves if move != chosen)]
+
+
+def describe_moves(agent: Agent, view: View, pips: bool) -> list[dict[str, Any]]:
+    """The ranking as the protocol writes it, with each move's cost if `pips` are asked for."""
+    costs = master().costs(view) if pips else {}
+    return [
+        {"move": str(move), "probability": odds, **(costs[move]._asdict() if costs else {})}
+        for move, odds in rank(agent, view)
+    ]

@@ -6,7 +6,7 @@ import multiprocessing
 
 from mexitrain_env import Agent, Game, InputError, Rules, View
 
-from .ranking import rank
+from .server import rank
 
 _SEEN = {"rules": {"num_players": 2, "hand_size": 2}, "seat": 0, "hand": ["12-1", "12-2"]}
 _VIEW = {"format": "mexitrain-view", "version": 1, "round": 0, "history": []}

@@ -13,7 +13,7 @@ from positions import EXAMPLE
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._outside.ranking import describe_moves
+from mexitrain_agents._outside.server import describe_moves
 from mexitrain_agents._web.module import LEVELS, SOURCES
 
 POSITION = EXAMPLE | {"open_doubles": [], "rules": {"doubles": "no_cover"}}
