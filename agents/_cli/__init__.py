@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mexitrain_env import InputError, __version__
+from mexitrain_env import InputError, Rules, __version__
 from mexitrain_env._internal import unknown
 
 from .._formats.streams import forgiving_streams
@@ -101,6 +101,12 @@ def _plain_warnings() -> Iterator[None]:
         yield
     finally:
         warnings.formatwarning = usual
+
+
+def load_rules(source: str, players: int | None, rounds: int | None = None) -> Rules:
+    """The rules that a command's `--rules`, `--players` and `--rounds` ask for."""
+    flags = {"num_players": players, "rounds": rounds}
+    return Rules.load(source, **{name: value for name, value in flags.items() if value is not None})
 
 
 def describe_failure(error: Exception) -> str:

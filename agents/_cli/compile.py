@@ -16,14 +16,13 @@ _RULES = mt.Rules(highest_double=6, rounds=1)
 def compile() -> None:
     """Compile the environments and the agents now, so that later runs start at once."""
     for kind, features in (("flat", "v1"), (("moves", "tiles", "history"), "v1"), ("moves", "v2")):
-        options = {"rules": _RULES, "observation": kind, "features": features}
-        _step_each_environment(options)
+        _step_each_environment(rules=_RULES, observation=kind, features=features)
     for agent in ("champion", "champion-v2", "master"):
         evaluate(agent, "planner", _RULES, matches=1)
         warm_up(load_agent(agent))
 
 
-def _step_each_environment(options: dict[str, Any]) -> None:
+def _step_each_environment(**options: Any) -> None:
     env = mt.env(**options)
     env.reset(seed=0)
     env.step(env.observe(env.agent_selection)["action_mask"].argmax())

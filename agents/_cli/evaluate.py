@@ -9,7 +9,7 @@ from .._arena import evaluation
 from .._arena.summaries import describe_run, evaluation_rows
 from .._formats.text import printable
 from . import _arena_options as shared
-from ._rule_flags import load_rules
+from . import load_rules
 
 
 def evaluate(

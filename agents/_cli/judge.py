@@ -12,7 +12,7 @@ from .._formats.writing import check_outputs, numbered, write_new, write_output
 from .._judge import judging, report
 from .._judge.judgement import Judgement, mistake_records
 from . import _arena_options as shared
-from ._rule_flags import load_rules
+from . import load_rules
 
 _MISTAKES = "mexitrain-mistakes.jsonl"
 

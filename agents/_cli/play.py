@@ -12,7 +12,7 @@ from .._terminal.playing import Conversation
 from .._terminal.saves import FOLDER, SaveFile
 from .._terminal.screen import Screen
 from .._web.launch import play_in_browser
-from ._rule_flags import load_rules
+from . import load_rules
 
 _IN_A_PAGE = {
     "announce": "the page calls your last tile for you",

@@ -11,7 +11,7 @@ from .._arena import tournament as arena
 from .._arena.evaluation import DEFAULT_MATCHES
 from .._formats.writing import check_outputs, write_output
 from . import _arena_options as shared
-from ._rule_flags import load_rules
+from . import load_rules
 
 
 def tournament(
