@@ -19,15 +19,9 @@ _GLANCE = MASTER_BUDGET // 20  # the budget for a first look at each choice
 _SUSPECTS = 2 * REVIEW_LENGTH  # the choices that then get the full budget
 
 
-class Choice(NamedTuple):
-    round: int
-    move_number: int
+class Mistake(NamedTuple):
     view: View
     played: Move
-
-
-class Mistake(NamedTuple):
-    choice: Choice
     better: Move
     cost: Cost
 
@@ -47,15 +41,15 @@ def hint_lines(view: View, width: int) -> list[Text]:
     ]
 
 
-def choices_of(timeline: Timeline, seat: int) -> Iterator[Choice]:
-    for round_index, positions in timeline.rounds.items():
+def choices_of(timeline: Timeline, seat: int) -> Iterator[tuple[View, Move]]:
+    for positions in timeline.rounds.values():
         for made, (mover, move) in enumerate(positions[-1].histories[-1]):
             view = positions[made].view(mover)
             if mover == seat and move.kind != "penalty" and len(view.legal_moves) > 1:
-                yield Choice(round_index, made + 1, view, move)
+                yield view, move
 
 
-def find_mistakes(choices: list[Choice]) -> list[Mistake]:
+def find_mistakes(choices: list[tuple[View, Move]]) -> list[Mistake]:
     """The costliest choices first, without those whose interval includes 0."""
     suspects = min(len(choices), _SUSPECTS)
     total, spent = len(choices) * _GLANCE + suspects * MASTER_BUDGET, 0
@@ -63,30 +57,30 @@ def find_mistakes(choices: list[Choice]) -> list[Mistake]:
         # The second look has its own seed, so that the luck that made a suspect does not count.
         for seed, budget in enumerate((_GLANCE, MASTER_BUDGET), 1):
             search, found = Master(budget, seed), []
-            for choice in choices:
-                costs = search.costs(choice.view)
-                found.append(Mistake(choice, next(iter(costs)), costs[choice.played]))
+            for view, played in choices:
+                costs = search.costs(view)
+                found.append(Mistake(view, played, next(iter(costs)), costs[played]))
                 spent += budget
                 show(spent / total, "playing the choices out")
             found.sort(key=lambda mistake: mistake.cost, reverse=True)
-            choices = [mistake.choice for mistake in found[:suspects] if mistake.cost.pips]
+            choices = [(view, played) for view, played, _, cost in found[:suspects] if cost.pips]
     return [mistake for mistake in found if mistake.cost.pips > mistake.cost.pips_ci]
 
 
 def review_lines(timeline: Timeline, seat: int, who: str) -> list[Text]:
     choices = list(choices_of(timeline, seat))
-    agreed = sum(champion().act(choice.view) == choice.played for choice in choices)
+    agreed = sum(champion().act(view) == played for view, played in choices)
     lines = [Text(f"The champion agrees with {agreed} of {len(choices)} choices by {who}.")]
     if not (mistakes := find_mistakes(choices)[:REVIEW_LENGTH]):
         return [*lines, Text("No choice was found to lose pips, beyond the noise of play-outs.")]
     lines += [Text(), Text(f"round  move  {'played':18}{'better':18}pips lost", "dim")]
-    for choice, better, cost in mistakes:
-        labels = [move_label(move, seat) for move in (choice.played, better)]
+    for view, played, better, cost in mistakes:
+        labels = [move_label(move, seat) for move in (played, better)]
         for label in labels:
             label.truncate(18, pad=True)
-        place = f"{choice.round:5}{choice.move_number:6}  "
+        place = f"{view.round:5}{len(view.history) + 1:6}  "
         lines.append(Text.assemble(place, *labels, (str(cost), "bold")))
-    where = f"--round {mistakes[0].choice.round} --move {mistakes[0].choice.move_number}"
+    where = f"--round {mistakes[0].view.round} --move {len(mistakes[0].view.history) + 1}"
     return [
         *lines,
         Text(),
