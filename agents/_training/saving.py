@@ -16,7 +16,6 @@ from .._formats.tensor_file import weights_sha256
 from .._formats.text import warn
 from .._players.policy import Policy, file_of
 from .learner import Learner
-from .parent import read_parent
 from .ppo import Counters, Trainer
 from .ranks import Ranks
 from .settings import Settings
@@ -56,7 +55,7 @@ def _begin(trainer: Trainer, code: UserCode) -> None:
     """Take the parent's weights, and note where the first weights came from."""
     settings, learner, given = trainer.settings, trainer.learner, ""
     if settings.start_from:
-        parent = read_parent(settings.start_from, settings.start_chickenfoot)
+        parent = settings.read_parent()
         with blame(f"start_from {settings.start_from}"):
             _inherit(learner, parent, own_critic=bool(settings.critic))
         given = weights_sha256(parent.part("policy"))

@@ -32,8 +32,10 @@ from mexitrain_env._internal import (
     write_rules,
 )
 
-from .._formats.policy_file import MAX_WIDTH, widths_of
-from .parent import read_parent
+from .._formats.policy_file import MAX_WIDTH, networks_of, widths_of
+from .._formats.runs import Snapshot, snapshot_at
+from .._loading import is_built_in, load_policy
+from .._players.policy import Policy, file_of
 
 SELF, PAST = "self", "past"  # among the opponents: the learner, and its earlier policies
 PAST_POLICIES = 8  # at most
@@ -163,7 +165,7 @@ class Settings:
 
     def updated(self, fields: Mapping[str, Any]) -> Self:
         """These settings with `fields`, as people type it, on top."""
-        given = tidy_fields(fields, _TYPES, "setting")
+        given = tidy_fields(fields, Settings.__annotations__, "setting")
         if given.keys() & {"minutes", "steps"}:
             given = {"minutes": 0, "steps": 0} | given
         if "rules" in given:
@@ -187,8 +189,8 @@ class Settings:
         """These settings, checked as those of a run that has come so far under `earlier`."""
         widths = {name: getattr(earlier, name) for name in _WIDTHS}
         settings = self._starting_from(widths, earlier.features) if earlier.start_from else self
-        for name in _TYPES:
-            if name not in _CHANGEABLE and getattr(settings, name) != getattr(earlier, name):
+        for name, value in vars(settings).items():
+            if name not in _CHANGEABLE and value != getattr(earlier, name):
                 raise InputError(
                     f"{name} differs from what the run began with; "
                     f"with --resume only these may change: {', '.join(_CHANGEABLE)}"
@@ -207,7 +209,7 @@ class Settings:
             if self.start_chickenfoot:
                 raise InputError("start_chickenfoot needs start_from, the policy to go on from")
             return self
-        parent = read_parent(self.start_from, self.start_chickenfoot)
+        parent = self.read_parent()
         if bool(parent.network) != bool(self.network):
             theirs = f"the network {quote(parent.network)}; give it by network= or --network"
             raise InputError(
@@ -220,22 +222,31 @@ class Settings:
             widths["critic_width"] = len(critic["first.bias"])
         return self._starting_from(widths, parent.about["features"])
 
+    def read_parent(self) -> Snapshot:
+        """What `start_from` names: a snapshot, or one network of a stock policy, with no critic."""
+        name, chickenfoot = self.start_from, self.start_chickenfoot
+        if not is_built_in(name) and (snapshot := snapshot_at(user_path(name))):
+            return snapshot
+        if not isinstance(agent := load_policy(name, "start_from"), Policy):
+            raise InputError(f"start_from cannot be the ONNX policy {quote(name)}; name its run")
+        made = agent.about.get("chickenfoot", agent.about) if chickenfoot else agent.about
+        weights = networks_of(file_of(agent).weights)[-1 if chickenfoot else 0]
+        about = {"features": agent.features, "provenance": made.get("provenance", {})}
+        tensors = {f"policy.{layer}": weight for layer, weight in weights.items()}
+        return Snapshot(tensors, about | {"settings": {}})
+
     def _starting_from(self, widths: dict[str, int], features: str) -> Self:
         later = max(self.features, features, key=list(FEATURES).index)
         return self.updated(widths | {"features": later})
 
     def to_dict(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in _TYPES}
         rule_sets = [write_rules(rules) | {"share": share} for rules, share in self.rules]
         names, weights = [name for name, _ in self.opponents], dict(self.opponents)
         opponents = names if set(weights.values()) <= {1} else weights
-        return fields | {"rules": rule_sets, "opponents": opponents}
+        return vars(self) | {"rules": rule_sets, "opponents": opponents}
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_dict())
-
-
-_TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Settings)}
 
 
 def _resized(rules: Rules, num_players: int) -> Rules:
@@ -286,9 +297,8 @@ def read_config(config: PathLike, base: Settings) -> Settings:
     """`base` under the settings of a shipped configuration's name, or of a file."""
     folder = Path(str(importlib.resources.files("mexitrain_agents.configs")))
     shipped = {tidy_name(path.stem): path for path in sorted(folder.glob("*.toml"))}
-    path = (shipped.get(tidy_name(config)) if isinstance(config, str) else None) or user_path(
-        config
-    )
+    is_shipped = isinstance(config, str) and tidy_name(config) in shipped
+    path = shipped[tidy_name(str(config))] if is_shipped else user_path(config)
     if path.name == config and not path.suffix and not os.path.exists(path):
         raise unknown("configuration", config, [path.stem for path in shipped.values()])
     fields = read_fields(path)
