@@ -22,7 +22,7 @@ def check_outputs(
     for output in (output for output in outputs if output is not None):
         path = _followed(output)
         exists = os.path.lexists(path)
-        if any(_same_file(path, other) for other in taken):
+        if any(same_file(path, other) for other in taken):
             raise InputError(f"{output} is named twice; give each file a name of its own")
         usable = os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)
         if not usable or (exists and not os.path.isfile(path)):
@@ -96,7 +96,7 @@ def _followed(path: PathLike) -> Path:
     return Path(os.path.realpath(user_path(path)))
 
 
-def _same_file(first: Path, second: Path) -> bool:
+def same_file(first: Path, second: Path) -> bool:
     try:
         return first.samefile(second)
     except OSError:

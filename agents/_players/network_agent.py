@@ -87,19 +87,15 @@ class OnnxPolicy(NetworkAgent):
         self.about, self.data = about, data
         self.sha256 = sha256 or hashlib.sha256(data).hexdigest()
         self.observation, self.features = read_kinds(about.get("observation")), about["features"]
-        self._shapes = {each.name: each.shape for each in self._session.get_inputs()}
-        self._types = {each.name: _TYPES.get(each.type) for each in self._session.get_inputs()}
+        self._inputs = {i.name: (i.shape, _TYPES.get(i.type)) for i in self._session.get_inputs()}
         self.trim = about.get("trim") is not False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.data, self.sha256)
 
     def _run(self, observation: Mapping[str, Any]) -> Array:
-        inputs = {}
-        for name, array in zip(
-            self._shapes, batch_arrays(observation, [*self._shapes]), strict=True
-        ):
-            shape = self._shapes[name]
+        inputs, arrays = {}, batch_arrays(observation, [*self._inputs])
+        for (name, (shape, dtype)), array in zip(self._inputs.items(), arrays, strict=True):
             sizes = zip(array.shape, shape, strict=False)
             if array.ndim != len(shape) or any(isinstance(b, int) and a != b for a, b in sizes):
                 advice = "play it with the players and the set that it was trained for"
@@ -108,7 +104,7 @@ class OnnxPolicy(NetworkAgent):
                 raise InputError(
                     f"this policy reads {name} of shape {shape}, not {[*array.shape]}; {advice}"
                 )
-            inputs[name] = np.ascontiguousarray(array, self._types[name])
+            inputs[name] = np.ascontiguousarray(array, dtype)
         try:
             return self._session.run(None, inputs)[0]
         except Exception as error:

@@ -17,7 +17,7 @@ from mexitrain_env._internal import PathLike, read_fields, user_path
 from .._formats.policy_file import pack_policy
 from .._formats.runs import Snapshot, policy_path, policy_paths, snapshot_paths
 from .._formats.text import warn
-from .._formats.writing import numbered, write_atomically, write_new
+from .._formats.writing import numbered, same_file, write_atomically, write_new
 from .settings import Settings, read_config
 
 _USUALLY_KEPT = 3
@@ -93,11 +93,7 @@ class RunFolder:
     def write_settings(self, settings: Settings, config: PathLike | None) -> None:
         """The run's own `config` is left as it is, and a file that someone has edited is kept."""
         if self._settings.exists():
-            if (
-                config
-                and os.path.exists(user_path(config))
-                and self._settings.samefile(user_path(config))
-            ):
+            if config and same_file(self._settings, user_path(config)):
                 return
             with contextlib.suppress(InputError):
                 if self.read_settings(Settings()) == settings:
