@@ -297,8 +297,8 @@ def read_config(config: PathLike, base: Settings) -> Settings:
     """`base` under the settings of a shipped configuration's name, or of a file."""
     folder = Path(str(importlib.resources.files("mexitrain_agents.configs")))
     shipped = {tidy_name(path.stem): path for path in sorted(folder.glob("*.toml"))}
-    is_shipped = isinstance(config, str) and tidy_name(config) in shipped
-    path = shipped[tidy_name(str(config))] if is_shipped else user_path(config)
+    name = tidy_name(config) if isinstance(config, str) else ""
+    path = shipped.get(name) or user_path(config)
     if path.name == config and not path.suffix and not os.path.exists(path):
         raise unknown("configuration", config, [path.stem for path in shipped.values()])
     fields = read_fields(path)
