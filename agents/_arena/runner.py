@@ -7,7 +7,7 @@ import os
 import platform
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, Self, TextIO, TypeVar
 
@@ -78,7 +78,9 @@ class Arena:
         time_limit: float | None,
         record: PathLike | None,
         fault_folder: PathLike | None,
+        untimed: Container[int] = (),
     ) -> None:
+        """`time_limit` does not hold for the agents at the indices in `untimed`."""
         self.rules = Rules.load(rules)
         self.seed = check_seed(seed)
         workers = min(usable_cores(), MAX_WORKERS) if workers is None else workers
@@ -89,7 +91,10 @@ class Arena:
         check_outputs([record])
         self._pool = Pool(self.rules.num_players, self._workers)
         try:
-            self.entrants = [Entrant(a, self.rules, time_limit, self._pool) for a in agents]
+            self.entrants = [
+                Entrant(agent, self.rules, None if index in untimed else time_limit, self._pool)
+                for index, agent in enumerate(agents)
+            ]
             reset_batch_bots(self.entrants, self.seed)
         except BaseException:
             self._pool.close()

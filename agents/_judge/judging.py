@@ -51,6 +51,7 @@ def judge(
     It plays `rounds` rounds (1,000 by default), rounded up to whole matches; or with `precision`,
     until `margin_ci` is that small. `agent` is whatever `evaluate` takes. `against` must be quick
     to ask again: a built-in bot, a policy, or an agent with `act_batch` and no memory or luck.
+    It plays in this process, so `time_limit` holds only for `agent`.
     `progress` gets a function that gives the result so far, and the matches done and planned.
     """
     if precision is None:
@@ -59,8 +60,9 @@ def judge(
         precision, rounds = check_float("precision", precision, 0.01), _PILOT_ROUNDS
     else:
         raise InputError("give rounds or precision, not both")
-    arena = Arena([agent, against], rules, seed, workers, "stop", time_limit, None, fault_folder)
-    with arena:
+    with Arena(
+        [agent, against], rules, seed, workers, "stop", time_limit, None, fault_folder, untimed=[1]
+    ) as arena:
         tally, planned = Tally(arena, champion()), math.ceil(rounds / arena.rules.rounds)
         while deals := range(len(tally.matches), planned):
             for _ in tally.play(deals):

@@ -149,6 +149,18 @@ def test_an_opponent_with_act_batch_is_asked_again():
     assert figures("greedy", Wrapped()) == figures("greedy", "medium")
 
 
+def test_a_time_limit_holds_for_the_judged_agent_and_leaves_the_opponent_here():
+    class Stuck:
+        def act_batch(self, observation):
+            while True:
+                pass
+
+    free = judge("greedy", FirstAction(), SMALL, 7)
+    assert judge("greedy", FirstAction(), SMALL, 7, time_limit=30) == free
+    with pytest.raises(BotError, match=r"Stuck gave no answer within 0\.5 s"):
+        judge(Stuck(), FirstAction(), SMALL, 7, time_limit=0.5)
+
+
 @pytest.mark.parametrize(
     ("against", "reason"),
     [
