@@ -1,7 +1,8 @@
 """Finds the decisions where a bot differs from the champion, and plays both moves out."""
 
+import contextlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from mexitrain_env import Game, InputError, Move, Rules
 from mexitrain_env._internal import MAX_SEATS, Array, Batch, Player, state_of
 
+from .._arena.entrants import BatchFault
 from .._arena.matches import decide
 from .._arena.runner import Replay
+from .._outside.faults import BotError
 from .fitting_deals import FittingDeals, Repeatable, deal_again, lay_out
 
 _SAMPLES = 100  # deals for each decision, and for the champion's margin in each round
@@ -47,10 +50,11 @@ class Pricer(NamedTuple):
     def price(self, replays: Sequence[Replay]) -> list[PricedMatch]:
         """A match's prices depend on its seed, and not on the others priced with it."""
         studies, seeds = [], []
-        for replay in replays:
-            luck, (openings, found) = np.random.default_rng(replay.seed), self._follow(replay)
-            studies.append((self._champion_margin(openings, replay.seat, luck), found))
-            seeds += luck.integers(2**63, size=len(found)).tolist()
+        with self._blaming():
+            for replay in replays:
+                luck, (openings, found) = np.random.default_rng(replay.seed), self._follow(replay)
+                studies.append((self._champion_margin(openings, replay.seat, luck), found))
+                seeds += luck.integers(2**63, size=len(found)).tolist()
         decisions = [decision for _, found in studies for decision in found]
         pips = iter(self.losses(decisions, seeds, _SAMPLES, _SWAPS).mean(axis=1).tolist())
         return [PricedMatch(usual, [(next(pips), d) for d in found]) for usual, found in studies]
@@ -63,15 +67,24 @@ class Pricer(NamedTuple):
         choices = np.array([[*map(game.legal_moves().index, moves)] for game, *moves in decisions])
         deals, seats = FittingDeals(games, seeds, self.opponent), games["table"]["seat"].repeat(2)
         at_once, margins = max(_BATCH_ROWS // len(seats), 1), []
-        for done in range(0, samples, at_once):
-            count = min(at_once, samples - done)
-            batch = self._batch(np.tile(seats, count))
-            for rows in batch.games.reshape(count, -1):
-                deals.revise(swaps)
-                lay_out(deals.samples, choices, rows)
-            margins.append(self._finish(batch))
+        with self._blaming():
+            for done in range(0, samples, at_once):
+                count = min(at_once, samples - done)
+                batch = self._batch(np.tile(seats, count))
+                for rows in batch.games.reshape(count, -1):
+                    deals.revise(swaps)
+                    lay_out(deals.samples, choices, rows)
+                margins.append(self._finish(batch))
         played, usual = np.concatenate(margins).reshape(samples, -1, 2).T
         return np.ascontiguousarray(usual - played)
+
+    @contextlib.contextmanager
+    def _blaming(self) -> Iterator[None]:
+        """Name the opponent in its fault, as the arena does in a match."""
+        try:
+            yield
+        except BatchFault as fault:
+            raise BotError(f"{self.opponent.name} {fault} (while moves were priced)") from None
 
     def _follow(self, replay: Replay) -> tuple[Array, list[Decision]]:
         """Each round of a match as it was dealt, and where the bot differed from the champion."""

@@ -195,6 +195,21 @@ def test_a_bots_fault_stops_it_and_is_saved():
     assert [path.name for path in Path().glob("*.jsonl")] == ["mexitrain-fault-1.jsonl"]
 
 
+@pytest.mark.parametrize("step", ["price", "losses"])
+def test_an_opponent_that_fails_while_moves_are_priced_is_named(step, monkeypatch):
+    class Fragile(FirstAction):
+        pass
+
+    def breaking(*arguments):
+        Fragile.act_batch = lambda self, observation: {}["oops"]
+        return usual(*arguments)
+
+    usual = getattr(pricing.Pricer, step)
+    monkeypatch.setattr(pricing.Pricer, step, breaking)
+    with pytest.raises(BotError, match=r"^Fragile failed: KeyError.*while moves were priced"):
+        judge("random", Fragile(), SMALL, 7, workers=1)
+
+
 def test_precision_sizes_the_run(monkeypatch):
     monkeypatch.setattr(judging, "_PILOT_ROUNDS", 70)
     pilot = judge("greedy", rules=SMALL, precision=50)
