@@ -59,6 +59,8 @@ def judge(
     with contextlib.ExitStack() as outputs:
         if result.mistakes:
             outputs.callback(_save_mistakes, result, record)
+        elif record:
+            outputs.callback(warn, f"no mistake was found, so {record} is not written")
         if html:
             outputs.callback(lambda: write_output(html, report.judgement_html(result, cut_short)))
         if as_json:

@@ -234,6 +234,11 @@ def test_the_command_saves_mistakes_that_open_at_the_decision(capsys, monkeypatc
     assert "Play stopped here" in capsys.readouterr().out
 
 
+def test_the_command_says_when_it_has_no_mistake_to_record(capsys):
+    assert main(["judge", "champion", "--rounds=1", "--record=record", *FLAGS]) == 0
+    assert "record is not written" in capsys.readouterr().err and not Path("record").exists()
+
+
 def test_ctrl_c_keeps_every_output(capsys, monkeypatch):
     def update(watch, so_far, done, planned):
         usual(watch, so_far, done, planned)
