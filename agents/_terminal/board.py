@@ -27,6 +27,8 @@ _COLOURS = (245, 38, 70, 167, 136, 33, 178, 134, 36, 99, 208, 168, 30, 106, 131,
 def short_name(player: str) -> str:
     """A player's name for the screen: a file's without its folder, a class's without its file."""
     name = printable(player).strip()
+    if search := re.fullmatch(r"(?i)(search) *:(.+)", name):
+        return f"{search[1]}:{short_name(search[2])}"
     if name.startswith("cmd:"):
         name = name.split()[-1].removeprefix("cmd:")
     return re.split(r"[/\\:]", name.removesuffix(".safetensors").removesuffix(".onnx"))[-1] or name

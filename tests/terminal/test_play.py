@@ -234,6 +234,11 @@ def test_opponents_of_one_kind_have_different_names(play):
     assert seat_names(["champion-v2"] * 2) == ["champion-v2 A", "champion-v2 B"]
 
 
+def test_a_search_is_not_shown_as_its_policy_or_its_budget():
+    players = ["medium", "search:medium", "search:500", "search:500:runs/mine.safetensors"]
+    assert seat_names(players) == ["medium", "search:medium", "search:500", "search:mine"]
+
+
 def test_no_saved_match_is_ever_overwritten(play):
     play(SMALL, ["1"])
     first = SAVED.read_text()
