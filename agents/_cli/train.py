@@ -60,8 +60,9 @@ def train(
     words = ["mexitrain", "train", "--out", out, "--resume"]
     for name in ("network", "critic"):
         words += [f"--{name}", settings[name]] if name in settings else []
-    if against and any(map(is_code, against)):
-        words += [word for name in against for word in ("--against", name)]
+    opponents: list[Any] = against or [settings.get("opponents")]
+    if any(map(is_code, opponents)):
+        words += [word for name in opponents for word in ("--against", name)]
     if is_code(gauge := settings.get("measure_against")):
         words += ["--set", f"measure_against={gauge}"]
     resuming = join_command(words)

@@ -16,6 +16,7 @@ import mexitrain_env as mt
 from mexitrain_agents._arena import evaluation, runner
 from mexitrain_agents._cli import main
 from mexitrain_agents._formats.progress import progress_bar
+from mexitrain_agents._training import launch
 
 MEXITRAIN = [sys.executable, "-m", "mexitrain_agents"]
 TOURNAMENT = ["tournament", "greedy", "planner", "--matches=2", "--csv=t.csv"]
@@ -99,6 +100,13 @@ def test_an_error_is_not_taken_for_ctrl_c(monkeypatch):
     monkeypatch.setattr(evaluation, "evaluate", Mock(side_effect=EOFError))
     with pytest.raises(EOFError):
         main(["evaluate", "greedy"])
+
+
+@pytest.mark.parametrize("option", ["--against=bot.py:Bot", "--set=opponents=bot.py:Bot"])
+def test_the_command_that_resumes_a_run_names_an_opponent_that_is_code(option, monkeypatch, capsys):
+    monkeypatch.setattr(launch, "train", Mock(side_effect=launch.Stopped(signal.SIGINT)))
+    assert main(["train", option]) == 130
+    assert "--resume --against bot.py:Bot" in capsys.readouterr().err
 
 
 def test_a_record_that_fills_the_disk_leaves_the_results_so_far(monkeypatch, capsys):
