@@ -4,7 +4,7 @@ import process from "node:process";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { loadOpponent } from "./index.js";
-import { checkChoice, InputError, isTable, parseJson, quote } from "./input.js";
+import { checkChoice, checkSize, InputError, isTable, parseJson, quote } from "./input.js";
 
 const PROTOCOL = 1;
 const MAX_LINE_BYTES = 2 ** 20;
@@ -25,9 +25,7 @@ try {
 
 /** @param {string} line */
 async function answer(line) {
-  if (Buffer.byteLength(line) > MAX_LINE_BYTES) {
-    throw new InputError(`a line is limited to ${MAX_LINE_BYTES.toLocaleString("en")} bytes`);
-  }
+  checkSize("a line", Buffer.byteLength(line), MAX_LINE_BYTES, "bytes");
   const request = parseJson(line);
   if (!isTable(request)) {
     throw new InputError(`a request is an object with a "type", not ${quote(request)}`);

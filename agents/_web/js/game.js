@@ -3,17 +3,15 @@
 import { State } from "./core.js";
 import { readDeck, writeDeal } from "./deals.js";
 import { blame, checkInt, InputError, listOf, quote, range } from "./input.js";
-import {
-  bitsOf,
+import { bitsOf,
   moveText,
   readMove,
   tilesIn,
   tileText,
-  trainIndex,
   unpackPlay,
 } from "./notation.js";
 import { readRules, writeRules } from "./rules.js";
-import { DRAW, ILLEGAL, NO_TRAIN, NUMBERS, ROUND_OVER } from "./tables.js";
+import { DRAW, ILLEGAL, MEXICAN, NO_TRAIN, NUMBERS, ROUND_OVER } from "./tables.js";
 import { derivedFields, VIEW_FORMAT } from "./view.js";
 
 /** @typedef {import("./index.js").Event} Event */
@@ -252,7 +250,7 @@ export class Game {
         `cannot play ${name}: there is no seat ${train}; the seats are 0 to ${lastSeat}`,
       );
     }
-    const index = train === null ? NO_TRAIN : trainIndex(train);
+    const index = train === "M" ? MEXICAN : (train ?? NO_TRAIN);
     const fits = legal.filter((code) => {
       const [place, inner, outer] = unpackPlay(code);
       const isTile = halves.includes(inner) && inner + outer === halves[0] + halves[1];

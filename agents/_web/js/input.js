@@ -148,6 +148,12 @@ export function listOf(name, value, length) {
   return value;
 }
 
+/** @param {string} what @param {number} size @param {number} limit */
+export function checkSize(what, size, limit, unit = "characters") {
+  if (size <= limit) return;
+  throw new InputError(`${what} is limited to ${limit.toLocaleString("en")} ${unit}`);
+}
+
 /** Every format is at version 1. @param {string} kind @param {unknown} version */
 export function checkVersion(kind, version) {
   if (checkInt("version", version, 1, 1_000_000) > 1) {

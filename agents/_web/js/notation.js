@@ -1,6 +1,6 @@
 /** Tiles, trains and moves, as text and as the engine's codes. */
 
-import { blame, checkInt, InputError, listOf, quote, range, readAs } from "./input.js";
+import { blame, checkInt, checkSize, InputError, listOf, quote, range, readAs } from "./input.js";
 import {
   DRAW,
   MAX_MOVE_CHARS,
@@ -13,7 +13,6 @@ import {
 } from "./tables.js";
 
 /** @typedef {[first: number, second: number]} Halves */
-/** @typedef {"M" | number} Train */
 
 const TILE = new RegExp(`^(?:${NOTATION.tile})$`);
 const PLAY = new RegExp(`^(?:${NOTATION.play})$`);
@@ -46,11 +45,6 @@ export function tileCode([a, b]) {
 export function tileText(code) {
   const [, a, b] = unpackPlay(code);
   return `${Math.max(a, b)}-${Math.min(a, b)}`;
-}
-
-/** @param {Train} train */
-export function trainIndex(train) {
-  return train === "M" ? MEXICAN : train;
 }
 
 /** @param {number} index */
@@ -101,11 +95,7 @@ export function readHalves(text) {
 
 /** @param {string} line */
 function splitTiles(line) {
-  if (line.length > MAX_TILES_CHARS) {
-    throw new InputError(
-      `a line of tiles is limited to ${MAX_TILES_CHARS.toLocaleString("en")} characters`,
-    );
-  }
+  checkSize("a line of tiles", line.length, MAX_TILES_CHARS);
   /** @type {Halves[]} */
   const halves = [];
   for (let rest = tidy(line, MAX_TILES_CHARS); rest; ) {
@@ -139,7 +129,7 @@ export function readTiles(name, tiles, highest) {
   });
 }
 
-/** @param {unknown} text @param {number} seats @returns {Train} */
+/** The train's index. @param {unknown} text @param {number} seats */
 export function readTrain(text, seats) {
   const found = match(TRAIN, typeof text === "number" ? String(text) : text);
   if (!found || Number(found[2]) >= seats) {
@@ -147,13 +137,13 @@ export function readTrain(text, seats) {
       `${quote(text)} is not a train; write a seat from 0 to ${seats - 1}, or M`,
     );
   }
-  return found[1] ? "M" : Number(found[2]);
+  return found[1] ? MEXICAN : Number(found[2]);
 }
 
 /**
  * A move as typed: the code of a draw or pass, or two numbers and the train if one is named.
  * @param {unknown} text
- * @returns {number | {halves: Halves, train: Train | null}}
+ * @returns {number | {halves: Halves, train: "M" | number | null}}
  */
 export function readMove(text) {
   const found = match(PLAY, text);

@@ -2,7 +2,7 @@
 
 import { loadNow } from "./files.js";
 import { readSeed } from "./game.js";
-import { checkBool, InputError, isTable, parseJson, quote, tidyFields } from "./input.js";
+import { checkBool, checkSize, InputError, isTable, parseJson, quote, tidyFields } from "./input.js";
 import { moveText } from "./notation.js";
 import { readPosition } from "./position.js";
 import { MAX_VIEW_CHARS, SEARCH_FLOATS } from "./tables.js";
@@ -121,11 +121,7 @@ export class Opponent {
 
   /** @param {unknown} source */
   #read(source) {
-    if (typeof source === "string" && source.length > MAX_VIEW_CHARS) {
-      throw new InputError(
-        `a view or position is limited to ${MAX_VIEW_CHARS.toLocaleString("en")} characters`,
-      );
-    }
+    if (typeof source === "string") checkSize("a view or position", source.length, MAX_VIEW_CHARS);
     const fields = typeof source === "string" ? parseJson(source) : source;
     const isView = isTable(fields) && (fields.format === VIEW_FORMAT || "history" in fields);
     return (isView ? readView : readPosition)(this.#core, fields);

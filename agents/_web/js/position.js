@@ -15,7 +15,7 @@ import {
   tidyFields,
   tidyName,
 } from "./input.js";
-import { packPlay, readCode, readHalves, readTiles, readTrain, trainIndex } from "./notation.js";
+import { packPlay, readCode, readHalves, readTiles, readTrain, trainText } from "./notation.js";
 import { mostPips, readRules } from "./rules.js";
 import { MAX_SEATS, MAX_TILES, PHASES, POSITION_FIELDS, UNSTATED } from "./tables.js";
 
@@ -35,7 +35,7 @@ export function readPosition(core, source) {
   const hand = readTiles("hand", fields.hand, highest).map((tile) => packPlay(0, tile[0], tile[1]));
   const plays = readTrains(rules, fields);
   const start = checkInt("mexican_start", fields.mexican_start ?? fields.engine, 0, highest);
-  const open = readEach("open_doubles", fields, (train) => trainIndex(readTrain(train, seats)));
+  const open = readEach("open_doubles", fields, (train) => readTrain(train, seats));
   const moves = readEach("legal_moves", fields, (move) => readCode(move, seats, highest));
   if (moves?.length === 0) {
     throw new InputError('legal_moves is empty; a seat that can do nothing has ["pass"]');
@@ -100,12 +100,12 @@ function readTable(rules, state, fields) {
     state.set(`table.${name}`, name in fields ? readMask(name, fields[name], seats - 1) : absent);
   }
   for (const [train, ends] of byTrain("open_ends", fields, seats)) {
-    const name = `open_ends of train ${train}`;
+    const name = `open_ends of train ${trainText(train)}`;
     const mask = readMask(name, ends, rules.highest_double);
     if (!mask) {
       throw new InputError(`${name} is empty; to close a train, leave it out of legal_moves`);
     }
-    state.array("table.ends")[trainIndex(train)] = mask;
+    state.array("table.ends")[train] = mask;
   }
   state.set("table.phase", UNSTATED);
   state.set("table.has_drawn", UNSTATED);
@@ -144,12 +144,12 @@ function byTrain(name, fields, seats) {
   if (!isTable(given)) {
     throw new InputError(`${name} must be a table, as {"0": [...]}, not ${quote(given)}`);
   }
-  /** @type {[import("./notation.js").Train, unknown][]} */
+  /** @type {[number, unknown][]} */
   const found = [];
   for (const [key, value] of Object.entries(given)) {
     const train = blame(name, () => readTrain(key, seats));
-    if (found[trainIndex(train)]) throw new InputError(`${name}: train ${train} is given twice`);
-    found[trainIndex(train)] = [train, value];
+    if (found[train]) throw new InputError(`${name}: train ${trainText(train)} is given twice`);
+    found[train] = [train, value];
   }
   return found.filter(([, value]) => value !== null && value !== undefined);
 }
@@ -157,8 +157,8 @@ function byTrain(name, fields, seats) {
 /** @param {Rules} rules @param {Fields} fields */
 function readTrains(rules, fields) {
   return byTrain("trains", fields, rules.num_players).flatMap(([train, tiles]) => {
-    const halves = readTiles(`train ${train}`, tiles, rules.highest_double);
+    const halves = readTiles(`train ${trainText(train)}`, tiles, rules.highest_double);
     const fromEngine = halves[0]?.every((number) => number === fields.engine);
-    return halves.slice(fromEngine ? 1 : 0).map((tile) => packPlay(trainIndex(train), ...tile));
+    return halves.slice(fromEngine ? 1 : 0).map((tile) => packPlay(train, ...tile));
   });
 }
