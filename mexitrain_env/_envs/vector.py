@@ -203,7 +203,7 @@ class Row:
         return self._env.single_action_space
 
     @property
-    def np_random_seed(self) -> int:
+    def np_random_seed(self) -> int | None:
         return self._env._row_seeds.get(self._row, self._env.np_random_seed)
 
     @property

@@ -3,13 +3,7 @@
 import { State } from "./core.js";
 import { readDeck, writeDeal } from "./deals.js";
 import { blame, checkInt, InputError, listOf, quote, range } from "./input.js";
-import { bitsOf,
-  moveText,
-  readMove,
-  tilesIn,
-  tileText,
-  unpackPlay,
-} from "./notation.js";
+import { bitsOf, moveText, readMove, tilesIn, tileText, unpackPlay } from "./notation.js";
 import { readRules, writeRules } from "./rules.js";
 import { DRAW, ILLEGAL, MEXICAN, NO_TRAIN, NUMBERS, ROUND_OVER } from "./tables.js";
 import { derivedFields, VIEW_FORMAT } from "./view.js";

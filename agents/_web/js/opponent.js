@@ -2,7 +2,15 @@
 
 import { loadNow } from "./files.js";
 import { readSeed } from "./game.js";
-import { checkBool, checkSize, InputError, isTable, parseJson, quote, tidyFields } from "./input.js";
+import {
+  checkBool,
+  checkSize,
+  InputError,
+  isTable,
+  parseJson,
+  quote,
+  tidyFields,
+} from "./input.js";
 import { moveText } from "./notation.js";
 import { readPosition } from "./position.js";
 import { MAX_VIEW_CHARS, SEARCH_FLOATS } from "./tables.js";
