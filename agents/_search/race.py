@@ -18,7 +18,7 @@ _CORRELATION = 1.2  # samples resemble their neighbours, which multiplies a mean
 
 # A move is a rival to the best while, at this many standard errors, it could gain this many pips.
 # So an unlikely move gets a first look, and two that are known to be close are soon let be.
-_RIVAL_ERRORS, _RIVAL_PIPS = 2.25, 1.75
+_RIVAL_ERRORS, _RIVAL_PIPS = 2.25, 1.25
 # A cost is known well enough to within this many pips, or this share of itself.
 _CLOSE_PIPS, _CLOSE_SHARE = 0.5, 0.2
 

@@ -30,7 +30,7 @@ from .samples import chances_of, sample_games
 DEFAULT_BUDGET = 15_000
 MAX_BUDGET = 10**8
 COST_BUDGETS = 5  # costs get this many budgets, since every move is played out
-MASTER_POLICY, MASTER_BUDGET = "champion-v2", 24_000
+MASTER_POLICY, MASTER_BUDGET = "champion-v2", 40_000
 
 
 class Cost(NamedTuple):
