@@ -32,4 +32,4 @@ export const VIEW_FIELDS = {"format": "str", "rules": "dict", "hand": "list", "d
 export const POSITION_FIELDS = {"format": "str", "version": "int", "rules": "dict", "seat": "int", "engine": "int", "trains": "dict", "hand": "list", "hand_sizes": "list", "markers": "list", "open_doubles": "list", "legal_moves": "list", "phase": "str", "has_drawn": "bool", "had_turn": "list", "mexican_start": "int", "open_ends": "dict", "totals": "list", "rounds_left": "int"};
 export const LEVELS = ["beginner", "easy", "medium", "champion", "master"];
 export const SEARCH_FLOATS = 13432;
-export const BUILD = "e112db857d886ffd58222870a465ba15943748b3b143e0c49cf158dec54c70e4";
+export const BUILD = "f587bf1f1cbe82dd164088b7e404afb6f7a57ba9f168cd0cfc5634ca45ac2dd4";
