@@ -12,7 +12,7 @@ from mexitrain_env._internal import Array, PathLike, check_float, check_int
 
 from .runner import MAX_MATCHES, Arena, versions
 from .schedule import WHOLE_WIN
-from .statistics import Mean, Rate, for_json
+from .statistics import Mean, Rate, for_json, interval_name
 
 DEFAULT_MATCHES = 500
 
@@ -136,10 +136,15 @@ class _Tally:
         self._arena = arena
         self._others = arena.rules.num_players - 1
         self._rounds = rounds = arena.rules.num_players * arena.rules.rounds
-        self.margin = Mean(rounds * self._others)
-        self._score, self._their_score = Mean(rounds), Mean(rounds * self._others)
-        self._out, self._their_out = Rate(rounds), Rate(rounds * self._others)
-        self._wins = Rate(arena.rules.num_players * WHOLE_WIN)
+        self._means = {
+            "margin": Mean(rounds * self._others),
+            "mean_score": Mean(rounds),
+            "opponent_mean_score": Mean(rounds * self._others),
+            "gone_out_rate": Rate(rounds),
+            "opponent_gone_out_rate": Rate(rounds * self._others),
+            "match_win_rate": Rate(arena.rules.num_players * WHOLE_WIN),
+        }
+        self.margin, self._wins = self._means["margin"], self._means["match_win_rate"]
         self._forfeits = self._their_forfeits = 0
         # Each deal's margin and wins, with room to spare, so that every result can share it.
         self._deals = np.zeros((0, 2))
@@ -152,10 +157,9 @@ class _Tally:
             self._deals = np.resize(self._deals, (2 * self.margin.count, 2))
         self._deals[done : self.margin.count, 0] = leads / self.margin.unit
         self._deals[done : self.margin.count, 1] = ours["win"] / self._wins.unit
-        self._score.add(ours["score"])
-        self._their_score.add(theirs["score"].sum(axis=1))
-        self._out.add(ours["gone_out"])
-        self._their_out.add(theirs["gone_out"].sum(axis=1))
+        for name, column in ("mean_score", "score"), ("gone_out_rate", "gone_out"):
+            self._means[name].add(ours[column])
+            self._means[f"opponent_{name}"].add(theirs[column].sum(axis=1))
         self._wins.add(ours["win"])
         self._forfeits += int(ours["forfeits"].sum())
         self._their_forfeits += int(theirs["forfeits"].sum())
@@ -163,21 +167,12 @@ class _Tally:
     def result(self) -> Evaluation:
         arena = self._arena
         candidate, opponent = arena.entrants
+        figures: dict[str, Any] = {name: mean.value for name, mean in self._means.items()}
+        figures |= {interval_name(name): mean.half_width for name, mean in self._means.items()}
         result = Evaluation(
             agent=candidate.name,
             against=opponent.name,
-            margin=self.margin.value,
-            margin_ci=self.margin.half_width,
-            mean_score=self._score.value,
-            mean_score_ci=self._score.half_width,
-            opponent_mean_score=self._their_score.value,
-            opponent_mean_score_ci=self._their_score.half_width,
-            gone_out_rate=self._out.value,
-            gone_out_ci=self._out.half_width,
-            opponent_gone_out_rate=self._their_out.value,
-            opponent_gone_out_ci=self._their_out.half_width,
-            match_win_rate=self._wins.value,
-            match_win_ci=self._wins.half_width,
+            **figures,
             even_share=1 / arena.rules.num_players,
             matches=self.margin.count,
             rounds=self.margin.count * self._rounds,

@@ -239,12 +239,7 @@ def usable_cores() -> int:
 def _new_file(path: PathLike) -> Iterator[TextIO]:
     """A file that replaces none, and that is removed again if nothing is written to it."""
     target = user_path(path).resolve()
-    try:
-        file = target.open("x", encoding="utf-8", newline="\n")
-    except FileExistsError:
-        raise InputError(f"{path} exists already; choose another name, or remove it") from None
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    file = target.open("x", encoding="utf-8", newline="\n")
     try:
         yield file
     finally:

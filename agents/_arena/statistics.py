@@ -63,6 +63,10 @@ def rate_width(rate: float, half_width: float, samples: int) -> float:
     return 1 - 0.025 ** (1 / samples) if rate in (0, 1) else min(half_width, 1.0)
 
 
+def interval_name(figure: str) -> str:
+    return f"{figure.removesuffix('_rate')}_ci"
+
+
 def for_json(value: Any) -> Any:
     """`value` with null for each figure that too few deals leave unknown: JSON has no infinity."""
     if isinstance(value, dict):

@@ -8,7 +8,7 @@ from mexitrain_env import Rules
 from .._formats.spreadsheet import csv_bytes
 from .._formats.text import printable
 from .evaluation import Evaluation
-from .statistics import with_interval
+from .statistics import interval_name, with_interval
 from .tournament import Standing, Tournament
 
 Cells = list[list[str]]  # the first is the heading
@@ -32,51 +32,34 @@ def describe_play(rounds: int, rules: Rules, seed: int) -> str:
     )
 
 
+def _figures(result: Evaluation | Standing, style: str, *names: str) -> list[str]:
+    pairs = ((getattr(result, name), getattr(result, interval_name(name))) for name in names)
+    return [with_interval(*pair, style) for pair in pairs]
+
+
 def evaluation_rows(result: Evaluation) -> Cells:
     others = result.rules.num_players - 1
     their_wins = (1 - result.match_win_rate) / others, result.match_win_ci / others
+    even_out = (result.gone_out_rate + others * result.opponent_gone_out_rate) / (others + 1)
+    gone_out = _figures(result, ".1%", "gone_out_rate", "opponent_gone_out_rate")
+    wins = [*_figures(result, ".1%", "match_win_rate"), with_interval(*their_wins, ".1%")]
     rows = [
         ["", printable(result.agent), f"each {printable(result.against)}", "even"],
-        ["Margin, pips a round", with_interval(result.margin, result.margin_ci, "+.2f"), "", "0"],
-        [
-            "Score a round",
-            with_interval(result.mean_score, result.mean_score_ci, ".2f"),
-            with_interval(result.opponent_mean_score, result.opponent_mean_score_ci, ".2f"),
-            "",
-        ],
-        [
-            "Rounds gone out",
-            with_interval(result.gone_out_rate, result.gone_out_ci, ".1%"),
-            with_interval(result.opponent_gone_out_rate, result.opponent_gone_out_ci, ".1%"),
-            f"{(result.gone_out_rate + others * result.opponent_gone_out_rate) / (others + 1):.1%}",
-        ],
-        [
-            "Matches won",
-            with_interval(result.match_win_rate, result.match_win_ci, ".1%"),
-            with_interval(*their_wins, ".1%"),
-            f"{result.even_share:.1%}",
-        ],
+        ["Margin, pips a round", *_figures(result, "+.2f", "margin"), "", "0"],
+        ["Score a round", *_figures(result, ".2f", "mean_score", "opponent_mean_score"), ""],
+        ["Rounds gone out", *gone_out, f"{even_out:.1%}"],
+        ["Matches won", *wins, f"{result.even_share:.1%}"],
+        ["Forfeits", f"{result.forfeits:,}", f"{result.opponent_forfeits:,} in all", ""],
     ]
-    if result.faults:
-        rows.append(
-            ["Forfeits", f"{result.forfeits:,}", f"{result.opponent_forfeits:,} in all", ""]
-        )
-    return rows
+    return rows if result.faults else rows[:-1]
 
 
 def standings_rows(result: Tournament) -> Cells:
     rows = [["Agent", "Rating", "Score a round", "Gone out", "Matches won", "Forfeits"]]
-    rows += [
-        [
-            label,
-            with_interval(standing.rating, standing.rating_ci, "+.2f"),
-            with_interval(standing.mean_score, standing.mean_score_ci, ".2f"),
-            with_interval(standing.gone_out_rate, standing.gone_out_ci, ".1%"),
-            with_interval(standing.match_win_rate, standing.match_win_ci, ".1%"),
-            f"{standing.forfeits:,}",
-        ]
-        for label, standing in zip(ranked_names(result), result.standings, strict=True)
-    ]
+    for label, standing in zip(ranked_names(result), result.standings, strict=True):
+        pips = _figures(standing, "+.2f", "rating") + _figures(standing, ".2f", "mean_score")
+        rates = _figures(standing, ".1%", "gone_out_rate", "match_win_rate")
+        rows.append([label, *pips, *rates, f"{standing.forfeits:,}"])
     return rows if result.faults else [row[:-1] for row in rows]
 
 

@@ -14,7 +14,7 @@ from .evaluation import DEFAULT_MATCHES
 from .ratings import Sample
 from .runner import Arena, versions
 from .schedule import derive
-from .statistics import for_json, rate_width
+from .statistics import for_json, interval_name, rate_width
 
 MAX_AGENTS = 64
 MAX_MATCHES = 1_000_000  # the bootstrap keeps every deal's outcome
@@ -140,20 +140,15 @@ def _summarize(arena: Arena, blocks: list[Array]) -> Tournament:
     value, width = Sample(len(arena.entrants), rules.rounds, lineups, outcomes).estimate(rng)
 
     def standing(agent: int) -> Standing:
-        sat = lineups == agent
-
-        def rate(values: Array, widths: Array) -> tuple[float, float]:
-            share, deals = float(values[agent]), int(sat.any(axis=1).sum())
-            return share, rate_width(share, float(widths[agent]), deals)
-
+        sat, figures = lineups == agent, dict[str, Any]()
+        for name in ("rating", "mean_score", "gone_out_rate", "match_win_rate"):
+            figure, half_width = (float(getattr(each, name)[agent]) for each in (value, width))
+            if name.endswith("_rate"):
+                half_width = rate_width(figure, half_width, int(sat.any(axis=1).sum()))
+            figures |= {name: figure, interval_name(name): half_width}
         return Standing(
             arena.entrants[agent].name,
-            float(value.rating[agent]),
-            float(width.rating[agent]),
-            float(value.mean_score[agent]),
-            float(width.mean_score[agent]),
-            *rate(value.gone_out_rate, width.gone_out_rate),
-            *rate(value.match_win_rate, width.match_win_rate),
+            **figures,
             rounds=int(sat.sum()) * rules.num_players * rules.rounds,
             forfeits=int(outcomes["forfeits"][sat].sum()),
             sha256=arena.entrants[agent].sha256,

@@ -12,8 +12,7 @@ import typer
 from mexitrain_env import InputError, Rules, __version__
 from mexitrain_env._internal import unknown
 
-from .._formats.streams import forgiving_streams
-from .._formats.text import LONGEST_MESSAGE, printable, warn
+from .._formats.text import LONGEST_MESSAGE, forgiving_streams, printable, warn
 from ._ctrl_c import INTERRUPTED, second_ctrl_c_quits
 
 COMMANDS = (

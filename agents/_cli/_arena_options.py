@@ -1,4 +1,4 @@
-"""What `evaluate` and `tournament` share: options, progress, Ctrl-C and printing."""
+"""What `evaluate`, `judge` and `tournament` share: options, progress, Ctrl-C and printing."""
 
 import contextlib
 import signal
@@ -34,6 +34,10 @@ TimeLimit = Annotated[
     typer.Option(help="Seconds for a bot's answer; by default 10, or none for Python."),
 ]
 Record = Annotated[str | None, typer.Option(metavar="FILE", help="Write every match here.")]
+Precision = Annotated[
+    float | None, typer.Option(help="Instead, play until the margin is known to ± this.")
+]
+Html = Annotated[str | None, typer.Option(metavar="FILE", help="Write a report.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, not a table.")]
 
 

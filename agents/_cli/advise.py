@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from mexitrain_env import InputError
 
@@ -11,14 +11,14 @@ from .._terminal import real_table
 
 def advise(
     file: Annotated[
-        str | None, typer.Argument(help="A position, in JSON or TOML, whose moves to rank.")
+        str | None, Argument(help="A position, in JSON or TOML, whose moves to rank.")
     ] = None,
     hand: Annotated[
-        str | None, typer.Option(help='In place of a file, only your tiles: "12-5 5-3 9-9".')
+        str | None, Option(help='In place of a file, only your tiles: "12-5 5-3 9-9".')
     ] = None,
     start: Annotated[
         int | None,
-        typer.Option("--from", help="The number that your train needs; with --hand, 12 if unset."),
+        Option("--from", help="The number that your train needs; with --hand, 12 if unset."),
     ] = None,
 ) -> None:
     """Find a hand's best train, or rank the moves of a position at a real table."""

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from .._arena import evaluation
 from .._arena.summaries import describe_run, evaluation_rows
@@ -13,18 +13,14 @@ from . import load_rules
 
 
 def evaluate(
-    agent: Annotated[str, typer.Argument(help=shared.AGENT_HELP)],
-    against: Annotated[str, typer.Option(help="The agent in every other seat.")] = "planner",
+    agent: Annotated[str, Argument(help=shared.AGENT_HELP)],
+    against: Annotated[str, Option(help="The agent in every other seat.")] = "planner",
     players: shared.Players = None,
     matches: Annotated[
         int | None,
-        typer.Option(
-            help=f"Deals, each played from every seat; {evaluation.DEFAULT_MATCHES} by default."
-        ),
+        Option(help=f"Deals, each from every seat; {evaluation.DEFAULT_MATCHES} by default."),
     ] = None,
-    precision: Annotated[
-        float | None, typer.Option(help="Instead, deal until the margin is known to ± this.")
-    ] = None,
+    precision: shared.Precision = None,
     rules: shared.RuleSource = "standard",
     seed: shared.Seed = 0,
     workers: shared.Workers = None,

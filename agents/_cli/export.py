@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from .. import _export
 from .._formats.text import printable
@@ -10,23 +10,18 @@ from .._formats.text import printable
 
 def export(
     source: Annotated[
-        str, typer.Argument(help="A policy's name or file, a snapshot, or a run's folder.")
+        str, Argument(help="A policy's name or file, a snapshot, or a run's folder.")
     ],
     form: Annotated[
         str | None,
-        typer.Option(
-            "--format", metavar="|".join(_export.FORMATS), help="By default, as OUT ends."
-        ),
+        Option("--format", metavar="|".join(_export.FORMATS), help="By default, as OUT ends."),
     ] = None,
-    out: Annotated[str | None, typer.Option(help="The file or folder to write.")] = None,
+    out: Annotated[str | None, Option(help="The file or folder to write.")] = None,
     chickenfoot: Annotated[
-        str | None, typer.Option(help="A policy, to play in its place under chickenfoot.")
+        str | None, Option(help="A policy, to play in its place under chickenfoot.")
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace OUT if it exists.")
-    ] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace OUT if it exists.")] = False,
 ) -> None:
     """Write a policy, or a training run's, for use elsewhere."""
-    print(
-        printable(_export.export(source, out, form, chickenfoot=chickenfoot, overwrite=overwrite))
-    )
+    written = _export.export(source, out, form, chickenfoot=chickenfoot, overwrite=overwrite)
+    print(printable(written))

@@ -4,7 +4,7 @@ import contextlib
 import json
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from .._formats.commands import join_command
 from .._formats.text import warn
@@ -18,24 +18,22 @@ _MISTAKES = "mexitrain-mistakes.jsonl"
 
 
 def judge(
-    agent: Annotated[str, typer.Argument(help=shared.AGENT_HELP)],
-    against: Annotated[str, typer.Option(help="A built-in bot or a policy.")] = "planner",
+    agent: Annotated[str, Argument(help=shared.AGENT_HELP)],
+    against: Annotated[str, Option(help="A built-in bot or a policy.")] = "planner",
     players: shared.Players = None,
     rounds: Annotated[
-        int | None, typer.Option(help=f"In whole matches; {judging.DEFAULT_ROUNDS} by default.")
+        int | None, Option(help=f"In whole matches; {judging.DEFAULT_ROUNDS} by default.")
     ] = None,
-    precision: Annotated[
-        float | None, typer.Option(help="Instead, play until the margin is known to ± this.")
-    ] = None,
+    precision: shared.Precision = None,
     rules: shared.RuleSource = "standard",
     seed: shared.Seed = 0,
     workers: shared.Workers = None,
     time_limit: shared.TimeLimit = None,
     record: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Save the mistakes here, not in a new file.")
+        str | None, Option(metavar="FILE", help="Save the mistakes here, not in a new file.")
     ] = None,
     as_json: shared.AsJson = False,
-    html: Annotated[str | None, typer.Option(metavar="FILE", help="Write a report.")] = None,
+    html: shared.Html = None,
 ) -> int:
     """Find where an agent loses its pips, beside the champion."""
     check_outputs((record, html))

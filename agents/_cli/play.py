@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env._internal import blame, quote
+from mexitrain_env._internal import blame, check_int, quote
 
 from .._terminal.live_match import LiveMatch
 from .._terminal.playing import Conversation
@@ -73,9 +73,13 @@ def play(
             raise InputError(f"put --against, --save or --resume before {quote(file)}")
         against = against or ["champion"]
         chosen = _rules_for(rules or "standard", players, rounds, len(against))
+        seats, name = chosen.num_players, name or "you"
+        seat = check_int("--seat", seat or 0, 0, seats - 1)
+        if len(against) >= seats:
+            raise InputError(f"{len(against)} opponents and you do not fit {seats} seats")
         if web:
-            return play_in_browser(FOLDER, chosen, against, name or "you", seat or 0, seed)
-        match = LiveMatch.begin(chosen, against, name or "you", seat or 0, announce, seed)
+            return play_in_browser(FOLDER, chosen, against, name, seat, seed)
+        match = LiveMatch.begin(chosen, against, name, seat, announce, seed)
         save_file = SaveFile.new(save, match.record)
     Conversation(match, save_file, Screen(), auto).run()
 

@@ -4,7 +4,7 @@ import contextlib
 import sys
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from .._loading import load_agent, stand_in
 from .._outside import server
@@ -12,8 +12,8 @@ from .._outside.warming import warm_up
 
 
 def serve(
-    agent: Annotated[str, typer.Argument(help="A name, a policy file or FILE.py:CLASS.")],
-    seed: Annotated[int | None, typer.Option(help="The agent's seed until a reset.")] = None,
+    agent: Annotated[str, Argument(help="A name, a policy file or FILE.py:CLASS.")],
+    seed: Annotated[int | None, Option(help="The agent's seed until a reset.")] = None,
 ) -> None:
     """Answer views and positions with moves, as JSON lines on standard input and output."""
     requests, replies = server.claim_standard_streams()

@@ -4,7 +4,7 @@ import contextlib
 import json
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from .._arena import summaries
 from .._arena import tournament as arena
@@ -15,10 +15,10 @@ from . import load_rules
 
 
 def tournament(
-    agents: Annotated[list[str], typer.Argument(help=f"Two or more. {shared.AGENT_HELP}")],
+    agents: Annotated[list[str], Argument(help=f"Two or more. {shared.AGENT_HELP}")],
     players: shared.Players = None,
     matches: Annotated[
-        int, typer.Option(help="Deals, rounded up to a multiple of the number of agents.")
+        int, Option(help="Deals, rounded up to a multiple of the number of agents.")
     ] = DEFAULT_MATCHES,
     rules: shared.RuleSource = "standard",
     seed: shared.Seed = 0,
@@ -27,8 +27,8 @@ def tournament(
     time_limit: shared.TimeLimit = None,
     record: shared.Record = None,
     as_json: shared.AsJson = False,
-    csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write a spreadsheet.")] = None,
-    html: Annotated[str | None, typer.Option(metavar="FILE", help="Write a report.")] = None,
+    csv: Annotated[str | None, Option(metavar="FILE", help="Write a spreadsheet.")] = None,
+    html: shared.Html = None,
 ) -> int:
     """Rate several agents at mixed tables, on duplicate deals."""
     check_outputs((record, csv, html))
@@ -47,25 +47,20 @@ def tournament(
             progress=watch.update,
         )
     )
+    cut_short = watch.interrupted
     # No output's failure may lose another. These run from last to first.
     with contextlib.ExitStack() as outputs:
         if as_json:
-            outputs.callback(
-                print, json.dumps(result.to_dict() | {"interrupted": watch.interrupted})
-            )
+            outputs.callback(print, json.dumps(result.to_dict() | {"interrupted": cut_short}))
         else:
             outputs.callback(_print_tables, result)
         if html:
-            outputs.callback(_write_report, html, result, watch.interrupted)
+            from .._arena.report import tournament_html  # matplotlib is slow to import
+
+            outputs.callback(lambda: write_output(html, tournament_html(result, cut_short)))
         if csv:
             write_output(csv, summaries.tournament_csv(result))
     return watch.status
-
-
-def _write_report(path: str, result: arena.Tournament, interrupted: bool) -> None:
-    from .._arena.report import tournament_html  # matplotlib is slow to import
-
-    write_output(path, tournament_html(result, interrupted))
 
 
 def _print_tables(result: arena.Tournament) -> None:

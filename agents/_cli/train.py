@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-import typer
+from typer import Option
 
 from mexitrain_env import InputError
 from mexitrain_env._internal import check_choice, quote, tidy_name
@@ -20,31 +20,29 @@ _LENGTHS = {"minutes", "steps"}  # giving either replaces both
 
 def train(
     config: Annotated[
-        str | None, typer.Option(help="A TOML file of settings, or a shipped one's name.")
+        str | None, Option(help="A TOML file of settings, or a shipped one's name.")
     ] = None,
-    out: Annotated[str, typer.Option(help="The run's folder.")] = "runs/latest",
-    minutes: Annotated[float | None, typer.Option(help="How long to train; 2 if unset.")] = None,
-    steps: Annotated[int | None, typer.Option(help="Or how many decisions to learn from.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Fixes the first weights and the deals.")] = None,
-    rules: Annotated[str | None, typer.Option(help="A preset's name or a rule file.")] = None,
-    players: Annotated[int | None, typer.Option(help="The size of the table.")] = None,
+    out: Annotated[str, Option(help="The run's folder.")] = "runs/latest",
+    minutes: Annotated[float | None, Option(help="How long to train; 2 if unset.")] = None,
+    steps: Annotated[int | None, Option(help="Or how many decisions to learn from.")] = None,
+    seed: Annotated[int | None, Option(help="Fixes the first weights and the deals.")] = None,
+    rules: Annotated[str | None, Option(help="A preset's name or a rule file.")] = None,
+    players: Annotated[int | None, Option(help="The size of the table.")] = None,
     against: Annotated[
-        list[str] | None, typer.Option(help="An opponent, or self or past; repeat it for a mix.")
+        list[str] | None, Option(help="An opponent, or self or past; repeat it for a mix.")
     ] = None,
     start_from: Annotated[
-        str | None, typer.Option(help="A policy, run or snapshot to go on from.")
+        str | None, Option(help="A policy, run or snapshot to go on from.")
     ] = None,
     network: Annotated[
-        str | None, typer.Option(metavar="FILE.py:CLASS", help="Your own network.")
+        str | None, Option(metavar="FILE.py:CLASS", help="Your own network.")
     ] = None,
-    critic: Annotated[
-        str | None, typer.Option(metavar="FILE.py:CLASS", help="Your own critic.")
-    ] = None,
-    device: Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N.")] = None,
+    critic: Annotated[str | None, Option(metavar="FILE.py:CLASS", help="Your own critic.")] = None,
+    device: Annotated[str | None, Option(help="cpu, cuda or cuda:N.")] = None,
     assignments: Annotated[
-        list[str] | None, typer.Option("--set", help="Any setting, as NAME=VALUE; repeatable.")
+        list[str] | None, Option("--set", help="Any setting, as NAME=VALUE; repeatable.")
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
 ) -> int:
     """Train a policy by PPO self-play, and leave it in OUT."""
     named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "rules": rules}

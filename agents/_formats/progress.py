@@ -10,7 +10,7 @@ from typing import Any
 from rich import progress
 from rich.console import Console
 
-from .streams import Forgiving
+from .text import Forgiving
 
 _SECONDS_BETWEEN_LINES = 15
 

@@ -33,7 +33,7 @@ def part_of(tensors: dict[str, Array], part: str) -> dict[str, Array]:
 def pack_tensors(tensors: dict[str, Array], about: dict[str, Any]) -> bytes:
     tensors = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
     # One metadata key, because safetensors writes several in an order that varies.
-    description = about | {"checksum": _checksum(tensors, about)}
+    description = about | {"checksum": weights_sha256(tensors, about)}
     return safetensors.numpy.save(tensors, {"mexitrain": json.dumps(description)})
 
 
@@ -85,7 +85,7 @@ def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array
     if found != kind:
         what = f"a {quote(found)} file" if found else "a safetensors file of another program"
         raise InputError(f"{what}, not a {kind} file")
-    is_whole = about.pop("checksum", None) == _checksum(tensors, about)
+    is_whole = about.pop("checksum", None) == weights_sha256(tensors, about)
     try:
         check_heading(about, kind, newest)
     except NewerFileError as error:
@@ -95,13 +95,9 @@ def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array
     return tensors, about
 
 
-def _checksum(tensors: dict[str, Array], about: dict[str, Any]) -> str:
-    return weights_sha256(tensors, json.dumps(about, sort_keys=True))
-
-
-def weights_sha256(weights: dict[str, Array], prefix: str = "") -> str:
-    """Of each tensor's name and bytes, in the order of the names. No date or setting counts."""
-    digest = hashlib.sha256(prefix.encode())
+def weights_sha256(weights: dict[str, Array], about: dict[str, Any] | None = None) -> str:
+    """Of any `about`, and then each tensor's name and bytes, in the order of the names."""
+    digest = hashlib.sha256(b"" if about is None else json.dumps(about, sort_keys=True).encode())
     for name in sorted(weights):
         digest.update(name.encode() + weights[name].tobytes())
     return digest.hexdigest()

@@ -19,8 +19,7 @@ from numba.core import event
 from mexitrain_env import Event, InputError, Move, Rules, View
 from mexitrain_env._internal import GAME, as_agent, is_batch_agent, quote, state_of
 
-from .._formats.streams import forgiving_streams
-from .._formats.text import LONGEST_MESSAGE, printable
+from .._formats.text import LONGEST_MESSAGE, forgiving_streams, printable
 from .client import SECONDS_TO_START, Remote
 from .faults import describe_error
 from .neighbours import CLAIMS, Claim, code_version

@@ -64,10 +64,7 @@ class LiveMatch:
         seed: int | None,
     ) -> Self:
         """A new match. The agents of `against` fill the other seats clockwise, over and over."""
-        seats = rules.num_players
-        seat, seed = check_int("--seat", seat, 0, seats - 1), check_seed(seed)
-        if len(against) >= seats:
-            raise InputError(f"{len(against)} opponents and you do not fit {seats} seats")
+        seats, seed = rules.num_players, check_seed(seed)
         players = [against[((other - seat) % seats - 1) % len(against)] for other in range(seats)]
         players[seat] = name
         # A hash, so that an agent's seed says nothing of the deals.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env._internal import check_int, check_seed, quote
+from mexitrain_env._internal import check_seed, quote
 
 from .._formats.text import warn
 from .._formats.writing import write_atomically
@@ -19,16 +19,9 @@ from .module import LEVELS
 def play_in_browser(
     folder: Path, rules: Rules, against: Sequence[str], name: str, seat: int, seed: int | None
 ) -> None:
-    seats = rules.num_players
-    if len(against) >= seats:
-        raise InputError(f"{len(against)} opponents and you do not fit {seats} seats")
-    page = make_page(
-        [(agent, _opponent(agent)) for agent in against],
-        rules,
-        name=name,
-        seat=check_int("--seat", seat, 0, seats - 1),
-        seed=None if seed is None else check_seed(seed),
-    )
+    agents = [(agent, _opponent(agent)) for agent in against]
+    seed = None if seed is None else check_seed(seed)
+    page = make_page(agents, rules, name=name, seat=seat, seed=seed)
     # Firefox has a store for each file, so the same options must give the same name.
     path = folder / f"table-{page.id[:8]}.html"
     folder.mkdir(parents=True, exist_ok=True)
