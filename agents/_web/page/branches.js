@@ -1,6 +1,6 @@
 /** The shape of a train: a run of tiles, which a chickenfoot splits into further runs. */
 
-/** @typedef {import("./notation.js").Play} Play */
+/** @import { Play } from "./notation.js" */
 
 // Lengths, in halves of a tile, as table.css draws them.
 const GAP = 0.1;

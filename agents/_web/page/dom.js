@@ -5,32 +5,22 @@
 
 /**
  * @template {Element} E
- * @param {E} element
- * @param {Attributes} attributes those that are false are left out
- * @param {Child[]} children likewise
+ * @param {(tag: string) => E} create
+ * @returns {(tag: string, attributes?: Attributes, ...children: Child[]) => E} it skips any false
  */
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (value !== false) element.setAttribute(name, String(value));
-  }
-  element.append(...children.filter((child) => child !== false));
-  return element;
+function builder(create) {
+  return (tag, attributes = {}, ...children) => {
+    const element = create(tag);
+    for (const [name, value] of Object.entries(attributes)) {
+      if (value !== false) element.setAttribute(name, String(value));
+    }
+    element.append(...children.filter((child) => child !== false));
+    return element;
+  };
 }
 
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Attributes} attributes
- * @param {Child[]} children
- */
-export function html(tag, attributes = {}, ...children) {
-  return fill(document.createElement(tag), attributes, children);
-}
-
-/** @param {string} tag @param {Attributes} attributes @param {Child[]} children */
-export function svg(tag, attributes = {}, ...children) {
-  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-}
+export const html = builder((tag) => document.createElement(tag));
+export const svg = builder((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
 
 /**
  * @template {HTMLElement} [E=HTMLElement]

@@ -2,7 +2,7 @@
 
 import { CROSSWISE_LANE, sum } from "./branches.js";
 
-/** @typedef {import("./branches.js").Branch} Branch */
+/** @import { Branch } from "./branches.js" */
 
 const HUB = 132;
 const MARGINS = 22; // around a train, and between its plate and its track

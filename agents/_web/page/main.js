@@ -200,13 +200,7 @@ listenToSetup((choices) => {
 });
 listenToPreferences(() => active()?.start());
 listenToTable((target) => active()?.aim(target), redraw);
-listenToRack({
-  pick: (tile) => active()?.pick(tile),
-  lift: (tile) => active()?.lift(tile),
-  drop: (target) => active()?.aim(target),
-  arrange: (rack, moved) => active()?.arrange(rack, moved),
-  redraw,
-});
+listenToRack(active, redraw);
 
 fillSetup(data);
 show(null);

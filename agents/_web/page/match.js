@@ -7,7 +7,7 @@ import { recall, store } from "./storage.js";
 import { moveOf } from "./thinking.js";
 import { Words } from "./words.js";
 
-/** @typedef {import("../js/index.js").MatchRecord} MatchRecord */
+/** @import { MatchRecord } from "../js/index.js" */
 
 /** Where the match that was last replaced is stored. */
 export const PREVIOUS = `${data.id} previous`;

@@ -17,7 +17,7 @@ const tiles = () => all(".tile", hand);
 const turnedOf = (button) => button.dataset.turned ?? "";
 
 /** @param {import("./scene.js").Scene} scene */
-export function drawRack({ view, words, rack, chain, playable, picked, labels }) {
+export function drawRack({ view, words, rack, chain = [], playable, picked, labels }) {
   stale = pressed;
   if (pressed) return;
   const dealt = Number(view.rules.hand_size);
@@ -49,20 +49,11 @@ export function drawRack({ view, words, rack, chain, playable, picked, labels })
   (all(".playable", hand)[0] ?? buttons[0])?.setAttribute("tabindex", "0");
 }
 
-/**
- * @typedef {object} RackListener
- * @property {(tile: string) => void} pick
- * @property {(tile: string) => void} lift a drag has begun
- * @property {(target: Element?) => void} drop
- * @property {(rack: string[], moved: string) => void} arrange
- * @property {() => void} redraw
- */
-
-/** @param {RackListener} listener */
-export function listenToRack(listener) {
+/** @param {() => import("./playing.js").Playing | null} active @param {() => void} redraw */
+export function listenToRack(active, redraw) {
   hand.addEventListener("click", ({ target }) => {
     const tile = closest(target, ".tile")?.dataset.key;
-    if (tile) listener.pick(tile);
+    if (tile) active()?.pick(tile);
   });
   hand.addEventListener("focusin", ({ target }) => {
     for (const button of tiles()) button.tabIndex = button === target ? 0 : -1;
@@ -76,16 +67,16 @@ export function listenToRack(listener) {
     if (!event.shiftKey) return next.focus();
     const rack = buttons.filter((other) => other !== button).map(turnedOf);
     rack.splice(buttons.indexOf(next), 0, turnedOf(button));
-    listener.arrange(rack, turnedOf(button));
+    active()?.arrange(rack, turnedOf(button));
   });
   hand.addEventListener("pointerdown", (event) => {
     const button = closest(event.target, ".tile");
-    if (button && inPlay() && !pressed && event.button === 0) press(button, event, listener);
+    if (button && inPlay() && !pressed && event.button === 0) press(button, event, active, redraw);
   });
 }
 
-/** Follow a press until it ends, as a click or as a drag. @param {HTMLElement} button @param {PointerEvent} start @param {RackListener} listener */
-function press(button, start, listener) {
+/** Follow a press until it ends, as a click or as a drag. @param {HTMLElement} button @param {PointerEvent} start @param {() => import("./playing.js").Playing | null} active @param {() => void} redraw */
+function press(button, start, active, redraw) {
   const following = new AbortController();
   const order = () => tiles().map(turnedOf);
   const before = order();
@@ -101,7 +92,7 @@ function press(button, start, listener) {
       ghost.style.setProperty("--unit", hand.style.getPropertyValue("--unit"));
       document.body.append(ghost);
       button.classList.add("lifted");
-      listener.lift(tileOf(turnedOf(button)));
+      active()?.lift(tileOf(turnedOf(button)));
     }
     ghost.style.translate = `${x}px ${y}px`;
     const over = closest(document.elementFromPoint(x, y), ".tile");
@@ -114,14 +105,14 @@ function press(button, start, listener) {
     following.abort();
     pressed = false;
     // After the click that may follow, which needs its button.
-    if (!ghost) return void setTimeout(() => stale && listener.redraw(), 100);
+    if (!ghost) return void setTimeout(() => stale && redraw(), 100);
     ghost.remove();
     const target = document.elementFromPoint(event.clientX, event.clientY);
-    if (event.type === "pointercancel") return listener.drop(null);
+    if (event.type === "pointercancel") return active()?.aim(null);
     if (!closest(target, "#table") && String(order()) !== String(before)) {
-      listener.arrange(order(), turnedOf(button));
+      active()?.arrange(order(), turnedOf(button));
     } else {
-      listener.drop(target);
+      active()?.aim(target);
     }
   };
   const { signal } = following;

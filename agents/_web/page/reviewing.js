@@ -7,8 +7,8 @@ import { drawScene, focusNextStep } from "./scene.js";
 import { costsOf } from "./thinking.js";
 import { costText, counted } from "./words.js";
 
-/** @typedef {import("../js/index.js").Game} Game */
-/** @typedef {import("./thinking.js").Cost} Cost */
+/** @import { Game } from "../js/index.js" */
+/** @import { Cost } from "./thinking.js" */
 /** @typedef {{made: number, view: import("../js/index.js").View, played: string}} Choice */
 /** @typedef {Choice & {better: string, cost: Cost}} Mistake */
 
@@ -99,12 +99,10 @@ export class Reviewing {
       rack,
       chain: rack.slice(0, length).map(tileOf),
       playable: [...played, ...better].map((play) => play.tile),
-      picked: better[0]?.tile ?? null,
+      picked: better[0]?.tile,
       places: better,
       labels: { [played[0]?.tile]: "played", [better[0]?.tile]: "better" },
       prompt: mistake ? this.#verdict(mistake, mistakes.length) : this.#summary(found),
-      hint: false,
-      buttons: [],
     });
     if (waited && !next.disabled) focusNextStep();
   }

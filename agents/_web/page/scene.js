@@ -17,14 +17,14 @@ import { capital, costText, printable } from "./words.js";
  * @property {import("./words.js").Words} words
  * @property {import("../js/index.js").Event[]} fresh the last moves, which stand out
  * @property {string[]} rack the hand in order, each tile turned as it stands
- * @property {string[]} chain the tiles that the line runs under
+ * @property {string[]} [chain] the tiles that the line runs under
  * @property {string[]} playable
- * @property {string?} picked
- * @property {import("./notation.js").Play[]} places where the picked tile fits
+ * @property {string?} [picked]
+ * @property {import("./notation.js").Play[]} [places] where the picked tile fits
  * @property {Record<string, string>} [labels] a word under some of the tiles
  * @property {string} prompt
- * @property {boolean} hint whether to price the moves
- * @property {string[]} buttons the ids of those in the bar that apply
+ * @property {boolean} [hint] whether to price the moves
+ * @property {string[]} [buttons] the ids of those in the bar that apply
  */
 
 /** @param {Scene} scene */
@@ -36,7 +36,7 @@ export function drawScene(scene) {
   const prompt = costs ? "Pips lost:" : scene.hint ? "Playing the moves out…" : scene.prompt;
   // A live region speaks again whenever it is written.
   if (byId("prompt").textContent !== prompt) byId("prompt").textContent = prompt;
-  for (const button of all("#bar > button")) button.hidden = !scene.buttons.includes(button.id);
+  for (const button of all("#bar > button")) button.hidden = !scene.buttons?.includes(button.id);
   drawHint(scene, costs);
   drawRack(scene);
   drawTable(scene);
@@ -74,7 +74,7 @@ function drawHeading({ view, words, fresh }) {
 }
 
 /** A button for each legal move. @param {Scene} scene @param {import("./thinking.js").Cost[]} [costs] */
-function drawHint({ words, hint }, costs = []) {
+function drawHint({ words, hint = false }, costs = []) {
   const buttons = costs.map((cost) => {
     const { move, probability } = cost;
     const [play] = playsIn([move]);

@@ -4,8 +4,8 @@ import { all, byId, html, inPlay, openDialog, usable } from "./dom.js";
 import { numbersOf } from "./notation.js";
 import { domino } from "./pieces.js";
 
-/** @typedef {import("../js/index.js").Game} Game */
-/** @typedef {import("./words.js").Words} Words */
+/** @import { Game } from "../js/index.js" */
+/** @import { Words } from "./words.js" */
 
 /** @param {{game: Game, words: Words}} match */
 export function showScores(match) {

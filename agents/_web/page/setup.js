@@ -7,7 +7,7 @@ import { domino } from "./pieces.js";
 import { optionLabel, valueLabel } from "./rule_words.js";
 import { capital, counted, printable } from "./words.js";
 
-/** @typedef {import("../js/index.js").Rules} Rules */
+/** @import { Rules } from "../js/index.js" */
 /** @typedef {{rules: Rules, against: string[], name: string}} Choices */
 
 const UP_FRONT = ["num_players", "rounds"];
@@ -30,16 +30,15 @@ let ownSet = false;
 /** @param {string} label @param {HTMLElement} input */
 const field = (label, input) => html("label", {}, label, input);
 
-/** @param {string} name @param {[unknown, string][]} options values and their labels */
+/** @param {string} name @param {unknown[][]} options values and their labels */
 function select(name, options) {
-  const items = options.map(([value, label]) => html("option", { value: String(value) }, label));
+  const items = options.map(([value, label]) => new Option(`${label}`, `${value}`));
   return html("select", { name }, ...items);
 }
 
 /** @param {import("../js/index.js").RuleOption} option */
 function ruleField({ name, choices, low = 0, high = Number.POSITIVE_INFINITY }) {
   const values = choices ?? (high - low < LONGEST_LIST && range(low, high));
-  /** @type {[unknown, string][]} */
   const options = (values || []).map((value) => [value, valueLabel(name, value)]);
   const typed = !values && name !== "rounds"; // its list follows the set
   const input = typed ? html("input", { name, type: "number" }) : select(name, options);
@@ -124,11 +123,9 @@ function presetOf() {
 /** @param {(choices: Choices) => void} begin */
 export function listenToSetup(begin) {
   const tables = lineups.map((names) => capital(names.map(printable).join(", ")));
-  const presets = select("preset", [
-    ...Object.keys(PRESETS).map((name) => /** @type {[string, string]} */ ([name, capital(name)])),
-    ["", "House rules"],
-  ]);
-  presets.options[presets.length - 1].hidden = true;
+  const named = Object.keys(PRESETS).map((name) => [name, capital(name)]);
+  const presets = select("preset", named);
+  presets.append(html("option", { value: "", hidden: true }, "House rules"));
   byId("main-fields").append(
     field("Opponents", select("against", [...tables.entries()])),
     field("Rules", presets),

@@ -8,9 +8,9 @@ import { playsIn } from "./notation.js";
 import { badge, domino, locomotive } from "./pieces.js";
 import { capital, counted } from "./words.js";
 
-/** @typedef {import("./branches.js").Branch} Branch */
-/** @typedef {import("./notation.js").Play} Play */
-/** @typedef {import("./scene.js").Scene} Scene */
+/** @import { Branch } from "./branches.js" */
+/** @import { Play } from "./notation.js" */
+/** @import { Scene } from "./scene.js" */
 
 const SMALLEST_PIPS = 21; // tiles below this unit show numerals
 const TILE_AND_BADGE = 3.6; // units
@@ -53,7 +53,7 @@ export function drawTable(scene) {
  */
 function drawTrain(scene, { name, open, laid, root }, layout) {
   const title = scene.words.train(name);
-  const places = scene.places.filter((play) => play.train === name);
+  const places = scene.places?.filter((play) => play.train === name) ?? [];
   const whole = unfolded.has(name);
 
   /** @param {Play} play */

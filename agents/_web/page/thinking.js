@@ -4,8 +4,8 @@ import { data } from "./data.js";
 import { byId } from "./dom.js";
 
 /** @typedef {Required<import("../js/index.js").Ranked>} Cost */
-/** @typedef {import("../js/index.js").View} View */
-/** @typedef {import("./worker.js").Question} Question */
+/** @import { View } from "../js/index.js" */
+/** @import { Question } from "./worker.js" */
 
 /** A new worker, as a function that asks it. @returns {(question: Question) => Promise<Cost[]>} */
 function startWorker() {

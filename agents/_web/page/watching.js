@@ -9,7 +9,7 @@ import { drawScene, speak } from "./scene.js";
 import { showScores } from "./scores.js";
 import { Words } from "./words.js";
 
-/** @typedef {import("../js/index.js").MatchRecord} MatchRecord */
+/** @import { MatchRecord } from "../js/index.js" */
 
 const FASTEST = 120; // milliseconds a move, at the pace that is instant in play
 
@@ -156,13 +156,9 @@ export class Watching {
       words,
       fresh: view.history.slice(-1),
       rack: view.hand,
-      chain: [],
       playable: playsIn(view.legal_moves).map((play) => play.tile),
-      picked: null,
-      places: [],
       prompt: `${progress} ${state}`,
       hint: this.#hint && !game.roundOver,
-      buttons: [],
     });
   }
 }

@@ -3,8 +3,7 @@
 import { opponents } from "./data.js";
 import { playsIn } from "./notation.js";
 
-/** @typedef {import("../js/index.js").Event} Event */
-/** @typedef {import("../js/index.js").Game} Game */
+/** @import { Event, Game } from "../js/index.js" */
 
 const CAST = "Ada Bruno Clara Diego Elena Felix Greta Hugo Inés Jonas Kira".split(" ");
 const LONGEST_NAME = 40;
