@@ -8,14 +8,7 @@ from importlib.machinery import PathFinder
 from typing import Any
 
 from mexitrain_env import Agent, InputError
-from mexitrain_env._internal import (
-    as_agent,
-    check_seed,
-    quote,
-    tidy_fields,
-    unknown,
-    user_path,
-)
+from mexitrain_env._internal import as_agent, check_seed, quote, tidy_fields, unknown, user_path
 
 from ._formats.commands import split_command
 from ._outside.client import Program

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env import InputError
-from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, Array, Features, PathLike, blame
+from mexitrain_env._internal import FEATURES, Array, Features, PathLike, blame
 
 from .tensor_file import pack_tensors, part_of, read_tensors
 
 POLICY_FORMAT = "mexitrain-policy"
 POLICY_VERSION = 1
-POLICY_HEADING = {"format": POLICY_FORMAT, "version": POLICY_VERSION, "features": DEFAULT_FEATURES}
+FIRST_FEATURES = "v1"  # those of a file that names none
+POLICY_HEADING = {"format": POLICY_FORMAT, "version": POLICY_VERSION, "features": FIRST_FEATURES}
 MAX_WIDTH = 1024
 MAX_POLICY_BYTES = 64 * 2**20
 
@@ -28,7 +29,7 @@ class PolicyFile:
 
     @property
     def features_name(self) -> str:
-        return self.about.get("features", DEFAULT_FEATURES)
+        return self.about.get("features", FIRST_FEATURES)
 
     @property
     def features(self) -> Features:
@@ -36,7 +37,7 @@ class PolicyFile:
 
 
 def weight_shapes(
-    context: int, first: int, second: int, features: Features = FEATURES[DEFAULT_FEATURES]
+    context: int, first: int, second: int, features: Features = FEATURES[FIRST_FEATURES]
 ) -> dict[str, tuple[int, ...]]:
     """The tensors of a network with these widths; a weight is [outputs, inputs], as in torch."""
     return {

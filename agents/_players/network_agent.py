@@ -10,13 +10,7 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env import InputError, Move, View
-from mexitrain_env._internal import (
-    Array,
-    StatelessAgent,
-    blame,
-    parse_json,
-    read_kinds,
-)
+from mexitrain_env._internal import Array, StatelessAgent, blame, parse_json, read_kinds
 
 from .._formats.onnx_file import MAX_ONNX_BYTES, METADATA_KEY, check_onnx, require
 from .._formats.policy_file import POLICY_FORMAT, POLICY_VERSION

@@ -5,7 +5,7 @@ depend on the size of the batch, the number of threads or the processor.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from mexitrain_env._internal import (
     MOVE_LIST,
     Array,
     CompiledAgent,
-    Doubles,
     Features,
     PathLike,
     Record,
@@ -29,33 +28,11 @@ from mexitrain_env._internal import (
     state_of,
 )
 
-from .._formats.policy_file import MAX_WIDTH, PolicyFile, networks_of, read_policy
-
-
-class Weights(NamedTuple):
-    """Each matrix is [inputs, outputs]."""
-
-    position: Array
-    position_bias: Array
-    context: Array
-    context_bias: Array
-    move: Array
-    hidden: Array
-    hidden_bias: Array
-    score: Array
-
-
-class Workspace(NamedTuple):
-    """Room for one decision's features, as named records and as the same memory in rows."""
-
-    position: Array
-    moves: Array
-    position_row: Array
-    move_rows: Array
-    logits: Array
-
+from .._formats.policy_file import MAX_WIDTH, PolicyFile, read_policy
+from .packing import Weights, Workspace, network_for, network_in, pack_networks, workspace_in
 
 _LAYERS = record(*((name, "f4", MAX_WIDTH) for name in ("situation", "context", "first", "second")))
+LOGITS = record(("logits", "f4", MAX_MOVES))
 _NONZERO = record(("inputs", "u2", MAX_WIDTH))
 
 
@@ -73,7 +50,7 @@ class Policy(CompiledAgent):
         self.about = file.about
         self.sha256 = file.sha256
         self.features: str = file.features_name
-        self._networks = [arrange(network) for network in networks_of(file.weights)]
+        self._weights = pack_networks(file)
 
     def logits(self, view: View) -> Array:
         """The network's score for each of `view.legal_moves`."""
@@ -98,33 +75,20 @@ class Policy(CompiledAgent):
         positions, moves = (np.require(part, np.float32, ("C", "W")) for part in (positions, moves))
         masks = np.require(masks, np.int8, ("C", "W"))
         column = features.position_names.index("rules.chickenfoot")
-        networks = self._network_for(positions[:, column] != 0)
         actions, logits = np.zeros(len(masks), np.int64), np.empty(masks.shape[1], np.float32)
-        for index, weights in enumerate(self._networks):
-            rows = np.flatnonzero(networks == index)
-            _choose_actions(weights, positions, moves, masks, rows, logits, actions)
+        _choose_actions(self._weights, (positions, moves, masks), column, logits, actions)
         return actions
 
-    def _network_for(self, chickenfoot: Any) -> Any:
-        """Which network plays: the last under chickenfoot, and else the first."""
-        return chickenfoot * (len(self._networks) - 1)
-
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
-        doubles = games["table"]["rules"]["doubles"][rows]
-        space = new_workspace(self._file.features)
-        networks = self._network_for(doubles == Doubles.CHICKENFOOT.value)
-        for index, weights in enumerate(self._networks):
-            if len(share := rows[networks == index]):
-                _choose_moves(weights, games, share, space, moves)
+        _choose_moves(self._weights, games, rows, feature_room(self._file.features), moves)
 
 
 def score_game(policy: Policy, games: Array) -> tuple[Array, Array]:
     """The legal moves of the first of `games`, and their logits."""
-    space, codes = new_workspace(file_of(policy).features), np.empty(MAX_MOVES, np.int16)
-    chickenfoot = games["table"]["rules"]["doubles"][0] == Doubles.CHICKENFOOT.value
-    weights = policy._networks[policy._network_for(chickenfoot)]  # noqa: SLF001
-    count = _score_first_game(weights, games, codes, space)
-    return codes[:count], space.logits[:count].copy()
+    codes, logits = np.empty(MAX_MOVES, np.int16), np.empty(MAX_MOVES, np.float32)
+    room = feature_room(file_of(policy).features)
+    count = score_first_game(games, policy._weights, codes, logits, room)  # noqa: SLF001
+    return codes[:count], logits[:count]
 
 
 def file_of(policy: Policy) -> PolicyFile:
@@ -144,43 +108,29 @@ def batch_arrays(observation: Any, names: Sequence[str]) -> list[Array]:
     return [np.asarray(observation[name]) for name in names]
 
 
-def arrange(weights: dict[str, Array]) -> Weights:
-    """A policy file's tensors, laid out for `score_moves`."""
-    names = (key.replace("_", ".") if "_" in key else f"{key}.weight" for key in Weights._fields)
-    return Weights(*(np.array(weights[name].T, order="C") for name in names))
-
-
-def new_workspace(features: Features) -> Workspace:
-    position = np.empty(features.position_size, np.float32)
-    moves = np.empty((MAX_MOVES, features.move_size), np.float32)
-    named = position.view(features.position), moves.view(features.move)[:, 0]
-    return Workspace(*named, position, moves, np.empty(MAX_MOVES, np.float32))
+def feature_room(features: Features) -> tuple[Array, Array]:
+    """For one decision's position and moves. Their type tells compiled code the version."""
+    return np.empty(1, features.position), np.empty(MAX_MOVES, features.move)
 
 
 @jit
-def _choose_moves(
-    weights: Weights, games: Array, rows: Array, space: Workspace, moves: Array
-) -> None:
+def _choose_moves(weights: Array, games: Array, rows: Array, room: Any, moves: Array) -> None:
+    space = workspace_in(room, scratch(LOGITS).logits[:])
     for row in rows:
-        moves[row] = best_move(weights, games[row], space)
+        moves[row] = best_move(network_for(weights, games[row], space), games[row], space)
 
 
 @jit
-def _choose_actions(
-    weights: Weights,
-    positions: Array,
-    moves: Array,
-    masks: Array,
-    rows: Array,
-    logits: Array,
-    actions: Array,
-) -> None:
-    for row in rows:
+def _choose_actions(weights: Array, batch: Any, column: int, logits: Array, actions: Array) -> None:
+    """`column` is the position's that says whether the rules are chickenfoot."""
+    positions, moves, masks = batch
+    for row in range(len(masks)):
         count = 0
         for action in range(masks.shape[1]):
             count = action + 1 if masks[row, action] else count
         if count > 1:
-            _forward(weights, positions[row], moves[row, :count], logits)
+            network = network_in(weights, positions[row, column] != 0, positions[row], moves[row])
+            _forward(network, positions[row], moves[row, :count], logits)
             best = count - 1
             for action in range(count - 2, -1, -1):
                 if masks[row, action] and logits[action] >= logits[best]:
@@ -189,9 +139,10 @@ def _choose_actions(
 
 
 @jit
-def _score_first_game(weights: Weights, games: Array, codes: Array, space: Workspace) -> int:
-    count = game_moves(games[0], codes)
-    score_moves(weights, games[0], codes[:count], space)
+def score_first_game(games: Array, weights: Array, codes: Array, logits: Array, room: Any) -> int:
+    """Write the legal moves and their logits, and return their count."""
+    space, count = workspace_in(room, logits), game_moves(games[0], codes)
+    score_moves(network_for(weights, games[0], space), games[0], codes[:count], space)
     return count
 
 

@@ -15,13 +15,13 @@ from mexitrain_env._internal import (
     MAX_TILES,
     Array,
     Record,
+    floats_at,
     gather_evidence,
     jit,
     record,
     scratch,
 )
 
-from .._players.packing import floats_at
 from .._players.policy import linear, relu
 from .arithmetic import exp
 from .hand_features import ROLES, SHAPES, tile_index
@@ -58,7 +58,7 @@ def weigh_features(game: Record, belief: Array, weights: Array) -> None:
     count = tile_index(table.rules.highest_double + 1, 0)
     for seat in range(table.rules.num_players):
         describe_tiles(table, evidence, seat, tiles)
-        inputs = floats_at(evidence.seats, seat * _SEAT_INPUTS, (_SEAT_INPUTS,))
+        inputs = floats_at(evidence.seats[seat], 0, (_SEAT_INPUTS,))
         _forward(belief, inputs, tiles[:count], weights[seat])
 
 
@@ -80,7 +80,7 @@ def _forward(belief: Array, inputs: Array, tiles: Array, weights: Array) -> None
     at = _layer(belief, at, seat, weights[:SHAPES])
     tile_layers = _layer(belief, at, seat, context)
     for index in range(len(tiles)):
-        features = floats_at(tiles, index * _TILE_INPUTS, (_TILE_INPUTS,))
+        features = floats_at(tiles[index], 0, (_TILE_INPUTS,))
         at = _layer(belief, tile_layers, features, tile)
         for unit in range(len(tile)):
             tile[unit] += context[unit]

@@ -1,25 +1,23 @@
 """A whole decision in compiled code, which Python and WebAssembly both call.
 
-`games[0]` is the game, and `logits` are the policy's for its legal moves. `weights` are the packed
-policy that plays the seat in the play-outs, and `position` and `moves` are room for its features.
+`games[0]` is the game, and `logits` are the policy's for its legal moves.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from mexitrain_env._internal import (
     GAME,
-    MAX_MOVES,
     MOVE_LIST,
     Array,
     Record,
     game_moves,
     jit,
     margin,
-    record,
     scratch,
 )
 
-from .._players.packing import network_in, workspace_in
+from .._players.packing import network_for, workspace_in
+from .._players.policy import LOGITS
 from .hidden_hands import SAMPLER, next_sample, start_sampler
 from .play_outs import effort, play_out
 from .race import MOST_TRIED, RACE, cost, enter_result, leader, start_race, unsettled
@@ -32,50 +30,34 @@ _SWAPS_A_SAMPLE = 6  # for each hidden hand
 _SWAP_WORK = 0.3  # beside the policy's scoring of one move
 
 _BEST_MARGIN, _BEST_CHANCE, _COSTS = range(3)  # what a race is run for
-_LOGITS = record(("logits", "f4", MAX_MOVES))
+
+
+class Searcher(NamedTuple):
+    weights: Array  # the packed policy that plays the seat in the play-outs
+    belief: Array
+    seed: Any
+    budget: int
+    room: tuple[Array, Array]  # for that policy's features
 
 
 @jit
-def choose_move(
-    games: Array,
-    logits: Array,
-    weights: Array,
-    belief: Array,
-    seed: Any,
-    budget: int,
-    for_match: bool,
-    position: Array,
-    moves: Array,
-) -> int:
+def choose_move(games: Array, logits: Array, searcher: Searcher, for_match: bool) -> int:
     """The chosen move's place among the legal moves."""
     table, race, under_way = games[0].table, scratch(RACE), False
     for seat in range(table.rules.num_players):
         under_way |= table.hand_sizes[seat] <= _MOST_TILES
-    start_race(race, logits[: _count_moves(games[0])], _CANDIDATES if under_way else 1)
+    start_race(race, logits, _CANDIDATES if under_way else 1)
     aim = _BEST_CHANCE if for_match and has_standings(games[0]) else _BEST_MARGIN
-    _run(race, aim, games, weights, belief, seed, budget, position, moves)
+    _run(race, aim, games, searcher)
     return race.indices[leader(race)]
 
 
 @jit
-def price_moves(
-    games: Array,
-    logits: Array,
-    weights: Array,
-    belief: Array,
-    seed: Any,
-    budget: int,
-    costs: Array,
-    position: Array,
-    moves: Array,
-) -> int:
-    """Write each legal move's pips and pips_ci in turn to `costs`.
-
-    Return the count of moves, or 0 if they cannot be played out.
-    """
+def price_moves(games: Array, logits: Array, searcher: Searcher, costs: Array) -> int:
+    """Write each legal move's pips and pips_ci in turn. Return their count, or 0 if unplayable."""
     race = scratch(RACE)
-    start_race(race, logits[: _count_moves(games[0])], MOST_TRIED)
-    if not _run(race, _COSTS, games, weights, belief, seed, budget, position, moves):
+    start_race(race, logits, MOST_TRIED)
+    if not _run(race, _COSTS, games, searcher):
         return 0
     best = leader(race)
     for move in range(race.count):
@@ -85,25 +67,11 @@ def price_moves(
 
 
 @jit
-def _count_moves(game: Record) -> int:
-    return game_moves(game, scratch(MOVE_LIST).codes)
-
-
-@jit
-def _run(
-    race: Record,
-    aim: int,
-    games: Array,
-    weights: Array,
-    belief: Array,
-    seed: Any,
-    budget: int,
-    position: Array,
-    moves: Array,
-) -> bool:
+def _run(race: Record, aim: int, games: Array, searcher: Searcher) -> bool:
     """Play moves out until the race is settled or the budget spent. False if none can be."""
     if games[0].table.given_moves:  # an app's moves may break our rules
         return False
+    weights, belief, seed, budget, room = searcher
     running = unsettled(race, aim == _COSTS)
     if not running:
         return True
@@ -112,8 +80,8 @@ def _run(
         return False
     sample, codes = sampler.sample, scratch(MOVE_LIST).codes
     game_moves(sample.game, codes)
-    space = workspace_in(position, moves, scratch(_LOGITS).logits[:])
-    network, work = network_in(weights, sample.game, space), 0.0
+    space = workspace_in(room, scratch(LOGITS).logits[:])
+    network, work = network_for(weights, sample.game, space), 0.0
     swaps = _SWAPS_A_SAMPLE * sample.hands
     sample_work = swaps * _SWAP_WORK * effort(sample.held // max(sample.hands, 1))
     while running:

@@ -121,8 +121,10 @@ def propose_swap(sample: Record) -> tuple[int, int]:
 def swap(sample: Record, a: int, b: int) -> None:
     for owner in (sample.owners[a], sample.owners[b]):
         if owner != BONEYARD:
-            toggle(sample.game.hands[owner], sample.tiles[a])
-            toggle(sample.game.hands[owner], sample.tiles[b])
+            for tile in (sample.tiles[a], sample.tiles[b]):
+                _, high, low = unpack_play(tile)
+                sample.game.hands[owner, high] ^= 1 << low
+                sample.game.hands[owner, low] ^= (high != low) << high
     sample.tiles[a], sample.tiles[b] = sample.tiles[b], sample.tiles[a]
 
 
@@ -133,14 +135,6 @@ def shuffle_boneyard(sample: Record) -> None:
         place = roll(sample, size + 1)
         boneyard[size] = boneyard[place]
         boneyard[place] = sample.tiles[sample.held + size]
-
-
-@jit
-def toggle(hand: Array, tile: int) -> None:
-    _, a, b = unpack_play(tile)
-    hand[a] ^= 1 << b
-    if a != b:
-        hand[b] ^= 1 << a
 
 
 @jit

@@ -21,10 +21,10 @@ from mexitrain_env._internal import (
 
 from .._players.network_agent import NetworkAgent
 from .._players.packing import pack_networks
-from .._players.policy import Policy, file_of, new_workspace, score_game
+from .._players.policy import Policy, feature_room, file_of, score_game
 from .._players.shipped import champion, load_policy
 from .belief import shipped_belief
-from .entry_points import choose_move, price_moves
+from .entry_points import Searcher, choose_move, price_moves
 from .samples import chances_of, sample_games
 
 DEFAULT_BUDGET = 15_000
@@ -64,7 +64,7 @@ class Search(CompiledAgent):
             # Its logits need a view, and an object with an `act` of its own is shown only views.
             vars(self)["act"] = self.act
         file, digest = file_of(self._play_out_policy()), getattr(self._policy, "sha256", "")
-        self._weights = np.frombuffer(bytearray(pack_networks(file)), np.float32)
+        self._weights = pack_networks(file)
         self._features = file.features
         self._name = os.fsdecode(policy) if isinstance(policy, str | os.PathLike) else digest[:8]
         settings = repr((digest, self._budget, self._for_match, mexitrain_env.__version__))
@@ -103,23 +103,21 @@ class Search(CompiledAgent):
     def _play_out_policy(self) -> Policy:
         return self._policy if isinstance(self._policy, Policy) else champion()
 
-    def _decide(self, entry: Callable[..., int], view: View, *settings: Any) -> int:
+    def _decide(self, entry: Callable[..., int], view: View, budget: int, last: Any) -> int:
         require_turn(view)
         logits = self._policy.logits(view).astype(np.float32)
-        return self._call(entry, state_of(view), logits, self._streams[0, 0], *settings)
+        return entry(state_of(view), logits, self._searcher(self._streams[0, 0], budget), last)
 
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         assert isinstance(self._policy, Policy)
         for row in rows.tolist():
             game, seed = games[row : row + 1], streams[row, games["table"]["seat"][row]]
             codes, logits = score_game(self._policy, game)
-            choice = self._call(choose_move, game, logits, seed, self._budget, self._for_match)
-            moves[row] = codes[choice]
+            searcher = self._searcher(seed, self._budget)
+            moves[row] = codes[choose_move(game, logits, searcher, self._for_match)]
 
-    def _call(self, entry: Callable[..., int], games: Array, logits: Array, *settings: Any) -> int:
-        space = new_workspace(self._features)
-        networks = self._weights, shipped_belief()
-        return entry(games, logits, *networks, *settings, space.position, space.moves)
+    def _searcher(self, seed: Any, budget: int) -> Searcher:
+        return Searcher(self._weights, shipped_belief(), seed, budget, feature_room(self._features))
 
 
 class Master(Search):

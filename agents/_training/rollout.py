@@ -6,13 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mexitrain_env._internal import (
-    Array,
-    Batch,
-    Observer,
-    forget_history,
-    jit,
-)
+from mexitrain_env._internal import Array, Batch, Observer, forget_histories, jit
 
 
 @dataclasses.dataclass
@@ -91,7 +85,7 @@ class Recorder:
         bare = rows[rows < round(self._position_share * batch.count)]
         if count := len(bare):
             games = batch.games.take(bare)
-            _forget_histories(games)
+            forget_histories(games)
             self._observer.fill(games, batch.turns[bare], np.arange(count), starts[:count], inputs)
         rest = {name: a if name in self._per_move else a[count:] for name, a in inputs.items()}
         self._observer.fill(batch.games, batch.turns, rows[count:], starts[count:], rest)
@@ -111,12 +105,6 @@ def advantages(rollout: Rollout, values: Array, gae_lambda: float) -> Array:
     result, expected = np.empty_like(values), values + rollout.earned
     _write_advantages(rollout.players, expected, gae_lambda, rollout.rewards.copy(), result)
     return result
-
-
-@jit
-def _forget_histories(games: Array) -> None:
-    for game in games:
-        forget_history(game)
 
 
 @jit

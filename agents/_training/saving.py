@@ -8,9 +8,9 @@ import torch
 
 import mexitrain_env
 from mexitrain_env import Agent, InputError
-from mexitrain_env._internal import DEFAULT_FEATURES, FEATURES, blame
+from mexitrain_env._internal import FEATURES, blame
 
-from .._formats.policy_file import PolicyFile
+from .._formats.policy_file import FIRST_FEATURES, PolicyFile
 from .._formats.runs import GRAPH, Snapshot
 from .._formats.tensor_file import weights_sha256
 from .._formats.text import warn
@@ -37,7 +37,7 @@ def start_trainer(
     opponents: list[Agent] = []
     for index, name in enumerate(settings.fixed_opponents):
         if snapshot and (weights := snapshot.part(f"opponent{index}")):
-            features = snapshot.about.get(f"opponent{index}_features", DEFAULT_FEATURES)
+            features = snapshot.about.get(f"opponent{index}_features", FIRST_FEATURES)
             opponents.append(Policy(PolicyFile(weights, {"features": features}, sha256="")))
         else:
             opponents.append(code.agent(name))

@@ -13,7 +13,6 @@ import tomli_w
 
 from mexitrain_env import InputError, Rules
 from mexitrain_env._internal import (
-    DEFAULT_FEATURES,
     FEATURES,
     REWARDS,
     PathLike,
@@ -80,7 +79,7 @@ class Settings:
     start_chickenfoot: bool = False  # from the network that it plays chickenfoot with
     episode: str = "round"
     reward: str = "margin"
-    features: str = DEFAULT_FEATURES  # or those of `start_from`, if they are later
+    features: str = "v1"  # or those of `start_from`, if they are later
     position_share: float = _within(0.0, 0, 1)  # of the episodes, shown with no history
     seed: int = _within(0, 0, _MAX_TOML_INT)
 

@@ -30,7 +30,7 @@ def pack_weights(agent: object) -> bytes:
         return pack_weights(agent._policy) + pack_search(agent)  # noqa: SLF001
     if not isinstance(agent, Policy):
         raise InputError("a network of your own exports only as ONNX")
-    return pack_networks(file_of(agent))
+    return pack_networks(file_of(agent)).tobytes()
 
 
 def pack_search(search: Search) -> bytes:

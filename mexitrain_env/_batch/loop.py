@@ -4,21 +4,18 @@ from typing import Any, NamedTuple
 
 from .._compiler.intrinsics import as_int, clear, overwrite, prefetch, scratch
 from .._compiler.jit import inlined, jit
-from .._compiler.records import Array, Record, record
+from .._compiler.records import Array, record
 from .._compiler.rng import child_seed
 from .._engine.match import (
     deal,
     game_moves,
-    match_over,
     play,
-    play_forced,
+    random_opening,
     round_over,
-    start_lone_round,
-    start_match,
-    start_next_round,
+    shuffle,
 )
 from .._engine.rewards import add_rewards
-from .._engine.state import GAME, HISTORY, MAX_TILES, NO_MOVE, NUMBERS, TABLE
+from .._engine.state import GAME, HISTORY, MAX_TILES, MOVE_LIST, NO_MOVE, NUMBERS, TABLE
 from .._rules import MAX_SEATS
 
 CALLER = -1  # in a seating: whoever drives the batch moves for this seat
@@ -101,14 +98,11 @@ def begin_episode(batch: Rows, row: int, given: bool) -> None:
     episode.given = given
     for seat in range(MAX_SEATS):
         episode.gone_out[seat] = 0
-    if given:
-        game.seed = seed
-        clear(game.sheet)
-        _deal_given(game, batch.decks[row], as_int(0), batch.decks.shape[1] - 1)
-    elif episode.whole_match:
-        start_match(game, seed)
-    else:
-        start_lone_round(game, seed)
+    game.seed = seed
+    clear(game.sheet)
+    round_index, starter = (0, 0) if given or episode.whole_match else random_opening(game, seed)
+    rounds_left = game.table.rules.rounds - 1 if episode.whole_match else 0
+    _begin_round(batch, row, round_index, starter, rounds_left)
 
 
 @jit
@@ -152,7 +146,7 @@ def play_wave(batch: Rows, rows: Array, moves: Array, movers: Array) -> int:
 @jit
 def _end_round(batch: Rows, row: int) -> None:
     game, episode = batch.games[row], batch.episodes[row]
-    is_last = match_over(game) or not episode.whole_match
+    is_last = game.table.rounds_left == 0 or not episode.whole_match
     add_rewards(batch.games, row, as_int(episode.reward), is_last, batch.rewards)
     for seat in range(game.table.rules.num_players):
         episode.gone_out[seat] += game.table.hand_sizes[seat] == 0
@@ -160,10 +154,8 @@ def _end_round(batch: Rows, row: int) -> None:
         return
     if batch.histories.shape[1]:
         overwrite(batch.histories[row, game.table.round], game.history)
-    if episode.given:
-        _deal_given(game, batch.decks[row], game.table.round + 1, game.table.rounds_left - 1)
-    else:
-        start_next_round(game)
+    table, following = game.table, game.table.round + 1
+    _begin_round(batch, row, following, following % table.rules.num_players, table.rounds_left - 1)
 
 
 @jit
@@ -173,17 +165,21 @@ def following_seed(seed: Any) -> Any:
 
 
 @jit
-def _deal_given(game: Record, decks: Array, round_index: int, rounds_left: int) -> None:
-    for place in range(MAX_TILES):
-        game.deck[place] = decks[round_index, place]
-    starter = round_index % game.table.rules.num_players
+def _begin_round(batch: Rows, row: int, round_index: int, starter: int, rounds_left: int) -> None:
+    game = batch.games[row]
+    if batch.episodes[row].given:
+        for place in range(MAX_TILES):
+            game.deck[place] = batch.decks[row, round_index, place]
+    else:
+        shuffle(game, round_index)
     deal(game, round_index, starter, rounds_left)
 
 
 @jit
 def has_a_choice(games: Array, row: int) -> bool:
     """Whether any seat will have a choice in the rest of this round."""
-    ahead = scratch(GAME)
+    ahead, codes = scratch(GAME), scratch(MOVE_LIST).codes
     overwrite(ahead, games[row])
-    play_forced(ahead)
+    while game_moves(ahead, codes) == 1:
+        play(ahead, int(codes[0]))
     return not round_over(ahead)

@@ -12,6 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
+from numba.np.arrayobj import np_cfarray
 
 from .jit import jit
 from .records import Array, feature_names
@@ -90,11 +91,9 @@ def add_scaled(_: Any, target: Any, source: Any, scale: Any) -> Any:
     """`target += scale * source`, for two records of one type that holds only float32."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        floats = context.get_value_type(types.float32).as_pointer()
+        starts = [_float_data(context, builder, target, record) for record in args[:2]]
         for index in range(target.size // 4):
-            ours, theirs = (
-                cgutils.gep(builder, builder.bitcast(record, floats), index) for record in args[:2]
-            )
+            ours, theirs = (cgutils.gep(builder, start, index) for start in starts)
             change = builder.fmul(args[2], builder.load(theirs))
             builder.store(builder.fadd(builder.load(ours), change), ours)
 
@@ -106,8 +105,7 @@ def copy_columns(_: Any, target: Any, source: Any) -> Any:
     """Copy each float32 of `source` to the field of `target` with its name, if there is one."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        floats = context.get_value_type(types.float32).as_pointer()
-        ours, theirs = (builder.bitcast(record, floats) for record in args)
+        ours, theirs = (_float_data(context, builder, target, record) for record in args)
         columns = feature_names(target.dtype)
         for index, name in enumerate(feature_names(source.dtype)):
             if name in columns:
@@ -118,20 +116,21 @@ def copy_columns(_: Any, target: Any, source: Any) -> Any:
 
 
 @intrinsic
-def as_row(_: Any, record: Any) -> Any:
-    """A record that holds only float32, as an array over the same memory."""
-    row = types.Array(types.float32, 1, "C")
+def floats_at(_: Any, owner: Any, skipped: Any, shape: Any) -> Any:
+    """The memory from `skipped` floats into an array or a record, as float32 of this shape."""
+    result = types.Array(types.float32, len(shape), "C")
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(row)(context, builder)
-        data = builder.bitcast(args[0], array.data.type)
-        length, size = (context.get_constant(types.intp, n) for n in (record.size // 4, 4))
-        context.populate_array(
-            array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
-        )
-        return array._getvalue()
+        start = cgutils.gep(builder, _float_data(context, builder, owner, args[0]), args[1])
+        return np_cfarray(context, builder, result(types.voidptr, shape), (start, args[2]))
 
-    return row(record), emit
+    return result(owner, types.int64, shape), emit
+
+
+def _float_data(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.Array):
+        value = context.make_array(kind)(context, builder, value).data
+    return builder.bitcast(value, ir.FloatType().as_pointer())
 
 
 def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: Any) -> Any:
@@ -184,8 +183,8 @@ def layer(_: Any, inputs: Any, weight: Any, bias: Any, floor: Any, out: Any) -> 
         count, width = weight.shape
 
         def at(argument: int, index: Any, size: int) -> Any:
-            array, floats = (signature.args[argument], args[argument]), _floats(size)
-            return _vector_at(context, builder, *array, index, floats)
+            data = _float_data(context, builder, signature.args[argument], args[argument])
+            return builder.bitcast(builder.gep(data, [index]), _floats(size).as_pointer())
 
         def load(argument: int, index: Any, size: int) -> Any:
             return builder.load(at(argument, index, size), align=4)
@@ -217,8 +216,7 @@ def store_bits(_: Any, out: Any, at: Any, bits: Any) -> Any:
     """Write the low LANES bits as float32, from `out[at]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        floats = ir.VectorType(ir.FloatType(), LANES)
-        low = builder.trunc(args[2], ir.IntType(LANES))
+        floats, low = _floats(LANES), builder.trunc(args[2], ir.IntType(LANES))
         flags = builder.bitcast(low, ir.VectorType(ir.IntType(1), LANES))
         values = builder.select(flags, floats([1.0] * LANES), floats([0.0] * LANES))
         builder.store(values, _vector_at(context, builder, out, args[0], args[1], floats), align=4)
@@ -261,9 +259,7 @@ def zero_counts(_: Any, counts: Any, size: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         row = ir.VectorType(ir.IntType(8), size.literal_value)
         pointer = _vector_at(context, builder, counts, args[0], _INT32(0), row)
-        zero = builder.icmp_unsigned(
-            "==", builder.load(pointer, align=1), row([0] * size.literal_value)
-        )
+        zero = builder.icmp_unsigned("==", builder.load(pointer, align=1), row(None))
         return builder.zext(builder.bitcast(zero, ir.IntType(size.literal_value)), ir.IntType(64))
 
     return types.int64(counts, size), emit

@@ -6,10 +6,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+from numba.core import event
 
 from .._input.errors import InputError
 from .cache import CompileCache
-from .notice import announce_compiles
+from .notice import Notice
 
 _numba: Any = numba  # its type hints omit the settings used here
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -85,4 +86,4 @@ def _refuse(*_: Any) -> None:
     raise InputError("the engine runs only as compiled code; unset NUMBA_DISABLE_JIT")
 
 
-announce_compiles()
+event.register("numba:compile", Notice())

@@ -11,7 +11,7 @@ from numba.core import event
 _SECONDS_BETWEEN_LINES = 5
 
 
-class _Notice(event.Listener):
+class Notice(event.Listener):
     """Numba compiles under one lock, and a function's callees in the middle of it."""
 
     def __init__(self) -> None:
@@ -47,7 +47,3 @@ def _is_ours(event: Any) -> bool:
 def _say(text: str) -> None:
     with contextlib.suppress(OSError):  # nobody may be listening
         print(f"mexitrain: compiling; {text}", file=sys.stderr)
-
-
-def announce_compiles() -> None:
-    event.register("numba:compile", _Notice())

@@ -19,6 +19,11 @@ def _field(name: str, kind: Any, shape: int | tuple[int, ...] = ()) -> tuple[Any
     return name, kind, shape if isinstance(shape, tuple) else (shape,)
 
 
+def floats(*names: str | tuple[str, np.dtype[Any]]) -> np.dtype[Any]:
+    """A record of float32 fields and of other such records."""
+    return record(*((name, "f4") if isinstance(name, str) else name for name in names))
+
+
 def feature_names(layout: np.dtype[Any]) -> tuple[str, ...]:
     """The name of each column, dotted where records nest."""
     return tuple(_leaves(layout, ""))

@@ -9,7 +9,6 @@ from .._compiler.rng import child_seed, random_below
 from .round_rules import add_drawn_tile, advance, end_if_blocked, legal_moves, set_table, tile_score
 from .state import (
     DRAW,
-    MOVE_LIST,
     NUMBERS,
     PASS,
     PENALTY,
@@ -27,37 +26,10 @@ _OPENING_STREAM = NUMBERS  # the streams below this shuffle the rounds
 
 
 @jit
-def start_match(game: Record, seed: Any) -> None:
-    """Deal the first round of a match. `seed` fixes all its deals."""
-    game.seed = seed
-    clear(game.sheet)
-    shuffle(game, 0)
-    deal(game, 0, 0, game.table.rules.rounds - 1)
-
-
-@jit
 def random_opening(game: Record, seed: Any) -> tuple[int, int]:
     """The round and starter that `seed` gives to a round played alone."""
     state, round_index = random_below(child_seed(seed, _OPENING_STREAM), game.table.rules.rounds)
     return round_index, random_below(state, game.table.rules.num_players)[1]
-
-
-@jit
-def start_lone_round(game: Record, seed: Any) -> None:
-    """Deal one round that stands alone, with its engine and starter at random."""
-    game.seed = seed
-    clear(game.sheet)
-    round_index, starter = random_opening(game, seed)
-    shuffle(game, round_index)
-    deal(game, round_index, starter, 0)
-
-
-@jit
-def start_next_round(game: Record) -> None:
-    table = game.table
-    round_index = table.round + 1
-    shuffle(game, round_index)
-    deal(game, round_index, round_index % table.rules.num_players, table.rounds_left - 1)
 
 
 @jit
@@ -191,14 +163,6 @@ def _note(history: Record, seat: int, move: int) -> None:
 
 
 @jit
-def play_forced(game: Record) -> None:
-    """Play on until a seat has a choice or the round ends."""
-    moves = scratch(MOVE_LIST).codes
-    while game_moves(game, moves) == 1:
-        play(game, int(moves[0]))
-
-
-@jit
 def penalty_seat(game: Record) -> int:
     """The seat that has just played down to one tile, and so must call it; or else -1."""
     history = game.history
@@ -229,11 +193,6 @@ def show_penalty(game: Record, seat: int) -> None:
 @jit
 def round_over(game: Record) -> bool:
     return game.table.phase == Phase.ROUND_OVER
-
-
-@jit
-def match_over(game: Record) -> bool:
-    return round_over(game) and game.table.rounds_left == 0
 
 
 @jit

@@ -1,22 +1,13 @@
 """What the seats earn."""
 
-from enum import IntEnum
-
 from .._compiler.jit import jit
 from .._compiler.records import Array
 from .._rules import Rules, most_pips
 from .match import margin, win_share
 
 PIPS_PER_REWARD = 30.0
-
-
-class Reward(IntEnum):
-    MARGIN = 0
-    SCORE = 1
-    WIN = 2
-
-
-REWARDS = {reward.name.lower(): reward.value for reward in Reward}
+_MARGIN, _SCORE, _WIN = range(3)
+REWARDS = {"margin": _MARGIN, "score": _SCORE, "win": _WIN}
 
 
 @jit
@@ -25,11 +16,11 @@ def add_rewards(games: Array, row: int, kind: int, is_last: bool, rewards: Array
     game = games[row]
     seats = game.table.rules.num_players
     for seat in range(seats):
-        if kind == Reward.MARGIN:
+        if kind == _MARGIN:
             rewards[row, seat] += margin(game, seat) / PIPS_PER_REWARD
-        elif kind == Reward.SCORE:
+        elif kind == _SCORE:
             rewards[row, seat] -= game.sheet.scores[seat] / PIPS_PER_REWARD
-        elif kind == Reward.WIN:
+        elif kind == _WIN:
             rewards[row, seat] += (win_share(game, seat) - 1 / seats) if is_last else 0.0
         else:
             raise NotImplementedError("this reward has no rule")

@@ -30,40 +30,17 @@ NO_MOVE = -1
 UNSTATED = -1  # a field that a view or a position leaves to be worked out
 
 
-class Engine(IntEnum):
-    SET_ASIDE = 0
-    DRAWN = 1
-    HIGHEST = 2
+def _numbered(name: str, option: str) -> Any:
+    """An option's choices as compiled code knows them: by their places in CHOICES."""
+    return IntEnum(name, [each.upper() for each in CHOICES[option]], start=0, module=__name__)
 
 
-class FirstTurn(IntEnum):
-    FREE = 0
-    OWN_TRAIN = 1
-    WHOLE_TRAIN = 2
-    UNTIL_STARTED = 3
-
-
-class Doubles(IntEnum):
-    PLAY_AGAIN = 0
-    COVER = 1
-    CHICKENFOOT = 2
-    NO_COVER = 3
-
-
-class MexicanTrain(IntEnum):
-    SHARED = 0
-    OPTIONAL = 1
-    NONE = 2
-
-
-class Draws(IntEnum):
-    EACH_TILE = 0
-    EACH_TURN = 1
-
-
-class MarkerOff(IntEnum):
-    OWN_TRAIN = 0
-    ANY_PLAY = 1
+Engine = _numbered("Engine", "engine")
+FirstTurn = _numbered("FirstTurn", "first_turn")
+Doubles = _numbered("Doubles", "doubles")
+MexicanTrain = _numbered("MexicanTrain", "mexican_train")
+Draws = _numbered("Draws", "draws")
+MarkerOff = _numbered("MarkerOff", "marker_off")
 
 
 class Phase(IntEnum):

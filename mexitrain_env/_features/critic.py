@@ -4,12 +4,11 @@ import math
 
 from .._compiler.intrinsics import add_scaled, clear, overwrite, scratch
 from .._compiler.jit import jit
-from .._compiler.records import Array, Record
+from .._compiler.records import Array, Record, floats
 from .._engine.round_rules import seat_after
 from .._engine.train_search import RACK, TRAIN, best_train, fill_rack
-from .columns import PER_TILE, floats
 from .v1.describe import describe_plan
-from .v1.layout import PLAN
+from .v1.layout import PER_TILE, PLAN
 
 SECRETS = floats(
     ("next", PLAN),

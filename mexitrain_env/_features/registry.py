@@ -7,7 +7,6 @@ import numpy as np
 from numba.extending import overload
 
 from .._compiler.records import Array, Record, feature_names
-from .columns import FEATURE_BOUND
 from .critic import SECRETS
 from .v1 import describe as v1
 from .v1 import layout as v1_layout
@@ -21,6 +20,8 @@ class Features(NamedTuple):
     position: np.dtype[Any]
     move: np.dtype[Any]
     describe: Callable[..., None]
+    bound: float = 100.0  # no feature is further from 0
+    secrets_size: int = SECRETS.itemsize // 4  # how many more inputs the stock critic has
 
     @property
     def position_names(self) -> tuple[str, ...]:
@@ -31,22 +32,12 @@ class Features(NamedTuple):
         return feature_names(self.move)
 
     @property
-    def secrets_size(self) -> int:
-        """How many more inputs the stock critic has."""
-        return SECRETS.itemsize // 4
-
-    @property
     def position_size(self) -> int:
         return self.position.itemsize // 4
 
     @property
     def move_size(self) -> int:
         return self.move.itemsize // 4
-
-    @property
-    def bound(self) -> float:
-        """No feature is further from 0."""
-        return FEATURE_BOUND
 
 
 FEATURES = {

@@ -28,21 +28,17 @@ def explain(fault: Array, refused: Move | str = "") -> str:
     return _PLACE.sub(lambda place: str(_FORMS[place[2]](numbers[int(place[1])])), message)
 
 
-def _train(index: int) -> str:
-    named = {MEXICAN: "the Mexican train", YOUR_TRAIN: "your train"}
-    return named.get(index, f"seat {index}'s train")
-
-
 def _numbers(mask: int) -> str:
     numbers = [number for number in range(mask.bit_length()) if mask >> number & 1]
     return " or ".join(f"{'an' if n in (8, 11, 18) else 'a'} {n}" for n in numbers)
 
 
+_TRAINS = {MEXICAN: "the Mexican train", YOUR_TRAIN: "your train"}
 _PLACE = re.compile(r"\{(\d):?(\w*)\}")
 _FORMS: dict[str, Callable[[int], object]] = {
     "": int,
     "tile": tile_from_code,
     "move": move_from_code,
-    "train": _train,
+    "train": lambda index: _TRAINS.get(index, f"seat {index}'s train"),
     "numbers": _numbers,
 }

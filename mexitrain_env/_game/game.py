@@ -112,7 +112,7 @@ class Game:
     @property
     def winners(self) -> list[int]:
         """The winning seats; empty until the game is over."""
-        seats = match.winners(self._games[0]) if self._over else 0
+        seats = stepping.winners(self._games) if self._over else 0
         return [seat for seat in range(self._rules.num_players) if seats >> seat & 1]
 
     @property
@@ -163,12 +163,10 @@ class Game:
 
     def penalize(self) -> None:
         """The seat that has just played down to one tile did not call it: it draws two."""
-        game = self._games[0]
-        seat = match.penalty_seat(game)
-        if seat < 0:
+        game, taken = self._games[0], int(self._games["next_draw"][0])
+        if (seat := stepping.try_penalty(self._games)) == stepping.ILLEGAL:
             raise IllegalMoveError("no penalty is due: nobody has just played down to one tile")
-        self._drawers += [seat] * min(match.PENALTY_TILES, int(game["table"]["boneyard_size"]))
-        match.draw_penalty(game, seat)
+        self._drawers += [seat] * (int(game["next_draw"]) - taken)
         self._history.append(event_from_code(seat, PENALTY))
         if match.round_over(game):
             self._end_round()

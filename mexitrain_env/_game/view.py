@@ -26,6 +26,10 @@ def legal_moves_of(games: Array) -> tuple[Move, ...]:
     return tuple(map(move_from_code, codes[: stepping.list_moves(games, codes)].tolist()))
 
 
+def _on_table(field: str, doc: str) -> Any:
+    return property(lambda view: int(view._table[field]), doc=doc)
+
+
 class View:
     """A snapshot of what `seat` knows. It holds no hidden tile and no link to its game.
 
@@ -43,6 +47,14 @@ class View:
     """The histories of the earlier rounds."""
     round_scores: tuple[tuple[int, ...], ...]
     """The scores of the finished rounds, as [round][seat]."""
+    round: int = _on_table("round", "The round in play, from 0.")
+    rounds_left: int = _on_table("rounds_left", "How many rounds follow this one.")
+    engine: int = _on_table("engine", "The number on the double in the middle.")
+    starter: int = _on_table("starter", "The seat whose turn it was to start this round.")
+    first_seat: int = _on_table("first_seat", "Who laid the engine, or else the starter.")
+    engine_draws: int = _on_table("engine_draws", "How many tiles were drawn to find the engine.")
+    to_move: int = _on_table("seat", "The seat whose move it is.")
+    boneyard_size: int = _on_table("boneyard_size", "How many tiles are left to draw.")
     _known: Array  # an array of one engine game, its secrets zeroed
     _position: Position | None
 
@@ -79,41 +91,6 @@ class View:
         return self._known["table"][0]
 
     @property
-    def round(self) -> int:
-        """The round in play, from 0."""
-        return int(self._table["round"])
-
-    @property
-    def rounds_left(self) -> int:
-        """How many rounds follow this one."""
-        return int(self._table["rounds_left"])
-
-    @property
-    def engine(self) -> int:
-        """The number on the double in the middle."""
-        return int(self._table["engine"])
-
-    @property
-    def starter(self) -> int:
-        """The seat whose turn it was to start this round."""
-        return int(self._table["starter"])
-
-    @property
-    def first_seat(self) -> int:
-        """Who moved first: the seat that laid the engine, or the starter if it was set aside."""
-        return int(self._table["first_seat"])
-
-    @property
-    def engine_draws(self) -> int:
-        """How many tiles were drawn in search of the engine."""
-        return int(self._table["engine_draws"])
-
-    @property
-    def to_move(self) -> int:
-        """The seat whose move it is."""
-        return int(self._table["seat"])
-
-    @property
     def over(self) -> bool:
         """Whether play has ended."""
         return int(self._table["phase"]) == Phase.ROUND_OVER
@@ -137,11 +114,6 @@ class View:
     def hand_sizes(self) -> tuple[int, ...]:
         """How many tiles each seat holds."""
         return self._by_seat(self._table["hand_sizes"])
-
-    @property
-    def boneyard_size(self) -> int:
-        """How many tiles are left to draw."""
-        return int(self._table["boneyard_size"])
 
     @property
     def markers(self) -> frozenset[int]:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -17,7 +17,7 @@ PathLike = str | os.PathLike[str]
 MAX_FILE_CHARS = 1_000_000
 MAX_NESTING = 32
 
-
+_TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 _PLAIN_MARKS = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u00a0", '"""\'\' ')
 _BARE_WORDS = re.compile(
     r"(?m)^([\w \t-]++=[ \t]*+)"  # a name and its equals sign
@@ -58,39 +58,26 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
 def parse_json(text: str) -> Any:
     """One JSON value, of limited depth and with no repeated keys."""
     try:
-        value = json.loads(text, object_pairs_hook=_without_repeats)
-    except RecursionError:
-        raise _too_deep() from None
+        return _shallow(json.loads, text, object_pairs_hook=_without_repeats)
     except InputError:
         raise
     except ValueError as error:
         comment = isinstance(error, json.JSONDecodeError) and text.startswith(("/", "#"), error.pos)
         raise InputError(f"not valid JSON{', which has no comments' * comment}: {error}") from None
-    _check_nesting(value)
-    return value
 
 
 def parse_toml(text: str) -> dict[str, Any]:
     """One TOML document, of limited depth. Words may have curly quotes, or none."""
-    try:
+    for attempt in text, _BARE_WORDS.sub(r'\1"\2"', text.translate(_PLAIN_MARKS)):
+        if _DEEP_KEY.search(attempt):
+            raise InputError(_TOO_DEEP)
         try:
-            value = _load_toml(text)
-        except tomllib.TOMLDecodeError:
-            value = _load_toml(_BARE_WORDS.sub(r'\1"\2"', text.translate(_PLAIN_MARKS)))
-    except InputError:
-        raise
-    except RecursionError:
-        raise _too_deep() from None
-    except ValueError as error:
-        raise InputError(f'not valid TOML (write name = 4 or name = "text"): {error}') from None
-    _check_nesting(value)
-    return value
-
-
-def _load_toml(text: str) -> dict[str, Any]:
-    if _DEEP_KEY.search(text):
-        raise _too_deep()
-    return tomllib.loads(text)
+            return _shallow(tomllib.loads, attempt)
+        except InputError:
+            raise
+        except ValueError as error:
+            cause = str(error)
+    raise InputError(f'not valid TOML (write name = 4 or name = "text"): {cause}')
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -102,23 +89,20 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _check_nesting(value: Any) -> None:
-    level = [value]
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return
-    raise _too_deep()
-
-
-def _too_deep() -> InputError:
-    return InputError(f"nested more than {MAX_NESTING} levels deep")
+def _shallow(parse: Callable[..., Any], text: str, **options: Any) -> Any:
+    with contextlib.suppress(RecursionError):
+        level = [value := parse(text, **options)]
+        for _ in range(MAX_NESTING):
+            level = [
+                child
+                for parent in level
+                if isinstance(parent, dict | list)
+                for child in (parent.values() if isinstance(parent, dict) else parent)
+                if isinstance(child, dict | list)
+            ]
+            if not level:
+                return value
+    raise InputError(_TOO_DEEP)
 
 
 def read_fields(path: PathLike) -> dict[str, Any]:

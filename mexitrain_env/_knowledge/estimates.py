@@ -44,7 +44,8 @@ def _estimate_turn(game: Record) -> None:
     table, given = game.table, game.history.entries[: game.table.given_moves]
     seat = table.seat
     must_pass = len(given) > 0 and given[-1] == PASS and (len(given) < 2 or given[-2] != DRAW)
-    if table.phase == UNSTATED and must_pass and len(given) > 1 and _may_be_building(table, given):
+    may_stop = must_pass and len(given) > 1 and unpack_play(as_int(given[0]))[0] == seat
+    if table.phase == UNSTATED and may_stop and table.rules.first_turn == FirstTurn.WHOLE_TRAIN:
         table.phase = Phase.BUILDING
     if table.had_turn == UNSTATED:
         table.had_turn = _seats_past_first_turn(table) & ~((table.phase == Phase.BUILDING) << seat)
@@ -107,12 +108,6 @@ def _make_oldest_youngest(table: Record) -> None:
 
 
 @jit
-def _may_be_building(table: Record, given: Array) -> bool:
-    whole_train = table.rules.first_turn == FirstTurn.WHOLE_TRAIN
-    return whole_train and unpack_play(as_int(given[0]))[0] == table.seat
-
-
-@jit
 def _seats_past_first_turn(table: Record) -> int:
     seats, first_turn = table.rules.num_players, table.rules.first_turn
     started, turns_shown = table.markers, count_bits(table.markers) + table.lengths[MEXICAN]
@@ -135,10 +130,11 @@ def _gives_our_moves(game: Record) -> bool:
 
 
 @jit
-def forget_history(game: Record) -> None:
-    """Leave the mover only what a position would tell."""
-    game.history.moves, game.history.count, game.history.partial = 0, 0, True
-    estimate_history(game.table, game.hands[game.table.seat])
+def forget_histories(games: Array) -> None:
+    """Leave each mover only what a position would tell."""
+    for game in games:
+        game.history.moves, game.history.count, game.history.partial = 0, 0, True
+        estimate_history(game.table, game.hands[game.table.seat])
 
 
 @jit

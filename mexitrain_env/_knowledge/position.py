@@ -67,7 +67,7 @@ def lay_out(
             return fault[0]
         table.rules.doubles = Doubles.CHICKENFOOT.value
     game.history.partial = True
-    infer_turn(game, _lists(open_trains, UNSTATED))
+    infer_turn(game, UNSTATED in open_trains)
     estimate_history(table, game.hands[table.seat])
     return faults.NONE
 
@@ -115,7 +115,7 @@ def _join_trains(
 ) -> int:
     """Find each train's ends, and list the given moves in the order of `legal_moves`."""
     table, joined = game.table, scratch(JOINED)
-    seats, unstated = table.rules.num_players, _lists(open_trains, UNSTATED)
+    seats, unstated = table.rules.num_players, UNSTATED in open_trains
     table.given_moves = 0
     for step in range(seats + 1):
         train = seat_after(table, as_int(table.seat), step) if step < seats else MEXICAN
@@ -131,7 +131,7 @@ def _join_trains(
         missing = keep_only(joined, as_int(stated.ends[train])) if stated.ends[train] else 0
         if missing:
             return report(fault, faults.NO_SUCH_END, missing & -missing, train)
-        listed = _lists(open_trains, train)
+        listed = train in open_trains
         if joined.double == NO_NUMBER and listed:
             return report(fault, faults.NO_OPEN_DOUBLE, train)
         if not (listed or unstated):
@@ -142,14 +142,14 @@ def _join_trains(
         if train != MEXICAN or table.rules.mexican_train != MexicanTrain.NONE:
             _set_ends(table, joined, train)
     for word in (DRAW, PASS):
-        if _lists(moves, word):
+        if word in moves:
             _give(game, word)
     if table.given_moves > MAX_GIVEN_MOVES:
         return report(fault, faults.TOO_MANY_MOVES, MAX_GIVEN_MOVES)
 
     for age in range(TRAINS if unstated else len(open_trains)):
         train = age if unstated else open_trains[age]
-        if table.open_double[train] and not _lists(table.open_trains[: table.open_count], train):
+        if table.open_double[train] and train not in table.open_trains[: table.open_count]:
             table.open_trains[table.open_count] = train
             table.open_count += 1
     return faults.NONE
@@ -221,11 +221,3 @@ def _set_ends(table: Record, joined: Record, train: int) -> None:
     for number in range(NUMBERS):
         table.ends[train] |= (joined.free[number] > 0) << number
         table.repeated_ends[train, number] = max(joined.free[number] - 1, 0)
-
-
-@jit
-def _lists(values: Array, wanted: int) -> bool:
-    found = False
-    for value in values:
-        found |= value == wanted
-    return found

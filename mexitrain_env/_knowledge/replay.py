@@ -159,9 +159,8 @@ def _show(game: Record, seat: int, mover: int, move: int, fault: Array) -> int:
 def _check_move(table: Record, hand: Array, move: int, fault: Array) -> int:
     codes = scratch(MOVE_LIST).codes
     legal = codes[: legal_moves(table, hand, codes)]
-    for code in legal:
-        if code == move:
-            return faults.NONE
+    if move in legal:
+        return faults.NONE
     if move >= DRAW:
         return why_not_word(table, legal, move, fault)
     train, inner, outer = unpack_play(move)

@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw
 from .._compiler.records import Array
 from .._game.moves import Move, Train
 from .._game.view import View
-from .._input.errors import InputError, quote
 from .._rules import Rules
 from .branches import BADGE, FOLD, FORK, GAP, LANE, Branch, grow, length_of
 from .sprites import (
@@ -46,19 +45,12 @@ _CROWDED_UNIT = 24  # pixels
 _DEEDS = {"draw": "drew", "pass": "passed", "penalty": "did not call the last tile"}
 
 
-def render_picture(
-    view: View, *, show_hand: bool = True, names: Sequence[str] | None = None
-) -> Array:
+def render_picture(view: View, names: Sequence[str] = ()) -> Array:
     """The table as `view.seat` sees it: uint8 [height, width, 3], one size for given rules."""
-    seats = view.rules.num_players
-    if names is None:
-        names = [f"Seat {seat}" for seat in range(seats)]
-    elif isinstance(names, str) or len(names) != seats:
-        raise InputError(f"names must be a list of {seats}, one for each seat, not {quote(names)}")
-    scene = _Scene(view, [*map(str, names)])
+    scene = _Scene(view, [*names] or [f"Seat {seat}" for seat in range(view.rules.num_players)])
     scene.draw_heading()
     scene.draw_trains()
-    scene.draw_hand(show_hand)
+    scene.draw_hand()
     return np.array(scene.canvas)
 
 
@@ -213,7 +205,7 @@ class _Scene:
             return CORAL
         return GOLD if play == self.last_move else None
 
-    def draw_hand(self, face_up: bool) -> None:
+    def draw_hand(self) -> None:
         view, canvas = self.view, self.canvas
         y = canvas.height - _RACK_LINE
         stamp(canvas, label(self.names[view.seat], 17, IVORY, 108), _MARGIN + 16, y - 10, 0)
@@ -228,7 +220,6 @@ class _Scene:
         playable = {move.tile for move in view.legal_moves}
         for index, tile in enumerate(view.hand):
             row, column = divmod(index, across)
-            lit = face_up and tile in playable
-            sprite = domino(tile if face_up else None, unit, True, MINT if lit else None)
+            sprite = domino(tile, unit, True, MINT if tile in playable else None)
             offset = (row - (rows - 1) / 2) * (2 * unit + 4)
             stamp(canvas, sprite, left + (column + 0.5) * _HAND_PITCH * unit, y + offset)

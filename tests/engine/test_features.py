@@ -9,7 +9,6 @@ from hypothesis import given
 from positions import foreign_positions
 
 import mexitrain_env as mt
-from mexitrain_env._features.columns import FEATURE_BOUND
 from mexitrain_env._features.registry import FEATURES
 from mexitrain_env._rules import CHOICES
 
@@ -21,7 +20,7 @@ def check_features(game, seat):
 def check_state(games, seat):
     for version in FEATURES:
         for values in features(games, seat, version):
-            assert np.all(np.abs(values) <= FEATURE_BOUND)  # false for NaN, so for an unwritten one
+            assert np.all(np.abs(values) <= 100)  # false for NaN, so for an unwritten one
 
 
 def check_match(rules, rng):

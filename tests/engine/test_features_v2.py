@@ -124,7 +124,7 @@ def test_a_short_run_learns_much_of_what_the_reader_knows(strangers):
     blank, short, shipped = (
         training.losses(training.as_parameters(weights), strangers[1])
         for weights in (
-            np.zeros(1, belief_network.NETWORK),
+            np.zeros_like(belief_network.WEIGHTS),
             training.train_network(300),
             belief_network.WEIGHTS,
         )

@@ -8,9 +8,9 @@ import mexitrain_env as mt
 from mexitrain_agents import load_agent
 from mexitrain_agents._formats.policy_file import PolicyFile, pack_policy, weight_shapes
 from mexitrain_env._compiler.jit import jit
+from mexitrain_env._compiler.records import floats
 from mexitrain_env._engine.rewards import REWARDS
 from mexitrain_env._engine.state import unpack_play
-from mexitrain_env._features.columns import floats
 from mexitrain_env._features.registry import FEATURES, Features
 
 # Its one feature of a move is the new open end.

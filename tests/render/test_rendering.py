@@ -58,7 +58,7 @@ def test_a_hidden_hand_leaves_no_trace():
     views = [position(hand, HANDS[1]).view(0) for hand in (HANDS[0], "4-4 3-1 1-1 0-0")]
     for render in (render_text, render_picture):
         assert not np.array_equal(*(render(view) for view in views))
-        assert np.array_equal(*(render(view, show_hand=False) for view in views))
+    assert len({render_text(view, show_hand=False) for view in views}) == 1
 
 
 @pytest.mark.parametrize("number", range(19))
@@ -96,8 +96,6 @@ def test_names_of_any_length_and_script_stay_on_their_plates():
     named = render_picture(view, names=["Zoë\n" * 500, "\u9f8d"])
     assert not np.array_equal(plain, named)
     assert np.array_equal(plain[70:-130, 340:], named[70:-130, 340:])
-    with pytest.raises(mt.InputError, match="names must be a list of 2, one for each seat"):
-        render_picture(view, names=["Ann"])
 
 
 @pytest.mark.parametrize("doubles", ["play_again", "chickenfoot"])

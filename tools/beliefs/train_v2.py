@@ -38,7 +38,7 @@ def losses(network: torch.nn.ParameterDict, examples: Array) -> dict[str, Tensor
         return inputs @ network[name] + network[f"{name}_bias"]
 
     def log_loss(chance: Tensor | float, scores: Tensor, truth: Tensor) -> Tensor:
-        odds = chance * belief_network.odds_of(scores)
+        odds = chance * (scores + (1 + scores * scores) ** 0.5) ** 2  # as in `_corrected`
         return binary_cross_entropy(odds / (odds + (1 - chance)), truth, reduction="none")
 
     summary = layer("summary", layer("seat", floats(examples["features"]["seat"])).relu()).relu()
@@ -72,7 +72,7 @@ def _batches(rng: np.random.Generator) -> Iterator[Array]:
 
 
 def train_network(steps: int = STEPS, seed: int = 0) -> Array:
-    rng, weights = np.random.default_rng(seed), np.zeros(1, belief_network.NETWORK)
+    rng, weights = np.random.default_rng(seed), np.zeros_like(belief_network.WEIGHTS)
     for name, (inputs, outputs) in belief_network.LAYERS.items():
         weights[name] = rng.uniform(-1, 1, (inputs, outputs)) / math.sqrt(inputs)
     network = as_parameters(weights)

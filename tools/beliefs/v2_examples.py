@@ -11,8 +11,9 @@ from mexitrain_env._features.v1.counting import COUNTS, count_unseen
 from mexitrain_env._features.v2.belief_features import BELIEF_FEATURES, describe_opponent
 from mexitrain_env._features.v2.belief_network import HAND_BELIEFS, HORIZON, NUMBER_BELIEFS
 from mexitrain_env._features.v2.evidence import EVIDENCE, gather_evidence
-from mexitrain_env._knowledge.estimates import forget_history
+from mexitrain_env._knowledge.estimates import forget_histories
 
+_ROOM = record(("games", GAME, 1))
 EXAMPLE = record(
     ("features", BELIEF_FEATURES),
     ("hand", HAND_BELIEFS),
@@ -24,12 +25,13 @@ EXAMPLE = record(
 @jit
 def write_examples(games: Array, ends: Array, bare: Array, examples: Array) -> int:
     """One for each opponent of each game's mover, in cleared `examples`. Return their count."""
-    game, evidence, counts, count = scratch(GAME), scratch(EVIDENCE), scratch(COUNTS), 0
+    room, evidence, counts = scratch(_ROOM).games[:], scratch(EVIDENCE), scratch(COUNTS)
+    game, count = room[0], 0
     for index in range(len(games)):
         overwrite(game, games[index])
         table, mover, turns = game.table, as_int(game.table.seat), _turns_until(game, ends[index])
         if bare[index]:
-            forget_history(game)
+            forget_histories(room)
         gather_evidence(game, evidence)
         count_unseen(table, mover, game.hands[mover], counts)
         for step in range(1, table.rules.num_players):

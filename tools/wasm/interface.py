@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mexitrain_agents._formats import records
 from mexitrain_env import _rules
 from mexitrain_env._engine import faults, referee, state
 from mexitrain_env._engine.round_rules import CHICKENFOOT_TOES
@@ -82,9 +83,17 @@ def host_tables() -> dict[str, Any]:
         },
         "ANY_HAND": ANY_HAND,
         "PHASES": PHASES,
-        "VIEW_FIELDS": {name: kind.__name__ for name, kind in view_json.VIEW_FIELDS.items()},
-        "POSITION_FIELDS": {name: kind.__name__ for name, kind in POSITION_FIELDS.items()},
+        "VIEW_FIELDS": _type_names(view_json.VIEW_FIELDS),
+        "POSITION_FIELDS": _type_names(POSITION_FIELDS),
+        "RECORD_FIELDS": _type_names(records._FIELDS),
+        "ROUND_FIELDS": _type_names(records._ROUND_FIELDS),
+        "RULE_TYPES": _type_names(_rules._TYPES | {"preset": str}),
+        "MAX_RECORD_CHARS": records.MAX_OBJECT_CHARS,
     }
+
+
+def _type_names(fields: dict[str, type]) -> dict[str, str]:
+    return {name: kind.__name__ for name, kind in fields.items()}
 
 
 def _fields_of(record: np.dtype[Any], prefix: str = "", start: int = 0) -> dict[str, Any]:

@@ -5,24 +5,18 @@ In each, `position` and `rows` are room for the features, and their type chooses
 
 from typing import Any
 
-from mexitrain_agents._players.packing import network_in, workspace_in
-from mexitrain_agents._players.policy import score_moves
-from mexitrain_agents._search.entry_points import choose_move, price_moves
+from mexitrain_agents._players.policy import score_first_game
+from mexitrain_agents._search.entry_points import Searcher, choose_move, price_moves
 from mexitrain_agents._search.search import COST_BUDGETS
 from mexitrain_agents._web.module import BUDGET_UNIT
-from mexitrain_env._compiler.jit import jit
-from mexitrain_env._compiler.records import Array
-from mexitrain_env._engine.match import game_moves
+from mexitrain_env._internal import MOVE_LIST, Array, game_moves, jit, scratch
 
 
 @jit
 def score(
     games: Array, weights: Array, moves: Array, logits: Array, position: Array, rows: Array
 ) -> int:
-    """Write the legal moves and their logits, and return their count."""
-    space, count = workspace_in(position, rows, logits), game_moves(games[0], moves)
-    score_moves(network_in(weights, games[0], space), games[0], moves[:count], space)
-    return count
+    return score_first_game(games, weights, moves, logits, (position, rows))
 
 
 @jit
@@ -37,7 +31,8 @@ def choose(
 ) -> int:
     """A search's move, as its place among the legal moves. `weights` play in the play-outs."""
     belief, budget, for_match = _unpack(search)
-    return choose_move(games, logits, weights, belief, seed, budget, for_match, position, rows)
+    searcher = Searcher(weights, belief, seed, budget, (position, rows))
+    return choose_move(games, logits[: _count_moves(games)], searcher, for_match)
 
 
 @jit
@@ -53,8 +48,13 @@ def price(
 ) -> int:
     """Write a search's costs of the legal moves, and return their count; 0 if there are none."""
     belief, budget, _ = _unpack(search)
-    budget *= COST_BUDGETS
-    return price_moves(games, logits, weights, belief, seed, budget, costs, position, rows)
+    searcher = Searcher(weights, belief, seed, COST_BUDGETS * budget, (position, rows))
+    return price_moves(games, logits[: _count_moves(games)], searcher, costs)
+
+
+@jit
+def _count_moves(games: Array) -> int:
+    return game_moves(games[0], scratch(MOVE_LIST).codes)
 
 
 @jit

@@ -4,7 +4,7 @@ import { InputError, isTable, listOf, quote, range } from "./input.js";
 import { checkInSet, packPlay, readHalves, tileCode, tileText } from "./notation.js";
 import { setSize } from "./rules.js";
 
-/** @typedef {import("./rules.js").Rules} Rules */
+/** @import { Rules } from "./rules.js" */
 
 /** @param {Rules} rules @param {number} round @param {unknown} deal */
 export function readDeck(rules, round, deal) {

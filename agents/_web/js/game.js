@@ -8,7 +8,7 @@ import { readRules, writeRules } from "./rules.js";
 import { DRAW, ILLEGAL, MEXICAN, NO_TRAIN, NUMBERS, ROUND_OVER } from "./tables.js";
 import { derivedFields, VIEW_FORMAT } from "./view.js";
 
-/** @typedef {import("./index.js").Event} Event */
+/** @import { Event } from "./index.js" */
 
 export const RECORD_FORMAT = "mexitrain-record";
 

@@ -16,8 +16,7 @@ import { readPosition } from "./position.js";
 import { MAX_VIEW_CHARS, SEARCH_FLOATS } from "./tables.js";
 import { readView, VIEW_FORMAT } from "./view.js";
 
-/** @typedef {import("./core.js").State} State */
-/** @typedef {import("./core.js").Weights} Weights */
+/** @import { State, Weights } from "./core.js" */
 /** @typedef {{code: number, logit: number}[]} Scored the legal moves */
 
 const RANK_OPTIONS = { pips: "bool" };

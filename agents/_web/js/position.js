@@ -19,8 +19,8 @@ import { packPlay, readCode, readHalves, readTiles, readTrain, trainText } from 
 import { mostPips, readRules } from "./rules.js";
 import { MAX_SEATS, MAX_TILES, PHASES, POSITION_FIELDS, UNSTATED } from "./tables.js";
 
-/** @typedef {import("./input.js").Fields} Fields */
-/** @typedef {import("./rules.js").Rules} Rules */
+/** @import { Fields } from "./input.js" */
+/** @import { Rules } from "./rules.js" */
 
 const POSITION_FORMAT = "mexitrain-position";
 

@@ -14,25 +14,11 @@ import {
   tidyName,
 } from "./input.js";
 import { readRules } from "./rules.js";
+import { MAX_RECORD_CHARS, RECORD_FIELDS, ROUND_FIELDS } from "./tables.js";
 import { same } from "./view.js";
 
-/** @typedef {import("./core.js").Core} Core */
-/** @typedef {import("./input.js").Fields} Fields */
-
-const MAX_RECORD_CHARS = 4_000_000;
-const FIELDS = {
-  format: "str",
-  version: "int",
-  rules: "dict",
-  players: "list",
-  only_round: "int",
-  starter: "int",
-  rounds: "list",
-  totals: "list",
-  winners: "list",
-  notes: "dict",
-};
-const ROUND_FIELDS = { hands: "list", boneyard: "list", moves: "list", scores: "list" };
+/** @import { Core } from "./core.js" */
+/** @import { Fields } from "./input.js" */
 
 /** @param {Core} core @param {string} text */
 export function* readRecords(core, text) {
@@ -82,7 +68,7 @@ function readRecord(core, source) {
     throw new InputError(`not a match record: it lacks "format": "${RECORD_FORMAT}"`);
   }
   checkVersion("record", readAs("int", heading.version));
-  const fields = readFields(source, FIELDS, ["rules", "players", "rounds"]);
+  const fields = readFields(source, RECORD_FIELDS, ["rules", "players", "rounds"]);
   const game = replay(core, fields);
   checkResult("totals", fields, game.totals);
   checkResult("winners", fields, game.winners);

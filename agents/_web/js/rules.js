@@ -27,11 +27,7 @@ const USUAL_HANDS = tables.USUAL_HANDS;
 const PRESET_NAMES = Object.keys(PRESETS);
 const DEFAULTS = Object.fromEntries(RULE_OPTIONS.map((option) => [option.name, option.default]));
 /** @type {Record<string, string>} */
-const TYPES = {};
-for (const { name, choices } of RULE_OPTIONS) {
-  TYPES[name] = choices ? (typeof choices[0] === "boolean" ? "bool" : "str") : "int";
-}
-TYPES.preset = "str";
+const TYPES = tables.RULE_TYPES;
 
 /** @param {number} highest */
 export function setSize(highest) {

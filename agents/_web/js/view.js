@@ -24,9 +24,9 @@ import {
 import { mostPips, readRules } from "./rules.js";
 import { MAX_TILES, MEXICAN, PENALTY, ROUND_OVER, UNSTATED, VIEW_FIELDS } from "./tables.js";
 
-/** @typedef {import("./core.js").Core} Core */
-/** @typedef {import("./input.js").Fields} Fields */
-/** @typedef {import("./rules.js").Rules} Rules */
+/** @import { Core } from "./core.js" */
+/** @import { Fields } from "./input.js" */
+/** @import { Rules } from "./rules.js" */
 
 export const VIEW_FORMAT = "mexitrain-view";
 

@@ -37,8 +37,8 @@ from ..._engine.train_search import (
     tiles_fitting,
     total_score,
 )
-from ..columns import PER_PIP, PER_TILE
 from .counting import COUNTS, chance_to_lack, count_unseen
+from .layout import PER_PIP, PER_TILE
 
 _EARLY_TURNS = 3
 

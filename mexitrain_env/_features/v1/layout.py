@@ -3,7 +3,10 @@
 docs/observations.md says what each one means.
 """
 
-from ..columns import floats
+from ..._compiler.records import floats
+
+PER_TILE = 1 / 5
+PER_PIP = 1 / 50
 
 # A hand, measured against the table.
 PLAN = floats(

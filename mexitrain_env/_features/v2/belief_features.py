@@ -5,10 +5,9 @@ The belief network's weights depend on these exact values: never edit, add a v3.
 
 from ..._compiler.intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
 from ..._compiler.jit import jit
-from ..._compiler.records import Array, Record, record
+from ..._compiler.records import Array, Record, floats, record
 from ..._engine.round_rules import all_numbers, tile_score
 from ..._engine.state import NUMBERS, Draws, FirstTurn, MarkerOff
-from ..columns import floats
 from ..v1.counting import chance_to_lack
 from ..v1.describe import oldest_double, public_ends_for
 from .evidence import (

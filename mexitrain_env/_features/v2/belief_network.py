@@ -6,16 +6,14 @@ Saved policies depend on its exact weights, in belief_network.npy: never train i
 
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..._compiler.intrinsics import as_row, layer, scratch
+from ..._compiler.intrinsics import floats_at, layer, scratch
 from ..._compiler.jit import inlined, jit
-from ..._compiler.records import Record, record
+from ..._compiler.records import Record, floats, record
 from ..._engine.state import NUMBERS
 from ..._rules import MAX_SEATS
-from ..columns import floats
 from .belief_features import BELIEF_FEATURES, NUMBER_FEATURES, SEAT_FEATURES, describe_opponent
 from .evidence import EVIDENCE, gather_evidence
 
@@ -42,23 +40,13 @@ LAYERS = {
     "number": (NUMBER_FEATURES.itemsize // 4, 48),
     "chances": (48, NUMBER_BELIEFS.itemsize // 4),
 }
-NETWORK = record(
-    *((name, "f4", shape) for name, shape in LAYERS.items()),
-    *((f"{name}_bias", "f4", outputs) for name, (_, outputs) in LAYERS.items() if name != "number"),
-)
 WEIGHTS = np.load(Path(__file__).with_name("belief_network.npy"))
 _UNITS = record(*((name, "f4", outputs) for name, (_, outputs) in LAYERS.items()))
 
 
-def odds_of(score: Any) -> Any:
-    """Like `exp(2 * score)` near 0, but every processor rounds a square root alike."""
-    root = score + (1 + score * score) ** 0.5
-    return root * root
-
-
 @inlined
 def _corrected(chance: float, score: float) -> float:
-    """`chance`, with its odds multiplied by `odds_of(score)`. A certainty stays one."""
+    """Its odds times about `exp(2 * score)`, but every processor rounds a square root alike."""
     root = score + math.sqrt(1 + float(score) * score)
     return chance * root * root / (chance * root * root + 1 - chance)
 
@@ -79,17 +67,17 @@ def _predict_hand(
     table: Record, seat: int, features: Record, counts: Record, beliefs: Record
 ) -> None:
     net, units = WEIGHTS[0], scratch(_UNITS)
-    layer(as_row(features.seat), net.seat, net.seat_bias, 0.0, units.seat)
+    layer(features.seat, net.seat, net.seat_bias, 0.0, units.seat)
     layer(units.seat, net.summary, net.summary_bias, 0.0, units.summary)
     layer(units.summary, net.hand, net.hand_bias, _NO_FLOOR, units.hand)
-    chances = as_row(beliefs.seats[seat])
+    chances = floats_at(beliefs.seats[seat], 0, units.hand.shape)
     for index in range(len(chances)):
         chances[index] = _corrected(0.5, units.hand[index])
     layer(units.summary, net.context, net.context_bias, _NO_FLOOR, units.context)
     for number in range(table.rules.highest_double + 1):
         lacks = no_spare = counted = counts.lacks[number, seat]
         if 0 < counted < 1:
-            layer(as_row(features.numbers[number]), net.number, units.context, 0.0, units.number)
+            layer(features.numbers[number], net.number, units.context, 0.0, units.number)
             layer(units.number, net.chances, net.chances_bias, _NO_FLOOR, units.chances)
             lacks = _corrected(counted, units.chances[0])
             no_spare = _corrected(counted, units.chances[1])

@@ -9,10 +9,10 @@ from ..._compiler.records import Array, Record, record
 from ..._engine.round_rules import seat_after
 from ..._engine.state import DRAW, MEXICAN, Draws, FirstTurn, MarkerOff, unpack_play
 from ..._engine.train_search import RACK, TRAIN, best_train, fill_rack
-from ..columns import PER_PIP, PER_TILE
 from ..v1 import describe as v1
 from ..v1 import layout as v1_layout
 from ..v1.counting import COUNTS, chance_for_all, chance_to_lack, count_unseen
+from ..v1.layout import PER_PIP, PER_TILE
 from .belief_network import BELIEFS, predict_hands
 from .layout import RACE
 from .race import ODDS, describe_race, find_odds

@@ -5,7 +5,7 @@ Both belief networks are trained on these exact values, and features "v2" depend
 
 from ..._compiler.intrinsics import as_int, clear, count_bits, lowest_bit, overwrite, scratch
 from ..._compiler.jit import inlined, jit
-from ..._compiler.records import Record, record
+from ..._compiler.records import Record, floats, record
 from ..._engine.match import following_move, rewind, show_move, show_penalty
 from ..._engine.round_rules import all_numbers, ends_of, playable_trains, tile_score
 from ..._engine.state import (
@@ -20,7 +20,6 @@ from ..._engine.state import (
     unpack_play,
 )
 from ..._rules import MAX_SEATS
-from ..columns import floats
 
 # The kinds of evidence that a move gives about a tile. *Home* is the seat's own train.
 (

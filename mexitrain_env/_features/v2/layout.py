@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..columns import floats
+from ..._compiler.records import floats
 from ..v1 import layout as v1_layout
 
 # The pips that the seat may be left with, and its chance to go out first.

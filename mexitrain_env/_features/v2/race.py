@@ -7,8 +7,8 @@ from ..._engine.round_rules import ends_of, playable_trains, seat_after
 from ..._engine.state import NUMBERS, Doubles, Phase
 from ..._engine.train_search import total_score
 from ..._rules import MAX_SEATS
-from ..columns import PER_PIP
 from ..v1.describe import early_pips, public_ends_for
+from ..v1.layout import PER_PIP
 from .belief_network import HORIZON
 from .layout import RACE
 
