@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mexitrain_env._internal import Array, Doubles, Record, floats_at, jit
+from mexitrain_env._internal import FEATURES, Array, Doubles, Record, floats_at, jit
 
 from .._formats.policy_file import PolicyFile, networks_of, widths_of
 
@@ -45,7 +45,7 @@ def pack_networks(file: PolicyFile) -> Array:
         for network in networks_of(file.weights)
     ]
     length = _HEADER + sum(map(len, networks))
-    version = int(file.features_name.removeprefix("v"))
+    version = 1 + list(FEATURES).index(file.features_name)
     header = [version, length, length - len(networks[-1])]
     return np.concatenate([header, *networks]).astype("<f4")
 

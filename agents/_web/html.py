@@ -19,7 +19,7 @@ from .module import LEVELS, pack_weights, shared_files
 PAGE = Path(__file__).with_name("page")
 
 _FIRST_LEVELS = ("easy", "medium", "champion")  # those that a page's `id` has always covered
-_RELATIVE_IMPORT = re.compile(r'(?<=\bfrom ")\.\.?/[\w/.-]+(?=")')
+_RELATIVE_IMPORT = re.compile(r'(?<=\bfrom ")\.\.?/[\w/.-]+(?=";)')
 
 
 class Page(NamedTuple):

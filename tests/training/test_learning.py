@@ -26,7 +26,7 @@ def trained(**table):
 
 @pytest.fixture(scope="module")
 def briefly_trained():
-    return trained(steps=200_000, batch_rounds=256, minibatch=1024)
+    return trained(steps=200_000, batch_rounds=256, minibatch=1024, precision="float32")
 
 
 def rollout_of(players, rewards, earned=0.0):
