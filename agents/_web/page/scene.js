@@ -34,8 +34,9 @@ export function drawScene(scene) {
   drawHeading(scene);
   const costs = scene.hint ? costsOf(scene.game.view(scene.game.seat)) : undefined;
   const prompt = costs ? "Pips lost:" : scene.hint ? "Playing the moves out…" : scene.prompt;
+  const parts = prompt.split(/(\d+-\d+)/).map((text, at) => (at % 2 ? html("b", {}, text) : text));
   // A live region speaks again whenever it is written.
-  if (byId("prompt").textContent !== prompt) byId("prompt").textContent = prompt;
+  if (byId("prompt").textContent !== prompt) byId("prompt").replaceChildren(...parts);
   for (const button of all("#bar > button")) button.hidden = !scene.buttons?.includes(button.id);
   drawHint(scene, costs);
   drawRack(scene);
