@@ -239,7 +239,10 @@ def usable_cores() -> int:
 def _new_file(path: PathLike) -> Iterator[TextIO]:
     """A file that replaces none, and that is removed again if nothing is written to it."""
     target = user_path(path).resolve()
-    file = target.open("x", encoding="utf-8", newline="\n")
+    try:
+        file = target.open("x", encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
     try:
         yield file
     finally:

@@ -55,12 +55,16 @@ def tournament(
         else:
             outputs.callback(_print_tables, result)
         if html:
-            from .._arena.report import tournament_html  # matplotlib is slow to import
-
-            outputs.callback(lambda: write_output(html, tournament_html(result, cut_short)))
+            outputs.callback(_write_report, html, result, cut_short)
         if csv:
             write_output(csv, summaries.tournament_csv(result))
     return watch.status
+
+
+def _write_report(path: str, result: arena.Tournament, interrupted: bool) -> None:
+    from .._arena.report import tournament_html  # matplotlib is slow to import
+
+    write_output(path, tournament_html(result, interrupted))
 
 
 def _print_tables(result: arena.Tournament) -> None:

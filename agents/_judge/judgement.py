@@ -79,7 +79,6 @@ def mistake_records(result: Judgement) -> bytes:
     for mistake in result.mistakes:
         seats, ours = range(result.rules.num_players), mistake.view.seat
         players = tuple(result.agent if seat == ours else result.against for seat in seats)
-        lines.append(
-            record_line(MatchRecord(mistake.game, players, {"mistake": mistake.to_dict()}))
-        )
+        record = MatchRecord(mistake.game, players, {"mistake": mistake.to_dict()})
+        lines.append(record_line(record))
     return "".join(lines).encode()

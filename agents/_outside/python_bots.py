@@ -47,14 +47,11 @@ def find_class(spec: str) -> Any:
         cause = error if isinstance(error, InputError) else describe_error(error)
         raise InputError(f"cannot import {place}: {cause}") from error
     if not hasattr(module, name):
-        bots = [key for key, value in vars(module).items() if _is_bot_class(value)]
+        classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+        bots = [key for key, each in classes.items() if {"act", "act_batch"} & {*dir(each)}]
         with blame(place):
             raise unknown("class", name, bots or ["any class with act(self, view)"])
     return getattr(module, name)
-
-
-def _is_bot_class(value: Any) -> bool:
-    return isinstance(value, type) and (hasattr(value, "act") or hasattr(value, "act_batch"))
 
 
 def _import_module(name: str) -> ModuleType:

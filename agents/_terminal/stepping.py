@@ -98,7 +98,6 @@ class Stepper:
 
     def _scores_page(self, position: Game) -> list[list[Text]]:
         board, match = self._board, self._record.game
-        verdict = (
-            [board.match_result(match)] if match.over and position.round == match.round else []
-        )
+        is_last = match.over and position.round == match.round
+        verdict = [board.match_result(match)] if is_last else []
         return [[board.round_result(position.view(0))], board.score_sheet(position), verdict]

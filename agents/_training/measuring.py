@@ -65,10 +65,8 @@ class Gauge:
         self._measured_steps = trainer.counters.steps
         self._due_at = trainer.counters.seconds + max(settings.measure_seconds, rest)
         self._due_from = trainer.progress + 1 / _MOST_TIMES
-        opponent = printable(settings.measure_against)
-        self.status = (
-            f"  {with_interval(result.margin, result.margin_ci, '+.1f')} against {opponent}"
-        )
+        margin = with_interval(result.margin, result.margin_ci, "+.1f")
+        self.status = f"  {margin} against {printable(settings.measure_against)}"
         return {"eval/margin": result.margin, "eval/margin_ci": result.margin_ci}
 
     @using_torch()

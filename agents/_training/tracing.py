@@ -51,9 +51,8 @@ class TorchAgent(NetworkAgent):
 
     @torch.no_grad()
     def _run(self, observation: Mapping[str, Any]) -> Array:
-        return self._module(
-            {name: torch.tensor(each) for name, each in observation.items()}
-        ).numpy()
+        inputs = {name: torch.tensor(each) for name, each in observation.items()}
+        return self._module(inputs).numpy()
 
 
 @using_torch_alone()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
@@ -47,14 +47,14 @@ class View:
     """The histories of the earlier rounds."""
     round_scores: tuple[tuple[int, ...], ...]
     """The scores of the finished rounds, as [round][seat]."""
-    round: int = _on_table("round", "The round in play, from 0.")
-    rounds_left: int = _on_table("rounds_left", "How many rounds follow this one.")
-    engine: int = _on_table("engine", "The number on the double in the middle.")
-    starter: int = _on_table("starter", "The seat whose turn it was to start this round.")
-    first_seat: int = _on_table("first_seat", "Who laid the engine, or else the starter.")
-    engine_draws: int = _on_table("engine_draws", "How many tiles were drawn to find the engine.")
-    to_move: int = _on_table("seat", "The seat whose move it is.")
-    boneyard_size: int = _on_table("boneyard_size", "How many tiles are left to draw.")
+    round: Final[int] = _on_table("round", "The round in play, from 0.")
+    rounds_left: Final[int] = _on_table("rounds_left", "How many rounds follow this one.")
+    engine: Final[int] = _on_table("engine", "The number on the double in the middle.")
+    starter: Final[int] = _on_table("starter", "Whose turn it was to start this round.")
+    first_seat: Final[int] = _on_table("first_seat", "Who laid the engine, or else the starter.")
+    engine_draws: Final[int] = _on_table("engine_draws", "Tiles drawn to find the engine.")
+    to_move: Final[int] = _on_table("seat", "The seat whose move it is.")
+    boneyard_size: Final[int] = _on_table("boneyard_size", "How many tiles are left to draw.")
     _known: Array  # an array of one engine game, its secrets zeroed
     _position: Position | None
 

@@ -199,6 +199,7 @@ def test_the_script_prints_a_table_without_torch():
         ("planner --time-limit 0", "time_limit must be"),
         ("planner --record taken", "taken exists already"),
         ("planner --record no/such.jsonl", "cannot write no/such.jsonl"),
+        ("planner --record " + "x" * 300, "cannot write xxx"),
         ("bot.py", "as in bot.py:MyBot"),
         ("cmd:", "needs a program"),
         ("cmd:./absent --record new", "cannot run './absent'"),
