@@ -64,6 +64,7 @@ def moves_of(name):
             game.play(move)
 
 
+@pytest.mark.slow
 def test_a_served_planner_scores_exactly_as_planner():
     rules = mt.Rules(num_players=2, rounds=3, engine="drawn")
     served = evaluate(f"cmd:{shlex.join(MEXITRAIN)} serve planner", "greedy", rules, 3, workers=1)

@@ -39,6 +39,7 @@ def test_the_readme_plays_the_same_round_every_time(run):
     assert first.histories == second.histories
 
 
+@pytest.mark.slow
 def test_the_readme_measures_a_bot(run):
     assert run(examples("README.md")[2])["result"].verdict == "worse"
 

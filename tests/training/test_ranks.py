@@ -64,6 +64,7 @@ sys.exit(main())
 """
 
 
+@pytest.mark.slow
 def test_ranks_with_unequal_decisions_end_with_equal_weights_and_optimisers(tmp_path):
     (tmp_path / "uneven.py").write_text(UNEVEN)
     subprocess.run([*TORCHRUN, tmp_path / "uneven.py", tmp_path], check=True, timeout=200)

@@ -248,6 +248,7 @@ def test_a_slow_measurement_makes_do_with_fewer_rounds(tmp_path, monkeypatch):
     assert EventAccumulator(str(tmp_path)).Reload().Scalars("eval/margin_ci")[0].value > 1
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_loses_nothing(tmp_path):
     with start(tmp_path, "--steps=5000") as process:
         process.stderr.close()
