@@ -1,16 +1,16 @@
 """Players of Mexican Train, and the tools to train and measure them."""
 
-from ._arena.evaluation import Evaluation, evaluate
-from ._arena.play_out import play_out
-from ._arena.tournament import Standing, Tournament, tournament
-from ._export import export
-from ._formats.records import MatchRecord, read_records, record_line
-from ._judge.judging import judge
-from ._loading import load_agent
-from ._outside.faults import BotError
-from ._players.policy import Policy
-from ._search.search import Search
-from ._training.launch import Run, train
+from .arena.evaluation import Evaluation, evaluate
+from .arena.judge.judging import judge
+from .arena.play_out import play_out
+from .arena.tournament import Standing, Tournament, tournament
+from .exporting import export
+from .formats.records import MatchRecord, read_records, record_line
+from .players.loading import load_agent
+from .players.outside.faults import BotError
+from .players.policy import Policy
+from .players.search.search import Search
+from .training.launch import Run, train
 
 __all__ = [
     "BotError",

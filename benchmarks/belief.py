@@ -5,10 +5,15 @@ import argparse
 import numpy as np
 
 import mexitrain_env as mt
-from mexitrain_agents._search.belief import shipped_belief
-from mexitrain_agents._search.hidden_hands import BONEYARD, SAMPLER, next_sample, start_sampler
-from mexitrain_env._engine.state import unpack_play
-from mexitrain_env._features.v2.belief_network import WEIGHTS
+from mexitrain_agents.players.search.belief import shipped_belief
+from mexitrain_agents.players.search.hidden_hands import (
+    BONEYARD,
+    SAMPLER,
+    next_sample,
+    start_sampler,
+)
+from mexitrain_env.engine.state import unpack_play
+from mexitrain_env.features.v2.belief_network import WEIGHTS
 from tools.beliefs import train_v2 as teaching
 from tools.beliefs.styles import STYLES, player_of, sample_positions
 

@@ -14,10 +14,10 @@ from torch import nn
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, load_agent
-from mexitrain_agents._arena.runner import usable_cores
-from mexitrain_agents._training.ppo import Trainer
-from mexitrain_agents._training.settings import Settings
-from mexitrain_agents._training.user_code import UserCode
+from mexitrain_agents.arena.runner import usable_cores
+from mexitrain_agents.training.ppo import Trainer
+from mexitrain_agents.training.settings import Settings
+from mexitrain_agents.training.user_code import UserCode
 
 CHAMPION: Any = load_agent("champion")
 

@@ -9,14 +9,14 @@ import argparse
 import numpy as np
 
 from mexitrain_agents import evaluate
-from mexitrain_agents._players.policy import Policy
-from mexitrain_agents._players.shipped import shipped_policies
-from mexitrain_env._compiler.intrinsics import clear, overwrite, scratch
-from mexitrain_env._compiler.jit import jit
-from mexitrain_env._compiler.records import Array
-from mexitrain_env._engine.faults import FAULT_SIZE
-from mexitrain_env._engine.match import game_moves
-from mexitrain_env._engine.state import (
+from mexitrain_agents.players.policy import Policy
+from mexitrain_agents.players.shipped import shipped_policies
+from mexitrain_env.compiler.intrinsics import clear, overwrite, scratch
+from mexitrain_env.compiler.jit import jit
+from mexitrain_env.compiler.records import Array
+from mexitrain_env.engine.faults import FAULT_SIZE
+from mexitrain_env.engine.match import game_moves
+from mexitrain_env.engine.state import (
     DRAW,
     MAX_MOVES,
     MOVE_LIST,
@@ -25,7 +25,7 @@ from mexitrain_env._engine.state import (
     pack_play,
     unpack_entry,
 )
-from mexitrain_env._knowledge.position import lay_out
+from mexitrain_env.knowledge.position import lay_out
 
 
 class FromPositions(Policy):

@@ -17,9 +17,9 @@ import numpy as np
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent, play_out
-from mexitrain_agents._judge.fitting_deals import Repeatable
-from mexitrain_agents._judge.pricing import Decision, Pricer
-from mexitrain_env._internal import state_of
+from mexitrain_agents.arena.judge.fitting_deals import Repeatable
+from mexitrain_agents.arena.judge.pricing import Decision, Pricer
+from mexitrain_env.game.game import state_of
 
 SAMPLES, SWAPS = 100, 10  # deals on which two moves are played out, and swaps between them
 BLOCK = 100  # rounds between reports

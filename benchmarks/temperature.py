@@ -8,8 +8,9 @@ import sys
 import numpy as np
 
 from mexitrain_agents import evaluate, load_agent
-from mexitrain_agents._players.policy import score_game
-from mexitrain_env._internal import Array, CompiledAgent
+from mexitrain_agents.players.policy import score_game
+from mexitrain_env.batch.players import CompiledAgent
+from mexitrain_env.compiler.records import Array
 
 TEMPERATURES = (0.5, 1, 2, 4)
 

@@ -15,8 +15,8 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from mexitrain_agents import evaluate
-from mexitrain_agents._training.ppo import Trainer
-from mexitrain_agents._training.settings import Settings
+from mexitrain_agents.training.ppo import Trainer
+from mexitrain_agents.training.settings import Settings
 from mexitrain_env.sb3 import MexicanTrainVecEnv
 
 GOAL = 15.0

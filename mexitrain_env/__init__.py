@@ -1,16 +1,16 @@
 """Mexican Train dominoes: the game and its reinforcement-learning environments."""
 
-from ._batch.players import Agent, BatchAgent
-from ._envs.actions import decode, encode
-from ._envs.aec import MexicanTrainAEC as _MexicanTrainAEC
-from ._envs.batch_env import BatchEnv
-from ._envs.observations.observer import observe
-from ._envs.registry import register as _register
-from ._game.game import Game
-from ._game.moves import Event, Move, Tile
-from ._game.view import View
-from ._input.errors import IllegalMoveError, InputError
-from ._rules import Rules
+from .batch.players import Agent, BatchAgent
+from .engine.options import Rules
+from .envs.aec import MexicanTrainAEC as _MexicanTrainAEC
+from .envs.batch_env import BatchEnv
+from .envs.registry import register as _register
+from .game.game import Game
+from .game.moves import Event, Move, Tile
+from .game.view import View
+from .inputs.errors import IllegalMoveError, InputError
+from .observations.actions import decode, encode
+from .observations.observer import observe
 
 __version__ = "1.0.0"
 

@@ -13,15 +13,15 @@ from typing import Any, Self
 import numpy as np
 import pyspiel
 
-from ._engine.state import DRAW, MEXICAN, PASS, PENALTY, new_games, pack_play
-from ._envs.actions import count_actions, decode, flat_action
-from ._envs.observations.observer import observe
-from ._game.game import Game
-from ._game.moves import Move, Tile, move_from_code
-from ._game.view import View
-from ._input.errors import IllegalMoveError, InputError, quote
-from ._render.text import render_text
-from ._rules import MAX_DOUBLE, MAX_SEATS, Rules, most_pips
+from .engine.options import MAX_DOUBLE, MAX_SEATS, Rules, most_pips
+from .engine.state import DRAW, MEXICAN, PASS, PENALTY, new_games, pack_play
+from .game.game import Game
+from .game.moves import Move, Tile, move_from_code
+from .game.pictures.text import render_text
+from .game.view import View
+from .inputs.errors import IllegalMoveError, InputError, quote
+from .observations.actions import count_actions, decode, flat_action
+from .observations.observer import observe
 
 __all__ = ["MexicanTrainGame", "MexicanTrainState"]
 

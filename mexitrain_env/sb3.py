@@ -8,11 +8,11 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from ._compiler.records import Array
-from ._envs.base import FIXED, METADATA
-from ._envs.learner_games import info_by_row
-from ._envs.vector import MexicanTrainVectorEnv, Row
-from ._input.errors import InputError
+from .compiler.records import Array
+from .envs.base import FIXED, METADATA
+from .envs.learner_games import info_by_row
+from .envs.vector import MexicanTrainVectorEnv, Row
+from .inputs.errors import InputError
 
 __all__ = ["MexicanTrainVecEnv"]
 

@@ -9,10 +9,10 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 import mexitrain_env as mt
-from mexitrain_env._engine.state import MAX_MOVES
-from mexitrain_env._features.registry import FEATURES, describe
-from mexitrain_env._game import stepping
-from mexitrain_env._rules import CHOICES, FLAGS
+from mexitrain_env.engine.options import CHOICES, FLAGS
+from mexitrain_env.engine.state import MAX_MOVES
+from mexitrain_env.features.registry import FEATURES, describe
+from mexitrain_env.game import stepping
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"

@@ -32,10 +32,10 @@ from mexitrain_agents import (
     tournament,
     train,
 )
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.policy_file import read_policy
-from mexitrain_agents._loading import is_code
-from mexitrain_agents._players.shipped import shipped_policies
+from mexitrain_agents.cli import main
+from mexitrain_agents.formats.policy_file import read_policy
+from mexitrain_agents.players.loading import is_code
+from mexitrain_agents.players.shipped import shipped_policies
 
 DATA = ROOT / "tests" / "data"
 STOCK_RUN, OWN_RUN = DATA / "run-v1", DATA / "run-own-v1"

@@ -11,8 +11,8 @@ import pytest
 
 import mexitrain_env as mt
 from mexitrain_agents import BotError, evaluate, load_agent, read_records, tournament
-from mexitrain_agents._cli import main
-from mexitrain_agents._players.shipped import shipped_policies
+from mexitrain_agents.cli import main
+from mexitrain_agents.players.shipped import shipped_policies
 
 SMALL = mt.Rules(num_players=3, highest_double=6, rounds=2)
 SOURCE = """

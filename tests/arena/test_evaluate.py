@@ -15,9 +15,9 @@ from helpers import ROOT
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, load_agent, read_records
-from mexitrain_agents._arena.statistics import t_quantile
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.policy_file import PolicyFile, pack_policy, weight_shapes
+from mexitrain_agents.arena.statistics import t_quantile
+from mexitrain_agents.cli import main
+from mexitrain_agents.formats.policy_file import PolicyFile, pack_policy, weight_shapes
 
 SMALL = mt.Rules(num_players=3, highest_double=6, rounds=3)
 

@@ -15,11 +15,11 @@ import pytest
 
 import mexitrain_env as mt
 from mexitrain_agents import read_records, tournament
-from mexitrain_agents._arena import ratings
-from mexitrain_agents._arena.report import tournament_html
-from mexitrain_agents._arena.schedule import OUTCOME
-from mexitrain_agents._arena.summaries import tournament_csv
-from mexitrain_agents._cli import main
+from mexitrain_agents.arena import ratings
+from mexitrain_agents.arena.report import tournament_html
+from mexitrain_agents.arena.schedule import OUTCOME
+from mexitrain_agents.arena.summaries import tournament_csv
+from mexitrain_agents.cli import main
 
 SMALL = mt.Rules(num_players=3, highest_double=6, rounds=2)
 BOTS = ["random", "planner", "greedy"]
@@ -133,7 +133,7 @@ def test_a_file_made_during_the_run_is_kept_and_one_failure_loses_no_other_outpu
 
     monkeypatch.chdir(tmp_path)
     Path("gone").mkdir()
-    monkeypatch.setattr("mexitrain_agents._arena.tournament.tournament", meanwhile)
+    monkeypatch.setattr("mexitrain_agents.arena.tournament.tournament", meanwhile)
     assert main(["tournament", *BOTS, "--matches=3", "--csv=gone/t.csv", "--html=t.html"]) == 1
     assert Path("t.html").read_text() == "theirs"
     assert "planner" in Path("t-1.html").read_text() and "planner" in capsys.readouterr().out

@@ -13,10 +13,10 @@ from unittest.mock import Mock
 import pytest
 
 import mexitrain_env as mt
-from mexitrain_agents._arena import evaluation, runner
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.progress import progress_bar
-from mexitrain_agents._training import launch
+from mexitrain_agents.arena import evaluation, runner
+from mexitrain_agents.cli import main
+from mexitrain_agents.formats.progress import progress_bar
+from mexitrain_agents.training import launch
 
 MEXITRAIN = [sys.executable, "-m", "mexitrain_agents"]
 TOURNAMENT = ["tournament", "greedy", "planner", "--matches=2", "--csv=t.csv"]
@@ -119,8 +119,8 @@ def test_a_record_that_fills_the_disk_leaves_the_results_so_far(monkeypatch, cap
 
 STUCK = """
 import ctypes, signal, sys
-from mexitrain_agents._arena import evaluation
-from mexitrain_agents._cli import main
+from mexitrain_agents.arena import evaluation
+from mexitrain_agents.cli import main
 
 def stuck(*_, **__):
     signal.signal(signal.SIGINT, lambda *_: None)  # as the trainer does

@@ -9,7 +9,7 @@ from helpers import EXTREME_SIZES, random_rules, rngs, seeded
 from hypothesis import given
 
 import mexitrain_env as mt
-from mexitrain_env._rules import CHOICES, FLAGS
+from mexitrain_env.engine.options import CHOICES, FLAGS
 
 
 def check_view(view, truth):

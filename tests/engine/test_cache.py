@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from numba.core import codegen
 
-from mexitrain_agents._search.entry_points import choose_move
-from mexitrain_env._compiler.cache import fingerprint
-from mexitrain_env._compiler.jit import jit
+from mexitrain_agents.players.search.entry_points import choose_move
+from mexitrain_env.compiler.cache import fingerprint
+from mexitrain_env.compiler.jit import jit
 
 SOURCE = """
 BONUS = {bonus}
@@ -85,8 +85,8 @@ def test_a_full_disk_only_costs_a_compile(cache, monkeypatch):
 
 def test_every_process_agrees_on_the_key():
     program = (
-        "from mexitrain_env._compiler.cache import fingerprint;"
-        "from mexitrain_agents._search.entry_points import choose_move as f;"
+        "from mexitrain_env.compiler.cache import fingerprint;"
+        "from mexitrain_agents.players.search.entry_points import choose_move as f;"
         "print(fingerprint(f.py_func))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)

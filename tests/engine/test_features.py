@@ -9,8 +9,8 @@ from hypothesis import given
 from positions import foreign_positions
 
 import mexitrain_env as mt
-from mexitrain_env._features.registry import FEATURES
-from mexitrain_env._rules import CHOICES
+from mexitrain_env.engine.options import CHOICES
+from mexitrain_env.features.registry import FEATURES
 
 
 def check_features(game, seat):

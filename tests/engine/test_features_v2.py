@@ -5,8 +5,8 @@ import pytest
 from helpers import play, position
 
 import mexitrain_env as mt
-from mexitrain_env._features.v1 import counting
-from mexitrain_env._features.v2 import belief_network
+from mexitrain_env.features.v1 import counting
+from mexitrain_env.features.v2 import belief_network
 from tools.beliefs import train_v2 as training
 from tools.beliefs.styles import player_of, sample_positions
 

@@ -6,12 +6,12 @@ from helpers import position
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._formats.policy_file import PolicyFile, pack_policy, weight_shapes
-from mexitrain_env._compiler.jit import jit
-from mexitrain_env._compiler.records import floats
-from mexitrain_env._engine.rewards import REWARDS
-from mexitrain_env._engine.state import unpack_play
-from mexitrain_env._features.registry import FEATURES, Features
+from mexitrain_agents.formats.policy_file import PolicyFile, pack_policy, weight_shapes
+from mexitrain_env.compiler.jit import jit
+from mexitrain_env.compiler.records import floats
+from mexitrain_env.engine.rewards import REWARDS
+from mexitrain_env.engine.state import unpack_play
+from mexitrain_env.features.registry import FEATURES, Features
 
 # Its one feature of a move is the new open end.
 POSITION, MOVE = floats("tiles"), floats("outer")

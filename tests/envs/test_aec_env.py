@@ -15,7 +15,7 @@ from helpers import EXTREME_SIZES, all_tiles, features, make_deal, random_rules,
 from hypothesis import given
 
 import mexitrain_env as mt
-from mexitrain_env._render.text import render_text
+from mexitrain_env.game.pictures.text import render_text
 
 
 def random_steps(env, rng):

@@ -7,8 +7,8 @@ from helpers import ROOT
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, export, load_agent, play_out
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.onnx_file import pack_onnx
+from mexitrain_agents.cli import main
+from mexitrain_agents.formats.onnx_file import pack_onnx
 
 HEAD = '<ir_version: 8, opset_import: ["" : 18]> policy'
 FITS_ONE_TABLE = {

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, load_agent
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.policy_file import read_policy
-from mexitrain_agents._formats.tensor_file import pack_tensors
-from mexitrain_agents._players.shipped import shipped_policies
-from mexitrain_agents._training.settings import Settings, read_config
+from mexitrain_agents.cli import main
+from mexitrain_agents.formats.policy_file import read_policy
+from mexitrain_agents.formats.tensor_file import pack_tensors
+from mexitrain_agents.players.shipped import shipped_policies
+from mexitrain_agents.training.settings import Settings, read_config
 
 EASY = shipped_policies()["easy"]
 quick = settings(derandomize=True, deadline=None, max_examples=150)

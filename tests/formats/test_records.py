@@ -16,8 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mexitrain_env as mt
-from mexitrain_agents._formats.json_stream import MAX_OBJECT_CHARS, CutShortWarning
-from mexitrain_agents._formats.records import MatchRecord, read_records, record_line
+from mexitrain_agents.formats.json_stream import MAX_OBJECT_CHARS, CutShortWarning
+from mexitrain_agents.formats.records import MatchRecord, read_records, record_line
 
 VERSION_1 = DATA / "record-v1.jsonl"
 TEXT = VERSION_1.read_text()

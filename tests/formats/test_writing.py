@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import mexitrain_env as mt
-from mexitrain_agents._formats.writing import check_outputs, write_output
+from mexitrain_agents.formats.writing import check_outputs, write_output
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mexitrain_env as mt
-from mexitrain_env._game.moves import read_tile
+from mexitrain_env.game.moves import read_tile
 
 HANDS = "6-5 5-5 4-4 5-1 4-2 3-0", "6-4 6-3 5-2 4-3 1-1 2-0"
 NO_SIX = "5-4 2-1", "6-4 3-0"

@@ -15,7 +15,7 @@ from positions import EXAMPLE, bare_position, foreign_positions, movers_views
 
 import mexitrain_env as mt
 from mexitrain_agents import MatchRecord, play_out, read_records, record_line
-from mexitrain_env._rules import most_moves
+from mexitrain_env.engine.options import most_moves
 
 
 def some_views(game, rng, share):

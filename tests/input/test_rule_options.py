@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mexitrain_env as mt
-from mexitrain_env._input.files import MAX_FILE_CHARS, parse_json, parse_toml
+from mexitrain_env.inputs.files import MAX_FILE_CHARS, parse_json, parse_toml
 
 HOUSE = mt.Rules(num_players=6, doubles="chickenfoot", go_out_on_double=False)
 HOUSE_FILE = '# Café rules\nnum_players = 6\ndoubles = "chickenfoot"\ngo_out_on_double = false\n'

@@ -11,12 +11,12 @@ from helpers import EXTREME_SIZES, random_rules
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, judge, load_agent
-from mexitrain_agents._arena.matches import decide
-from mexitrain_agents._arena.runner import Arena
-from mexitrain_agents._judge import judging, pricing
-from mexitrain_agents._judge.fitting_deals import FittingDeals, Repeatable
-from mexitrain_env._batch.players import CompiledAgent
-from mexitrain_env._game.deals import write_deal
+from mexitrain_agents.arena.judge import judging, pricing
+from mexitrain_agents.arena.judge.fitting_deals import FittingDeals, Repeatable
+from mexitrain_agents.arena.matches import decide
+from mexitrain_agents.arena.runner import Arena
+from mexitrain_env.batch.players import CompiledAgent
+from mexitrain_env.game.deals import write_deal
 
 SMALL = {"num_players": 3, "highest_double": 6, "rounds": 4}
 HOUSES = {

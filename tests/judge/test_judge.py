@@ -14,9 +14,10 @@ from helpers import position
 
 import mexitrain_env as mt
 from mexitrain_agents import BotError, judge, load_agent, read_records
-from mexitrain_agents._cli import _arena_options, main
-from mexitrain_agents._judge import judging, pricing
-from mexitrain_agents._judge.choices import kind_of, stage_of
+from mexitrain_agents.arena.judge import judging, pricing
+from mexitrain_agents.arena.judge.choices import kind_of, stage_of
+from mexitrain_agents.cli import arena_options as _arena_options
+from mexitrain_agents.cli import main
 
 SMALL = mt.Rules(num_players=3, highest_double=6, rounds=7)
 FLAGS = "--rules=small.json", "--workers=1"

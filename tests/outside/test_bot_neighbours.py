@@ -11,7 +11,7 @@ import pytest
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, load_agent
-from mexitrain_agents._outside import neighbours
+from mexitrain_agents.players.outside import neighbours
 
 DUEL = mt.Rules(num_players=2, highest_double=6, rounds=2)
 VIEW = mt.Game(mt.Rules(num_players=2, hand_size=45), seed=0).view(0)

@@ -18,10 +18,10 @@ from helpers import ROOT
 
 import mexitrain_env as mt
 from mexitrain_agents import BotError, evaluate, load_agent, read_records
-from mexitrain_agents._arena.schedule import replays
-from mexitrain_agents._cli import main
-from mexitrain_agents._outside.protocol import MAX_LINE_BYTES
-from mexitrain_agents._outside.server import serve
+from mexitrain_agents.arena.schedule import replays
+from mexitrain_agents.cli import main
+from mexitrain_agents.players.outside.protocol import MAX_LINE_BYTES
+from mexitrain_agents.players.outside.server import serve
 
 EXAMPLES = ROOT / "examples"
 

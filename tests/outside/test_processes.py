@@ -11,8 +11,8 @@ import pytest
 from bots import POSIX_ONLY, WINDOWS, alive, eventually
 
 from mexitrain_agents import BotError
-from mexitrain_agents._formats.commands import join_command, split_command
-from mexitrain_agents._outside.process import BotProcess
+from mexitrain_agents.formats.commands import join_command, split_command
+from mexitrain_agents.players.outside.process import BotProcess
 
 PYTHON = [sys.executable, "-S", "-c"]
 # Names itself and a child of its own, and then neither reads nor answers.
@@ -24,7 +24,7 @@ time.sleep(300)
 """
 OWNER = """
 import sys
-from mexitrain_agents._outside.process import BotProcess
+from mexitrain_agents.players.outside.process import BotProcess
 process = BotProcess([sys.executable, "-S", "-c", sys.argv[1]])
 print(process.ask(b"").decode(), flush=True)
 print(process.ask(b"go\\n", float(sys.argv[2])).decode())

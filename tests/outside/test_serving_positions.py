@@ -10,7 +10,7 @@ from positions import EXAMPLE
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._outside import server
+from mexitrain_agents.players.outside import server
 
 POSITION = EXAMPLE | {"legal_moves": ["7-1@M", "pass", "9-4@0"]}
 
@@ -66,7 +66,7 @@ SERVE_AND_COUNT = """
 import gc, sys
 from numba.core.dispatcher import Dispatcher
 from mexitrain_agents import _cli
-from mexitrain_agents._outside import server
+from mexitrain_agents.players.outside import server
 
 def count():
     return sum(len(f.overloads) for f in gc.get_objects() if type(f).__base__ is Dispatcher)

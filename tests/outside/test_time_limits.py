@@ -9,7 +9,7 @@ import pytest
 from bots import DUEL, python_bot
 
 from mexitrain_agents import BotError, evaluate
-from mexitrain_agents._outside import client
+from mexitrain_agents.players.outside import client
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent, read_records
-from mexitrain_agents._cli import main
+from mexitrain_agents.cli import main
 
 MY_TURN, ROUND_OVER = "#advise:enabled", "#scores[open]"
 # A control that has just appeared ignores presses for as long as this animation runs.

@@ -9,7 +9,7 @@ import time
 import pytest
 from training.small_runs import SMALL, STEPS, assert_same_policy, snapshots
 
-from mexitrain_agents._formats.policy_file import read_policy
+from mexitrain_agents.formats.policy_file import read_policy
 
 ADDRESSES = {"north": "192.0.2.1", "south": "192.0.2.2"}  # a range that is kept for examples
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]

@@ -12,11 +12,11 @@ from hypothesis import given
 
 import mexitrain_env as mt
 from mexitrain_agents import Search, load_agent, play_out
-from mexitrain_agents._search.belief import shipped_belief
-from mexitrain_agents._search.hand_features import ROLES, SHAPES, tile_index
-from mexitrain_agents._search.hidden_hands import SAMPLER, next_sample, start_sampler
-from mexitrain_env._engine.state import unpack_play
-from mexitrain_env._game.moves import tiles_in
+from mexitrain_agents.players.search.belief import shipped_belief
+from mexitrain_agents.players.search.hand_features import ROLES, SHAPES, tile_index
+from mexitrain_agents.players.search.hidden_hands import SAMPLER, next_sample, start_sampler
+from mexitrain_env.engine.state import unpack_play
+from mexitrain_env.game.moves import tiles_in
 
 SEARCH = Search()
 

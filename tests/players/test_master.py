@@ -5,8 +5,8 @@ import pytest
 
 import mexitrain_env as mt
 from mexitrain_agents import Search, load_agent
-from mexitrain_agents._search.standings import match_value
-from mexitrain_env._engine.state import new_games
+from mexitrain_agents.players.search.standings import match_value
+from mexitrain_env.engine.state import new_games
 
 MASTER = load_agent("master", seed=0)
 # Going out with the 0-0 leaves seat 1 with 2, 4 or 5 pips. After the 0-1 it has 0, or else 6.

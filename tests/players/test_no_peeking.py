@@ -10,14 +10,14 @@ from helpers import features, twins
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._players.shipped import shipped_policies
-from mexitrain_agents._players.yardsticks import BOTS
-from mexitrain_env._batch.players import is_compiled
-from mexitrain_env._engine.state import MAX_MOVES
-from mexitrain_env._features.registry import FEATURES
-from mexitrain_env._game.stepping import list_moves
-from mexitrain_env._internal import state_of
-from mexitrain_env._rules import MAX_SEATS
+from mexitrain_agents.players.shipped import shipped_policies
+from mexitrain_agents.players.yardsticks import BOTS
+from mexitrain_env.batch.players import is_compiled
+from mexitrain_env.engine.options import MAX_SEATS
+from mexitrain_env.engine.state import MAX_MOVES
+from mexitrain_env.features.registry import FEATURES
+from mexitrain_env.game.game import state_of
+from mexitrain_env.game.stepping import list_moves
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def test_only_our_own_types_are_shown_whole_games():
         def act(self, view):
             return view.legal_moves[0]
 
-    Heir.act.__module__ = "mexitrain_agents._players.yardsticks"
+    Heir.act.__module__ = "mexitrain_agents.players.yardsticks"
     assert is_compiled(load_agent("planner"))
     assert not is_compiled(Heir("planner"))
 

@@ -11,8 +11,8 @@ from helpers import DATA, EXTREME_SIZES, random_play, random_rules
 
 import mexitrain_env as mt
 from mexitrain_agents import Search, evaluate, load_agent
-from mexitrain_agents._search.arithmetic import exp
-from mexitrain_env._internal import state_of
+from mexitrain_agents.players.search.arithmetic import exp
+from mexitrain_env.game.game import state_of
 
 CHAMPION = load_agent("champion")
 

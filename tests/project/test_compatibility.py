@@ -17,9 +17,9 @@ from helpers import DATA, HOUSE_TRACES, TRACES, random_play
 
 import mexitrain_env as mt
 from mexitrain_agents import MatchRecord, load_agent, record_line, train
-from mexitrain_agents._cli import main
-from mexitrain_agents._players.shipped import shipped_policies
-from mexitrain_agents._training.settings import Settings
+from mexitrain_agents.cli import main
+from mexitrain_agents.players.shipped import shipped_policies
+from mexitrain_agents.training.settings import Settings
 
 POLICY_V1 = DATA / "policy-v1.safetensors"
 OWN_RUN, OWN_NETWORK = DATA / "run-own-v1", str(DATA / "own_network.py")

@@ -10,9 +10,9 @@ from helpers import ROOT
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate
-from mexitrain_agents._cli import main
-from mexitrain_agents._training.settings import Settings, read_config
-from mexitrain_env._features.registry import FEATURES
+from mexitrain_agents.cli import main
+from mexitrain_agents.training.settings import Settings, read_config
+from mexitrain_env.features.registry import FEATURES
 
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("checkpoints/*.md")]
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from PIL import ImageColor
 
 import mexitrain_env as mt
-from mexitrain_env._render import sprites
-from mexitrain_env._render.branches import grow
-from mexitrain_env._render.picture import render_picture
-from mexitrain_env._render.text import render_text
+from mexitrain_env.game.pictures import sprites
+from mexitrain_env.game.pictures.branches import grow
+from mexitrain_env.game.pictures.picture import render_picture
+from mexitrain_env.game.pictures.text import render_text
 
 HANDS = "6-5 5-5 4-2 5-0", "6-4 3-3 6-2 2-0"
 BOUND = "6-5@0 6-4@M 5-5@0 4-2@M draw pass"

@@ -6,7 +6,7 @@ import re
 import pytest
 from positions import EXAMPLE
 
-from mexitrain_agents._cli import main
+from mexitrain_agents.cli import main
 
 TOML = """
 seat = 0

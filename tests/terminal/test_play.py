@@ -12,9 +12,9 @@ import pytest
 from helpers import position
 
 from mexitrain_agents import load_agent
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.records import MatchRecord, read_records, record_line
-from mexitrain_agents._terminal.board import seat_names
+from mexitrain_agents.cli import main
+from mexitrain_agents.cli.terminal.board import seat_names
+from mexitrain_agents.formats.records import MatchRecord, read_records, record_line
 
 SAVED = Path("runs/play/match-1.jsonl")
 SMALL = "--rules fast --rounds 2 --seed 3 --against random"

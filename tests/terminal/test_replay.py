@@ -15,9 +15,9 @@ from PIL import Image
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.records import MatchRecord, read_records, record_line
-from mexitrain_env._render.picture import render_picture
+from mexitrain_agents.cli import main
+from mexitrain_agents.formats.records import MatchRecord, read_records, record_line
+from mexitrain_env.game.pictures.picture import render_picture
 
 VERSION_1 = DATA / "record-v1.jsonl"
 FILE = Path("matches.jsonl")

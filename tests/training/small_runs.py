@@ -7,8 +7,8 @@ import time
 import numpy as np
 from torch import nn
 
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.policy_file import read_policy
+from mexitrain_agents.cli import main
+from mexitrain_agents.formats.policy_file import read_policy
 
 SMALL = ["--set=batch_rounds=32", "--set=minibatch=512", "--set=threads=1"]
 SMALL += ["--set=snapshot_seconds=0", "--rules=fast"]

@@ -5,8 +5,8 @@ import pytest
 import safetensors.torch
 
 import mexitrain_env as mt
-from mexitrain_agents._search.belief import BELIEF_FILE, shipped_belief
-from mexitrain_agents._search.hidden_hands import SAMPLER, start_sampler
+from mexitrain_agents.players.search.belief import BELIEF_FILE, shipped_belief
+from mexitrain_agents.players.search.hidden_hands import SAMPLER, start_sampler
 from tools.beliefs import styles, train_search
 
 SHIPPED = safetensors.torch.load_file(BELIEF_FILE)

@@ -11,7 +11,7 @@ from torch import nn
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, train
-from mexitrain_agents._formats.runs import latest_snapshot
+from mexitrain_agents.formats.runs import latest_snapshot
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 ON_GPU = QUICK | {"device": "cuda"}

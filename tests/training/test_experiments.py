@@ -17,11 +17,11 @@ from torch import nn
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent, train
-from mexitrain_agents._formats.runs import Snapshot, latest_snapshot
-from mexitrain_agents._training import learner, measuring
-from mexitrain_agents._training.networks import _padded
-from mexitrain_agents._training.ppo import Trainer
-from mexitrain_agents._training.settings import Settings
+from mexitrain_agents.formats.runs import Snapshot, latest_snapshot
+from mexitrain_agents.training import learner, measuring
+from mexitrain_agents.training.networks import _padded
+from mexitrain_agents.training.ppo import Trainer
+from mexitrain_agents.training.settings import Settings
 
 FROZEN = {"learning_rate": 0, "critic_learning_rate": 0, "steps": 1}
 

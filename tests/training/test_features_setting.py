@@ -6,9 +6,9 @@ from small_runs import assert_same_policy, train
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._cli import main
-from mexitrain_agents._training.saving import start_trainer
-from mexitrain_agents._training.settings import Settings
+from mexitrain_agents.cli import main
+from mexitrain_agents.training.saving import start_trainer
+from mexitrain_agents.training.settings import Settings
 
 V2 = "--set=features=v2"
 

@@ -9,7 +9,7 @@ from small_runs import QUICK, Linear, weights
 from torch import nn
 
 from mexitrain_agents import train
-from mexitrain_agents._training.isolation import OwnGenerator, torch_for_training
+from mexitrain_agents.training.isolation import OwnGenerator, torch_for_training
 
 
 class Meddled(Linear):

@@ -9,12 +9,12 @@ import torch
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, export, load_agent
-from mexitrain_agents._training.decisions import log_softmax
-from mexitrain_agents._training.ppo import Trainer
-from mexitrain_agents._training.rollout import Rollout, advantages
-from mexitrain_agents._training.saving import snapshot_of, start_trainer
-from mexitrain_agents._training.settings import Settings
-from mexitrain_agents._training.soap import Soap
+from mexitrain_agents.training.decisions import log_softmax
+from mexitrain_agents.training.ppo import Trainer
+from mexitrain_agents.training.rollout import Rollout, advantages
+from mexitrain_agents.training.saving import snapshot_of, start_trainer
+from mexitrain_agents.training.settings import Settings
+from mexitrain_agents.training.soap import Soap
 
 
 def trained(**table):

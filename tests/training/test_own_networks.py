@@ -19,8 +19,8 @@ from torch import nn
 
 import mexitrain_env as mt
 from mexitrain_agents import Policy, Run, evaluate, load_agent, train
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.runs import latest_snapshot
+from mexitrain_agents.cli import main
+from mexitrain_agents.formats.runs import latest_snapshot
 
 EXPORTED = QUICK | {"export": True}
 
@@ -105,7 +105,7 @@ def test_the_export_has_the_trained_logits_and_is_shown_no_match(exported):
 def test_a_snapshot_exports_and_plays_with_no_torch_and_no_source(exported, tmp_path):
     out = tmp_path / "again.onnx"
     program = (
-        "import sys; sys.modules['torch'] = None; from mexitrain_agents._cli import main;"
+        "import sys; sys.modules['torch'] = None; from mexitrain_agents.cli import main;"
         f"assert not main(['export', {str(exported.folder)!r}, '--format=onnx', '--out={out}']);"
         f"assert not main(['evaluate', '{out}', '--rules=fast', '--matches=1'])"
     )

@@ -9,18 +9,18 @@ import pytest
 import torch
 from small_runs import STEPS, TORCHRUN, assert_same_policy, start, wait_for_snapshots
 
-from mexitrain_agents._formats.runs import latest_snapshot
-from mexitrain_agents._training.folder import TrainingError
-from mexitrain_agents._training.ranks import Ranks, pick_device
+from mexitrain_agents.formats.runs import latest_snapshot
+from mexitrain_agents.training.folder import TrainingError
+from mexitrain_agents.training.ranks import Ranks, pick_device
 
 # With one tiny round a batch, a rank often holds no decision at all while the other has some.
 UNEVEN = """
 import sys
 import numpy as np
-from mexitrain_agents._training.ranks import join_ranks
-from mexitrain_agents._training.saving import snapshot_of
-from mexitrain_agents._training.settings import Settings
-from mexitrain_agents._training.ppo import Trainer
+from mexitrain_agents.training.ranks import join_ranks
+from mexitrain_agents.training.saving import snapshot_of
+from mexitrain_agents.training.settings import Settings
+from mexitrain_agents.training.ppo import Trainer
 
 rules = [{"highest_double": 3, "hand_size": 2, "mexican_train": "none"}, {}]
 with join_ranks() as ranks:
@@ -58,7 +58,7 @@ torch.distributed.destroy_process_group()
 # The command line, noting each rank's process id so that the test can kill one.
 NOTING_PIDS = """
 import os, pathlib, sys
-from mexitrain_agents._cli import main
+from mexitrain_agents.cli import main
 pathlib.Path(__file__).with_name(f"pid{os.environ['RANK']}").write_text(str(os.getpid()))
 sys.exit(main())
 """

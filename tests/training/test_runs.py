@@ -16,11 +16,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
 from mexitrain_agents import load_agent
-from mexitrain_agents._cli import main
-from mexitrain_agents._formats.policy_file import read_policy
-from mexitrain_agents._formats.runs import Snapshot, latest_snapshot
-from mexitrain_agents._training import measuring, rollout
-from mexitrain_agents._training.folder import RunFolder
+from mexitrain_agents.cli import main
+from mexitrain_agents.formats.policy_file import read_policy
+from mexitrain_agents.formats.runs import Snapshot, latest_snapshot
+from mexitrain_agents.training import measuring, rollout
+from mexitrain_agents.training.folder import RunFolder
 
 
 def contents(folder):
@@ -306,7 +306,7 @@ def test_a_batch_too_large_for_memory_gets_one_line_and_a_smaller_retry(
 
 
 def test_without_torch_the_command_says_what_to_install(tmp_path):
-    program = "import sys; sys.modules['torch'] = None; from mexitrain_agents._cli import main;"
+    program = "import sys; sys.modules['torch'] = None; from mexitrain_agents.cli import main;"
     with start(tmp_path / "run", launcher=(sys.executable, "-c", program + "exit(main())")) as run:
         (line,) = run.stderr.read().splitlines()
     assert (run.returncode, "pip install torch" in line) == (2, True)

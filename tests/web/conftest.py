@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from mexitrain_agents import read_records
-from mexitrain_agents._cli import main
+from mexitrain_agents.cli import main
 
 expect.set_options(timeout=30_000)
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import DATA
 from playwright.sync_api import expect
 
-from mexitrain_agents._cli import main
+from mexitrain_agents.cli import main
 
 pytestmark = pytest.mark.slow
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import mexitrain_env as mt
 from mexitrain_agents import MatchRecord, load_agent, record_line
-from mexitrain_agents._cli import main
+from mexitrain_agents.cli import main
 
 pytestmark = pytest.mark.slow
 

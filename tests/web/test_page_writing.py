@@ -10,7 +10,7 @@ import pytest
 from helpers import DATA
 
 import mexitrain_env as mt
-from mexitrain_agents._cli import main
+from mexitrain_agents.cli import main
 
 
 @pytest.fixture

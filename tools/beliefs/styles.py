@@ -5,21 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from mexitrain_agents._loading import load_agent
-from mexitrain_agents._search.habits import habitual_move
+from mexitrain_agents.players.loading import load_agent
+from mexitrain_agents.players.search.habits import habitual_move
 from mexitrain_env import Rules
-from mexitrain_env._batch.loop import COUNT
-from mexitrain_env._internal import (
-    GAME,
-    MAX_SEATS,
-    MOVE_LIST,
-    Array,
-    Batch,
-    Player,
-    game_moves,
-    jit,
-    scratch,
-)
+from mexitrain_env.batch.batch import Batch
+from mexitrain_env.batch.loop import COUNT
+from mexitrain_env.batch.players import Player
+from mexitrain_env.compiler.intrinsics import scratch
+from mexitrain_env.compiler.jit import jit
+from mexitrain_env.compiler.records import Array
+from mexitrain_env.engine.match import game_moves
+from mexitrain_env.engine.options import MAX_SEATS
+from mexitrain_env.engine.state import GAME, MOVE_LIST
 
 # The share of the seats that each style gets. `planner` is left out, to stay a stranger.
 STYLES = {

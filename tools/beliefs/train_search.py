@@ -13,8 +13,8 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from mexitrain_agents._search.belief import LAYERS, TILES, odds_of
-from mexitrain_agents._search.hand_features import (
+from mexitrain_agents.players.search.belief import LAYERS, TILES, odds_of
+from mexitrain_agents.players.search.hand_features import (
     HAND,
     HAND_FEATURES,
     ROLES,
@@ -22,14 +22,20 @@ from mexitrain_agents._search.hand_features import (
     describe_hand,
     tile_index,
 )
-from mexitrain_agents._search.hidden_hands import BONEYARD, SAMPLE, list_places, propose_swap, swap
-from mexitrain_agents._search.tile_features import TILE_FEATURES, describe_tiles
-from mexitrain_env._compiler.intrinsics import as_int, overwrite, scratch
-from mexitrain_env._compiler.jit import jit
-from mexitrain_env._compiler.records import Array, Record
-from mexitrain_env._engine.state import MAX_TILES
-from mexitrain_env._features.v2.evidence import EVIDENCE, SEAT_EVIDENCE, gather_evidence
-from mexitrain_env._rules import MAX_SEATS
+from mexitrain_agents.players.search.hidden_hands import (
+    BONEYARD,
+    SAMPLE,
+    list_places,
+    propose_swap,
+    swap,
+)
+from mexitrain_agents.players.search.tile_features import TILE_FEATURES, describe_tiles
+from mexitrain_env.compiler.intrinsics import as_int, overwrite, scratch
+from mexitrain_env.compiler.jit import jit
+from mexitrain_env.compiler.records import Array, Record
+from mexitrain_env.engine.options import MAX_SEATS
+from mexitrain_env.engine.state import MAX_TILES
+from mexitrain_env.features.v2.evidence import EVIDENCE, SEAT_EVIDENCE, gather_evidence
 
 from .styles import mixed_positions
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy
 
-from mexitrain_agents._training.soap import Soap
-from mexitrain_env._features.v2 import belief_network
-from mexitrain_env._internal import Array
+from mexitrain_agents.training.soap import Soap
+from mexitrain_env.compiler.records import Array
+from mexitrain_env.features.v2 import belief_network
 
 from . import v2_examples
 from .styles import mixed_positions

@@ -1,17 +1,17 @@
 """Training examples: an opponent's belief features, beside its real hand and the round's end."""
 
-from mexitrain_env._compiler.intrinsics import as_int, count_bits, overwrite, scratch
-from mexitrain_env._compiler.jit import jit
-from mexitrain_env._compiler.records import Array, Record, record
-from mexitrain_env._engine.match import following_move, show_move
-from mexitrain_env._engine.round_rules import seat_after
-from mexitrain_env._engine.state import GAME, NUMBERS
-from mexitrain_env._engine.train_search import RACK, TRAIN, best_train, fill_rack, total_score
-from mexitrain_env._features.v1.counting import COUNTS, count_unseen
-from mexitrain_env._features.v2.belief_features import BELIEF_FEATURES, describe_opponent
-from mexitrain_env._features.v2.belief_network import HAND_BELIEFS, HORIZON, NUMBER_BELIEFS
-from mexitrain_env._features.v2.evidence import EVIDENCE, gather_evidence
-from mexitrain_env._knowledge.estimates import forget_histories
+from mexitrain_env.compiler.intrinsics import as_int, count_bits, overwrite, scratch
+from mexitrain_env.compiler.jit import jit
+from mexitrain_env.compiler.records import Array, Record, record
+from mexitrain_env.engine.match import following_move, show_move
+from mexitrain_env.engine.round_rules import seat_after
+from mexitrain_env.engine.state import GAME, NUMBERS
+from mexitrain_env.engine.train_search import RACK, TRAIN, best_train, fill_rack, total_score
+from mexitrain_env.features.v1.counting import COUNTS, count_unseen
+from mexitrain_env.features.v2.belief_features import BELIEF_FEATURES, describe_opponent
+from mexitrain_env.features.v2.belief_network import HAND_BELIEFS, HORIZON, NUMBER_BELIEFS
+from mexitrain_env.features.v2.evidence import EVIDENCE, gather_evidence
+from mexitrain_env.knowledge.estimates import forget_histories
 
 _ROOM = record(("games", GAME, 1))
 EXAMPLE = record(

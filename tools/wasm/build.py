@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from mexitrain_agents import Search
-from mexitrain_agents._web.module import LEVELS, SOURCES, pack_search
-from mexitrain_env._compiler.cache import fingerprint
-from mexitrain_env._compiler.rng import child_seed
-from mexitrain_env._internal import FEATURES, MAX_MOVES
+from mexitrain_agents.web.module import LEVELS, SOURCES, pack_search
+from mexitrain_env.compiler.cache import fingerprint
+from mexitrain_env.compiler.rng import child_seed
+from mexitrain_env.engine.state import MAX_MOVES
+from mexitrain_env.features.registry import FEATURES
 
 from . import interface, linker
 from .interface import Pointer

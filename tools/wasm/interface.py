@@ -5,14 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mexitrain_agents._formats import records
-from mexitrain_env import _rules
-from mexitrain_env._engine import faults, referee, state
-from mexitrain_env._engine.round_rules import CHICKENFOOT_TOES
-from mexitrain_env._game import moves, stepping, view_json
-from mexitrain_env._game.position import ANY_HAND, PHASES, POSITION_FIELDS
-from mexitrain_env._knowledge import position, replay
-from mexitrain_env._rules import CHOICES, FLAGS, LIMITS, PRESETS, Rules, hand_sizes, write_rules
+from mexitrain_agents.formats import records
+from mexitrain_env.engine import faults, referee, state
+from mexitrain_env.engine import options as _rules
+from mexitrain_env.engine.options import (
+    CHOICES,
+    FLAGS,
+    LIMITS,
+    PRESETS,
+    Rules,
+    hand_sizes,
+    write_rules,
+)
+from mexitrain_env.engine.round_rules import CHICKENFOOT_TOES
+from mexitrain_env.game import moves, stepping, view_json
+from mexitrain_env.game.position import ANY_HAND, PHASES, POSITION_FIELDS
+from mexitrain_env.knowledge import position, replay
 
 
 class Pointer(NamedTuple):

@@ -5,11 +5,15 @@ In each, `position` and `rows` are room for the features, and their type chooses
 
 from typing import Any
 
-from mexitrain_agents._players.policy import score_first_game
-from mexitrain_agents._search.entry_points import Searcher, choose_move, price_moves
-from mexitrain_agents._search.search import COST_BUDGETS
-from mexitrain_agents._web.module import BUDGET_UNIT
-from mexitrain_env._internal import MOVE_LIST, Array, game_moves, jit, scratch
+from mexitrain_agents.players.policy import score_first_game
+from mexitrain_agents.players.search.entry_points import Searcher, choose_move, price_moves
+from mexitrain_agents.players.search.search import COST_BUDGETS
+from mexitrain_agents.web.module import BUDGET_UNIT
+from mexitrain_env.compiler.intrinsics import scratch
+from mexitrain_env.compiler.jit import jit
+from mexitrain_env.compiler.records import Array
+from mexitrain_env.engine.match import game_moves
+from mexitrain_env.engine.state import MOVE_LIST
 
 
 @jit

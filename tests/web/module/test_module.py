@@ -15,10 +15,10 @@ from positions import EXAMPLE, IMPOSSIBLE, bare_position, foreign_positions, mov
 
 import mexitrain_env as mt
 from mexitrain_agents import MatchRecord, Search, evaluate, load_agent, read_records, record_line
-from mexitrain_agents._cli import main
-from mexitrain_agents._outside.server import describe_moves
-from mexitrain_agents._search.search import MASTER_POLICY
-from mexitrain_agents._web.module import LEVELS
+from mexitrain_agents.cli import main
+from mexitrain_agents.players.outside.server import describe_moves
+from mexitrain_agents.players.search.search import MASTER_POLICY
+from mexitrain_agents.web.module import LEVELS
 from tools.wasm import build
 
 

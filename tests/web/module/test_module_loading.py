@@ -13,8 +13,8 @@ from positions import EXAMPLE
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents._outside.server import describe_moves
-from mexitrain_agents._web.module import LEVELS, SOURCES
+from mexitrain_agents.players.outside.server import describe_moves
+from mexitrain_agents.web.module import LEVELS, SOURCES
 
 POSITION = EXAMPLE | {"open_doubles": [], "rules": {"doubles": "no_cover"}}
 FIRST_EXAMPLE, IMPORTED, SERVED, VITE_CONFIG, POLICY = re.findall(

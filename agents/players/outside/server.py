@@ -1,0 +1,90 @@
+"""The protocol's answering end: an agent, as a bot for another process."""
+
+import json
+import os
+import sys
+from typing import Any, BinaryIO
+
+from mexitrain_env import Agent, InputError, Move, View
+from mexitrain_env.game.view import require_turn
+from mexitrain_env.inputs.errors import quote
+from mexitrain_env.inputs.files import parse_json
+from mexitrain_env.inputs.values import check_bool, check_choice, check_seed
+
+from ..search.search import master
+from .faults import BotError, describe_error, legal_move
+from .protocol import MAX_LINE_BYTES, PROTOCOL, reset
+
+
+def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
+    """Take standard input and output for the protocol. What a bot prints goes to standard error."""
+    sys.stdout.flush()
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return requests, replies
+
+
+def send(replies: BinaryIO, reply: dict[str, Any]) -> None:
+    # A bot may have made its `Move` of NumPy's integers.
+    replies.write(json.dumps(reply, default=int).encode() + b"\n")
+    replies.flush()
+
+
+def serve(agent: Agent, requests: BinaryIO, replies: BinaryIO) -> None:
+    """Answer each line of `requests` until they end. A bad one gets an error, and we go on."""
+    while line := requests.readline(MAX_LINE_BYTES + 1):
+        if len(line) > MAX_LINE_BYTES and not line.endswith(b"\n"):
+            send(replies, {"error": f"a line is limited to {MAX_LINE_BYTES:,} bytes"})
+            while line and not line.endswith(b"\n"):
+                line = requests.readline(MAX_LINE_BYTES)
+        elif text := line.decode("utf-8-sig", "replace").strip():
+            try:
+                reply = _answer(agent, parse_json(text))
+            except (InputError, BotError) as error:
+                reply = {"error": str(error)}
+            except Exception as error:
+                reply = {"error": describe_error(error)}
+            send(replies, reply)
+
+
+def _answer(agent: Agent, request: Any) -> dict[str, Any]:
+    if not isinstance(request, dict):
+        raise InputError(f'a request is an object with a "type", not {quote(request)}')
+    kind = check_choice("request type", request.get("type"), ("hello", "reset", "act", "rank"))
+    if kind == "hello":
+        if request.get("protocol") != PROTOCOL:
+            raise InputError(
+                f"this speaks protocol {PROTOCOL}, not {quote(request.get('protocol'))}"
+            )
+        return {"protocol": PROTOCOL}
+    if kind == "reset":
+        reset(agent, check_seed(request.get("seed")))
+        return {"ok": True}
+    if ("view" in request) == ("position" in request):
+        raise InputError(f'a request to {kind} needs a "view" or a "position", and not both')
+    seen: Any = request.get("view", request.get("position"))
+    view = View.from_json(seen) if "view" in request else View.from_position(seen)
+    require_turn(view)
+    if kind == "act":
+        return {"move": str(legal_move(view, agent.act(view)))}
+    return {"moves": describe_moves(agent, view, check_bool("pips", request.get("pips", False)))}
+
+
+def rank(agent: Agent, view: View) -> list[tuple[Move, float]]:
+    """The legal moves, best first. An agent that cannot rank them is sure of its own."""
+    if hasattr(agent, "rank"):
+        return [(legal_move(view, move), float(odds)) for move, odds in agent.rank(view)]
+    chosen = legal_move(view, agent.act(view))
+    return [(chosen, 1.0), *((move, 0.0) for move in view.legal_moves if move != chosen)]
+
+
+def describe_moves(agent: Agent, view: View, pips: bool) -> list[dict[str, Any]]:
+    """The ranking as the protocol writes it, with each move's cost if `pips` are asked for."""
+    costs = master().costs(view) if pips else {}
+    return [
+        {"move": str(move), "probability": odds, **(costs[move]._asdict() if costs else {})}
+        for move, odds in rank(agent, view)
+    ]

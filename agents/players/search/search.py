@@ -1,0 +1,139 @@
+"""`Search`: a policy that checks its best few moves by playing the round out on likely hands."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import mexitrain_env
+from mexitrain_env import Game, Move, Tile, View
+from mexitrain_env.batch.players import CompiledAgent
+from mexitrain_env.compiler.records import Array
+from mexitrain_env.engine.state import MAX_MOVES
+from mexitrain_env.game.game import state_of
+from mexitrain_env.game.view import require_turn
+from mexitrain_env.inputs.values import check_int
+
+from ..network_agent import NetworkAgent
+from ..packing import pack_networks
+from ..policy import Policy, feature_room, file_of, score_game
+from ..shipped import champion, load_policy
+from .belief import shipped_belief
+from .entry_points import Searcher, choose_move, price_moves
+from .samples import chances_of, sample_games
+
+DEFAULT_BUDGET = 15_000
+MAX_BUDGET = 10**8
+COST_BUDGETS = 5  # costs get this many budgets, since every move is played out
+MASTER_POLICY, MASTER_BUDGET = "champion-v2", 40_000
+
+
+class Cost(NamedTuple):
+    """The margin that a move loses in this round, and half the width of its 95% interval."""
+
+    pips: float
+    pips_ci: float
+
+    def __str__(self) -> str:
+        return f"{self.pips:.1f} ± {self.pips_ci:.1f}" if self.pips_ci else "best"
+
+
+class Search(CompiledAgent):
+    """An agent that improves on `policy` by playing its best few moves out on likely hidden hands.
+
+    `policy` is a policy, or the name, file or run of one. A stock policy plays its own seat in the
+    play-outs; for any other, the champion does. `budget` limits the work for one decision, and one
+    unit is the cost of scoring one move with the policy. Every answer depends only on the view,
+    the budget and `seed`. `sha256` is a hash of the policy, the budget and this release.
+    """
+
+    _for_match = False
+
+    def __init__(
+        self, policy: Any = "champion", budget: int = DEFAULT_BUDGET, seed: int | None = 0
+    ) -> None:
+        super().__init__(seed)
+        self._budget = check_int("the budget of search", budget, 1, MAX_BUDGET)
+        self._policy: Policy | NetworkAgent = load_policy(policy, "what search runs over")
+        if not isinstance(self._policy, Policy):
+            # Its logits need a view, and an object with an `act` of its own is shown only views.
+            vars(self)["act"] = self.act
+        file, digest = file_of(self._play_out_policy()), getattr(self._policy, "sha256", "")
+        self._weights = pack_networks(file)
+        self._features = file.features
+        self._name = os.fsdecode(policy) if isinstance(policy, str | os.PathLike) else digest[:8]
+        settings = repr((digest, self._budget, self._for_match, mexitrain_env.__version__))
+        self.sha256 = hashlib.sha256(settings.encode() + self._weights.tobytes()).hexdigest()
+
+    def __repr__(self) -> str:
+        return f"search:{self._budget}" + f":{self._name}" * (self._name != "champion")
+
+    def act(self, view: View) -> Move:
+        """The move that this agent makes for the view's seat."""
+        return view.legal_moves[self._decide(choose_move, view, self._budget, self._for_match)]
+
+    def costs(self, view: View) -> dict[Move, Cost]:
+        """What each legal move loses beside the best, in pips of this round, cheapest first.
+
+        A cost has `pips`, and `pips_ci`, half the width of its 95% interval. This takes up to five
+        times the budget. There are no costs where an app gave moves that our rules cannot play out.
+        """
+        costs = np.empty(2 * MAX_MOVES)
+        count = self._decide(price_moves, view, COST_BUDGETS * self._budget, costs)
+        found = zip(view.legal_moves, costs.reshape(-1, 2)[:count].tolist(), strict=False)
+        return {move: Cost(*cost) for move, cost in sorted(found, key=lambda pair: pair[1])}
+
+    def sample_games(self, view: View, count: int = 100) -> list[Game]:
+        """Games that the view's seat cannot tell from the real one.
+
+        Unlike those of `view.sample_game`, they favour hands that explain how the others have
+        played. Each comes as often as it is likely, so they need no weights.
+        """
+        return sample_games(view, count, self._streams[0, 0])
+
+    def beliefs(self, view: View) -> dict[Tile, tuple[float, ...]]:
+        """For each unseen tile, the chance that each seat holds it, and then the boneyard."""
+        return chances_of(view, self._streams[0, 0])
+
+    def _play_out_policy(self) -> Policy:
+        return self._policy if isinstance(self._policy, Policy) else champion()
+
+    def _decide(self, entry: Callable[..., int], view: View, budget: int, last: Any) -> int:
+        require_turn(view)
+        logits = self._policy.logits(view).astype(np.float32)
+        return entry(state_of(view), logits, self._searcher(self._streams[0, 0], budget), last)
+
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        assert isinstance(self._policy, Policy)
+        for row in rows.tolist():
+            game, seed = games[row : row + 1], streams[row, games["table"]["seat"][row]]
+            codes, logits = score_game(self._policy, game)
+            searcher = self._searcher(seed, self._budget)
+            moves[row] = codes[choose_move(game, logits, searcher, self._for_match)]
+
+    def _searcher(self, seed: Any, budget: int) -> Searcher:
+        return Searcher(self._weights, shipped_belief(), seed, budget, feature_room(self._features))
+
+
+class Master(Search):
+    """The strongest player that we have. Once a match has standings, it plays to win that."""
+
+    _for_match = True
+
+    def __init__(self, budget: int = MASTER_BUDGET, seed: int | None = 0) -> None:
+        super().__init__(MASTER_POLICY, budget, seed)
+
+    def __repr__(self) -> str:
+        return "master"
+
+    def _play_out_policy(self) -> Policy:
+        return champion()  # nearly as strong, and three times as many play-outs in the time
+
+
+@functools.cache
+def master() -> Master:
+    """The one that prices moves for people."""
+    return Master()

@@ -1,0 +1,301 @@
+"""The settings of a training run, as read from TOML and saved beside the run."""
+
+import contextlib
+import dataclasses
+import importlib.resources
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+
+from mexitrain_env import InputError, Rules
+from mexitrain_env.engine.options import write_rules
+from mexitrain_env.engine.rewards import REWARDS
+from mexitrain_env.features.registry import FEATURES
+from mexitrain_env.inputs.errors import blame, quote, unknown
+from mexitrain_env.inputs.files import PathLike, read_fields, user_path
+from mexitrain_env.inputs.values import (
+    check_bool,
+    check_choice,
+    check_float,
+    check_int,
+    is_list,
+    tidy_fields,
+    tidy_name,
+)
+
+from ..formats.policy_file import MAX_WIDTH, networks_of, widths_of
+from ..formats.runs import Snapshot, snapshot_at
+from ..players.loading import is_built_in, load_policy
+from ..players.policy import Policy, file_of
+
+SELF, PAST = "self", "past"  # among the opponents: the learner, and its earlier policies
+PAST_POLICIES = 8  # at most
+_MOST_OPPONENTS = 127 - PAST_POLICIES  # a batch numbers its players in one signed byte
+
+# The settings that may change when a run resumes.
+_CHANGEABLE = (
+    *("minutes", "steps", "learning_rate", "critic_learning_rate", "batch_rounds", "minibatch"),
+    *("device", "threads", "precision", "snapshot_seconds", "snapshot_steps", "keep_snapshots"),
+    *("export", "measure_against", "measure_rounds", "measure_seconds", "measure_steps"),
+)
+_WIDTHS = "context_width", "first_width", "second_width", "critic_width"
+
+_CHOICES = {
+    "features": tuple(FEATURES),
+    "episode": ("round", "match"),
+    "reward": tuple(REWARDS),
+    "optimiser": ("soap", "adam"),
+    "precision": ("auto", "float32", "bfloat16"),
+}
+
+_MAX_TOML_INT = 2**63 - 1
+
+
+def _within(default: Any, low: float, high: float) -> Any:
+    return dataclasses.field(default=default, metadata={"range": (low, high)})
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """Everything that decides a run. `docs/training.md` explains each."""
+
+    # The length: one of these is above 0.
+    minutes: float = _within(2.0, 0, 1e6)
+    steps: int = _within(0, 0, _MAX_TOML_INT)  # the learner's decisions, over all ranks
+
+    # Who plays what.
+    rules: tuple[tuple[Rules, float], ...] = ((Rules(), 1.0),)  # each with its share of the rounds
+    opponents: tuple[tuple[str, float], ...] = ()  # with their weights; none means self-play
+    start_from: str = ""  # a policy, a run or a snapshot, whose widths then replace those below
+    start_sha256: str = ""  # of the weights that the run was given, which a replay must be too
+    start_chickenfoot: bool = False  # from the network that it plays chickenfoot with
+    episode: str = "round"
+    reward: str = "margin"
+    features: str = "v1"  # or those of `start_from`, if they are later
+    position_share: float = _within(0.0, 0, 1)  # of the episodes, shown with no history
+    seed: int = _within(0, 0, _MAX_TOML_INT)
+
+    # The networks. A user's own is only named here, since reading a file must run no code.
+    network: str = ""
+    critic: str = ""
+    context_width: int = _within(64, 1, MAX_WIDTH)
+    first_width: int = _within(64, 1, MAX_WIDTH)
+    second_width: int = _within(64, 1, MAX_WIDTH)
+    critic_width: int = _within(128, 2, MAX_WIDTH)
+
+    # PPO. Batch sizes are for each rank.
+    batch_rounds: int = _within(1024, 1, 65_536)
+    minibatch: int = _within(2048, 16, 2**20)
+    optimiser: str = "soap"
+    learning_rate: float = _within(3e-3, 0, 1e30)  # falls linearly to 0
+    critic_learning_rate: float = _within(3e-3, 0, 1e30)
+    weight_decay: float = _within(0.0, 0, 10)
+    step_limit: float = _within(2.5, 0.01, 1e30)  # in learning rates, for each coordinate
+    critic_warmup: float = _within(0.0, 0, 1)  # the part of the run before the policy learns
+    gae_lambda: float = _within(0.2, 0, 1)
+    critic_lambda: float = _within(0.5, 0, 1)  # for the critic's targets
+    clip: float = _within(0.2, 0, 10)
+    entropy: float = _within(0.1, 0, 10)  # moves linearly to final_entropy
+    final_entropy: float = _within(0.02, 0, 10)
+
+    # Housekeeping.
+    device: str = "cpu"
+    threads: int = _within(0, 0, 1024)  # 0: the machine's cores, shared between its ranks
+    precision: str = "auto"  # of the matrix products; a run replaces "auto" with its choice
+    snapshot_seconds: float = _within(30.0, 0, 1e9)
+    snapshot_steps: int = _within(0, 0, _MAX_TOML_INT)  # if above 0, in place of the seconds
+    keep_snapshots: int = _within(0, 0, 10**6)  # 0: three, or with snapshot_steps all
+    export: bool = True  # whether a user's network must end as an ONNX file
+    measure_against: str = "planner"
+    measure_rounds: int = _within(2000, 0, 10**7)
+    measure_seconds: float = _within(10.0, 0, 1e9)  # at least, between two measurements
+    measure_steps: int = _within(0, 0, _MAX_TOML_INT)  # if above 0, in place of the seconds
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            if "range" in field.metadata:
+                check = check_int if field.type is int else check_float
+                value = check(field.name, getattr(self, field.name), *field.metadata["range"])
+                object.__setattr__(self, field.name, value)
+            elif field.type is bool:
+                flag = check_bool(field.name, getattr(self, field.name))
+                object.__setattr__(self, field.name, flag)
+        if (self.minutes > 0) == (self.steps > 0):
+            raise InputError(
+                f"exactly one of minutes and steps must be above 0, not minutes = "
+                f"{self.minutes:g} and steps = {self.steps}"
+            )
+        if self.keep_snapshots == 1:
+            raise InputError("keep_snapshots must be 2 or more, as the newest may be damaged")
+        for name in ("start_from", "start_sha256", "measure_against", "network", "critic"):
+            if not isinstance(value := getattr(self, name), str):
+                raise InputError(f"{name} must be a name or a path, not {quote(value)}")
+        for name, choices in _CHOICES.items():
+            check_choice(name, getattr(self, name), choices)
+        if not (isinstance(self.device, str) and re.fullmatch(r"cpu|cuda(:\d+)?", self.device)):
+            raise unknown("device", self.device, ("cpu", "cuda", "cuda:N"))
+
+    @property
+    def rule_sets(self) -> list[Rules]:
+        return [rules for rules, _ in self.rules]
+
+    @property
+    def fixed_opponents(self) -> list[str]:
+        return [name for name, _ in self.opponents if name not in (SELF, PAST)]
+
+    @property
+    def episodes(self) -> int:
+        """How many each rank plays for an update."""
+        rounds = max(rules.rounds for rules in self.rule_sets) if self.episode == "match" else 1
+        return -(-self.batch_rounds // rounds)
+
+    @property
+    def knows_matches(self) -> bool:
+        """Whether the learner ever sees totals, or rounds to come."""
+        return self.episode == "match" and any(rules.rounds > 1 for rules in self.rule_sets)
+
+    def updated(self, fields: Mapping[str, Any]) -> Self:
+        """These settings with `fields`, as people type it, on top."""
+        given = tidy_fields(fields, Settings.__annotations__, "setting")
+        if given.keys() & {"minutes", "steps"}:
+            given = {"minutes": 0, "steps": 0} | given
+        if "rules" in given:
+            given["rules"] = _read_rule_sets(given["rules"])
+        if "opponents" in given:
+            given["opponents"] = _read_opponents(given["opponents"])
+        for name in given.keys() & {"device", *_CHOICES}:
+            given[name] = tidy_name(given[name]) if isinstance(given[name], str) else given[name]
+        if isinstance(given.get("start_from"), os.PathLike):
+            given["start_from"] = os.fspath(given["start_from"])
+        if given.get("start_from", self.start_from) != self.start_from:
+            given.setdefault("start_sha256", "")
+        return dataclasses.replace(self, **given)
+
+    def with_players(self, num_players: int) -> Self:
+        """These settings at tables of another size."""
+        rule_sets = tuple((_resized(rules, num_players), share) for rules, share in self.rules)
+        return dataclasses.replace(self, rules=rule_sets)
+
+    def continuing(self, earlier: "Settings", steps: int, seconds: float) -> Self:
+        """These settings, checked as those of a run that has come so far under `earlier`."""
+        widths = {name: getattr(earlier, name) for name in _WIDTHS}
+        settings = self._starting_from(widths, earlier.features) if earlier.start_from else self
+        for name, value in vars(settings).items():
+            if name not in _CHANGEABLE and value != getattr(earlier, name):
+                raise InputError(
+                    f"{name} differs from what the run began with; "
+                    f"with --resume only these may change: {', '.join(_CHANGEABLE)}"
+                )
+        is_new_length = (self.minutes, self.steps) != (earlier.minutes, earlier.steps)
+        if is_new_length and self.steps <= steps and 60 * self.minutes <= seconds:
+            raise InputError(
+                f"the run has already made {steps:,} steps in {seconds / 60:.2f} minutes; "
+                "the length is a total, so give a greater one"
+            )
+        return settings
+
+    def resolved(self) -> Self:
+        """These settings with the widths of `start_from`, and with features that it can read."""
+        if not self.start_from:
+            if self.start_chickenfoot:
+                raise InputError("start_chickenfoot needs start_from, the policy to go on from")
+            return self
+        parent = self.read_parent()
+        if bool(parent.network) != bool(self.network):
+            theirs = f"the network {quote(parent.network)}; give it by network= or --network"
+            raise InputError(
+                f"start_from {quote(self.start_from)} has "
+                + (theirs if parent.network else "the stock network, and not one of your own")
+            )
+        policy, critic = parent.part("policy"), parent.part("critic")
+        widths = {} if self.network else dict(zip(_WIDTHS, widths_of(policy), strict=False))
+        if critic and not parent.critic:
+            widths["critic_width"] = len(critic["first.bias"])
+        return self._starting_from(widths, parent.about["features"])
+
+    def read_parent(self) -> Snapshot:
+        """What `start_from` names: a snapshot, or one network of a stock policy, with no critic."""
+        name, chickenfoot = self.start_from, self.start_chickenfoot
+        if not is_built_in(name) and (snapshot := snapshot_at(user_path(name))):
+            return snapshot
+        if not isinstance(agent := load_policy(name, "start_from"), Policy):
+            raise InputError(f"start_from cannot be the ONNX policy {quote(name)}; name its run")
+        made = agent.about.get("chickenfoot", agent.about) if chickenfoot else agent.about
+        weights = networks_of(file_of(agent).weights)[-1 if chickenfoot else 0]
+        about = {"features": agent.features, "provenance": made.get("provenance", {})}
+        tensors = {f"policy.{layer}": weight for layer, weight in weights.items()}
+        return Snapshot(tensors, about | {"settings": {}})
+
+    def _starting_from(self, widths: dict[str, int], features: str) -> Self:
+        later = max(self.features, features, key=list(FEATURES).index)
+        return self.updated(widths | {"features": later})
+
+    def to_dict(self) -> dict[str, Any]:
+        rule_sets = [write_rules(rules) | {"share": share} for rules, share in self.rules]
+        names, weights = [name for name, _ in self.opponents], dict(self.opponents)
+        opponents = names if set(weights.values()) <= {1} else weights
+        return vars(self) | {"rules": rule_sets, "opponents": opponents}
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_dict())
+
+
+def _resized(rules: Rules, num_players: int) -> Rules:
+    """A usual hand becomes the usual one for that many players; a chosen one stays."""
+    options: dict[str, Any] = rules.to_dict() | {"num_players": num_players}
+    with contextlib.suppress(InputError):  # some tables have no usual hand
+        if Rules(rules.num_players, rules.highest_double).hand_size == rules.hand_size:
+            del options["hand_size"]
+    return Rules(**options)
+
+
+def _read_rule_sets(value: Any) -> tuple[tuple[Rules, float], ...]:
+    """A preset or rule file, a table of options with an optional `share`, or a list of those."""
+    rule_sets = []
+    for entry in value if is_list(value) and value else [value]:
+        if isinstance(entry, Rules | str | os.PathLike):
+            rule_sets.append((entry if isinstance(entry, Rules) else Rules.load(entry), 1.0))
+        elif isinstance(entry, Mapping):
+            options = {key: entry[key] for key in entry if tidy_name(key) != "share"}
+            rest = {key: entry[key] for key in entry if key not in options}
+            share = tidy_fields(rest, {"share": float}, "setting").get("share", 1.0)
+            rule_sets.append((Rules.from_dict(options), check_float("share", share, 1e-6, 1e6)))
+        else:
+            raise InputError(f"rules must be a preset, a file or a table, not {quote(entry)}")
+    return tuple(rule_sets)
+
+
+def _read_opponents(value: Any) -> tuple[tuple[str, float], ...]:
+    """A name, a list of names, or a table of names and weights."""
+    names = value if is_list(value) or isinstance(value, Mapping) else [value]
+    if not all(isinstance(name, str) for name in names) or len(names) > _MOST_OPPONENTS:
+        raise InputError(
+            f"opponents must be a list of up to {_MOST_OPPONENTS} names or paths, or a table of "
+            f"their weights, not {quote(value)}"
+        )
+    opponents = []
+    for name in names:
+        typed = {"weight": value[name] if isinstance(value, Mapping) else 1}
+        weight = tidy_fields(typed, {"weight": float}, "setting")["weight"]
+        if weight := check_float(f"the weight of the opponent {quote(name)}", weight, 0, 1e6):
+            opponents.append((tidy_name(name) if tidy_name(name) in (SELF, PAST) else name, weight))
+    if names and not opponents:
+        raise InputError("some opponent must have a weight above 0")
+    return tuple(opponents)
+
+
+def read_config(config: PathLike, base: Settings) -> Settings:
+    """`base` under the settings of a shipped configuration's name, or of a file."""
+    folder = Path(str(importlib.resources.files("mexitrain_agents.configs")))
+    shipped = {tidy_name(path.stem): path for path in sorted(folder.glob("*.toml"))}
+    name = tidy_name(config) if isinstance(config, str) else ""
+    path = shipped.get(name) or user_path(config)
+    if path.name == config and not path.suffix and not os.path.exists(path):
+        raise unknown("configuration", config, [path.stem for path in shipped.values()])
+    fields = read_fields(path)
+    with blame(config):
+        return base.updated(fields)

@@ -1,0 +1,65 @@
+"""The JavaScript module as a folder: its sources, the compiled engine, and each agent's weights.
+
+An agent's file is all float32: a policy as `pack_networks` writes it, and for a search over that
+policy, what `pack_search` writes.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from mexitrain_env import InputError
+from mexitrain_env.inputs.files import PathLike, user_path
+
+from ..formats.writing import write_atomically
+from ..players.loading import load_agent
+from ..players.packing import pack_networks
+from ..players.policy import Policy, file_of
+from ..players.search.belief import shipped_belief
+from ..players.search.search import Search
+
+SOURCES = Path(__file__).with_name("js")
+LEVELS = ("beginner", "easy", "medium", "champion", "master")
+BUDGET_UNIT = 2**16  # a budget takes two floats, since one would round it
+
+
+def pack_weights(agent: object) -> bytes:
+    """The contents of an agent's `.bin` file."""
+    if isinstance(agent, Search):
+        return pack_weights(agent._policy) + pack_search(agent)  # noqa: SLF001
+    if not isinstance(agent, Policy):
+        raise InputError("a network of your own exports only as ONNX")
+    return pack_networks(file_of(agent)).tobytes()
+
+
+def pack_search(search: Search) -> bytes:
+    """Whether `champion.bin` plays in the play-outs, the aim, the budget and the belief network."""
+    with_champion = search._play_out_policy() is not search._policy  # noqa: SLF001
+    settings = with_champion, search._for_match, *divmod(search._budget, BUDGET_UNIT)  # noqa: SLF001
+    return np.concatenate([settings, shipped_belief()]).astype("<f4").tobytes()
+
+
+def shared_files() -> dict[str, bytes]:
+    """The engine and the levels, which every export has."""
+    levels = {f"{level}.bin": pack_weights(load_agent(level, seed=0)) for level in LEVELS}
+    return {"engine.wasm": (SOURCES / "engine.wasm").read_bytes()} | levels
+
+
+def write_module(agent: object, out: PathLike, overwrite: bool = False) -> Path:
+    """Write the module to the folder `out`. Other files there are left alone."""
+    folder = user_path(out)
+    files = {source.name: source.read_bytes() for source in sorted(SOURCES.iterdir())}
+    files |= shared_files() | {"weights.bin": pack_weights(agent)}
+    taken = [name for name in files if os.path.lexists(folder / name)]
+    if taken and not overwrite:
+        raise InputError(
+            f"{folder / taken[0]} exists already; choose another folder, or add --overwrite"
+        )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot use {out} as a folder: {error.strerror}") from None
+    for name, data in files.items():
+        write_atomically(folder / name, data)
+    return folder

@@ -1,0 +1,1 @@
+"""Turns whatever a user passes into a player for a seat."""
