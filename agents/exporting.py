@@ -10,10 +10,10 @@ from mexitrain_env.inputs.values import check_bool, check_choice, tidy_name
 
 from .formats.onnx_file import stock_onnx
 from .formats.policy_file import PolicyFile, pack_policy, with_chickenfoot
-from .formats.runs import latest_snapshot, policy_paths, snapshot_paths
+from .formats.runs import policy_paths, snapshot_paths
 from .formats.writing import check_outputs, write_output
 from .players.loading import is_search, load_agent, load_policy
-from .players.network_agent import NetworkAgent, OnnxPolicy, policy_in
+from .players.network_agent import NetworkAgent, OnnxPolicy
 from .players.policy import Policy, file_of
 from .players.shipped import shipped_policies
 from .web.html import make_page
@@ -49,7 +49,7 @@ def export(
         if form != "js" or chickenfoot is not None:
             raise InputError(f"{source} is a search, which exports only as js, and on its own")
         return write_module(load_agent(source), folder, overwrite)
-    policy = _newest(source)
+    policy = load_policy(source, "what is exported")
     if chickenfoot is not None:
         policy = Policy(
             with_chickenfoot(_stock(policy), _stock(load_policy(chickenfoot, "chickenfoot")))
@@ -66,13 +66,6 @@ def export(
     else:
         data = pack_policy(_stock(policy))
     return write_output(out, data, overwrite)
-
-
-def _newest(source: Any) -> Policy | NetworkAgent:
-    """A run that was stopped early is exported to get a policy, so its snapshots come first."""
-    if isinstance(source, str | os.PathLike) and (snapshot := latest_snapshot(user_path(source))):
-        return policy_in(snapshot, user_path(source))
-    return load_policy(source, "what is exported")
 
 
 def _stock(policy: Policy | NetworkAgent) -> PolicyFile:

@@ -14,7 +14,7 @@ from torch import nn
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, load_agent
-from mexitrain_agents.arena.runner import usable_cores
+from mexitrain_agents.system.cores import usable_cores
 from mexitrain_agents.training.ppo import Trainer
 from mexitrain_agents.training.settings import Settings
 from mexitrain_agents.training.user_code import UserCode

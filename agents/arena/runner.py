@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import importlib.metadata
-import os
 import platform
 import threading
 import time
@@ -23,6 +22,7 @@ from ..formats.records import MatchRecord, record_line
 from ..formats.text import LONGEST_MESSAGE, printable, warn
 from ..formats.writing import check_outputs, numbered, write_new
 from ..players.outside.faults import BotError
+from ..system.cores import usable_cores
 from .entrants import BatchFault, Entrant, reset_batch_bots
 from .matches import play_match, play_matches
 from .pool import OutsideBot, Pool
@@ -222,10 +222,6 @@ class Arena:
         if self._on_error == "stop":
             raise BotError(message)
         self.first_faults[fault.agent] = message
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextlib.contextmanager

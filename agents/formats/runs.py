@@ -1,5 +1,9 @@
-"""Reads what a training run leaves in its folder: snapshots and a policy. Needs no torch."""
+"""Reads what a training run leaves in its folder. Needs no torch.
 
+A run's newest whole snapshot is the truth about it. The other files are derived from that.
+"""
+
+import contextlib
 import dataclasses
 import os
 from pathlib import Path
@@ -11,7 +15,7 @@ from mexitrain_env.inputs.errors import NewerFileError, quote
 from mexitrain_env.inputs.files import PathLike
 
 from .onnx_file import pack_onnx
-from .policy_file import POLICY_HEADING, PolicyFile, check_weights
+from .policy_file import POLICY_HEADING, PolicyFile, check_weights, pack_policy
 from .tensor_file import format_of, pack_tensors, part_of, read_tensors, unpack_tensors
 from .text import warn
 
@@ -28,10 +32,12 @@ class Snapshot:
     tensors: dict[str, Array]
     about: dict[str, Any]
     sha256: str = ""  # of the file that it was read from
+    path: Path = Path()  # of that file
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
-        snapshot = cls(*read_tensors(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, MAX_SNAPSHOT_BYTES))
+        contents = read_tensors(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, MAX_SNAPSHOT_BYTES)
+        snapshot = cls(*contents, Path(path))
         if not snapshot.about.keys() >= {"settings", "provenance"}:
             raise InputError(f"{path}: a snapshot with no settings, which no run has written")
         return snapshot
@@ -75,6 +81,16 @@ class Snapshot:
         about = self._policy_about() | self.about[GRAPH]
         return pack_onnx(self.tensors[GRAPH].tobytes(), self.part("policy"), about)
 
+    def policy_bytes(self) -> bytes:
+        """The policy file that a run derives from this snapshot."""
+        return self.onnx() if self.network else pack_policy(self.stock_policy())
+
+    def is_source_of(self, policy: Path) -> bool:
+        """Whether that file is this snapshot's policy, to the byte."""
+        with contextlib.suppress(InputError, OSError):
+            return policy.read_bytes() == self.policy_bytes()
+        return False
+
     def _policy_about(self) -> dict[str, Any]:
         provenance = self.about["provenance"] | {"settings": dict(self.about["settings"])}
         rules = provenance["settings"].pop("rules")
@@ -94,8 +110,29 @@ def policy_paths(run: Path) -> list[Path]:
 def snapshot_paths(run: Path) -> list[Path]:
     """Oldest first. Each is named by its number of updates."""
     folder = run / "snapshots"
-    paths = folder.glob("*.safetensors") if os.path.isdir(folder) else ()
-    return sorted(path for path in paths if path.stem.isdecimal())
+    return sorted(folder.glob("[0-9]" * 8 + ".safetensors")) if os.path.isdir(folder) else []
+
+
+def weights_path(path: Path) -> Path:
+    """The one file that a run's folder stands for, wherever it is named. Other paths are their own.
+
+    That is its newest whole snapshot, or the policy file if that says the same or is all there is.
+    """
+    if not os.path.isdir(path):
+        return path
+    policies = policy_paths(path)
+    try:
+        snapshot = latest_snapshot(path)
+    except InputError as error:
+        if not policies or isinstance(error, NewerFileError):
+            raise
+        warn(f"{error}; using {policies[0]}")
+        snapshot = None
+    if snapshot:
+        return next(filter(snapshot.is_source_of, policies), snapshot.path)
+    if not policies:
+        raise InputError(f"{path} is a folder with no policy and no snapshots; give a run's folder")
+    return policies[0]
 
 
 def snapshot_at(path: Path) -> Snapshot | None:

@@ -35,7 +35,7 @@ def load_agent(agent: Any, seed: int | None = None) -> Agent:
     - a name: random, greedy, beginner, easy, planner, medium, champion, champion-v2, master,
       search, search:BUDGET, search:POLICY or search:BUDGET:POLICY;
     - a policy file, an ONNX file or a snapshot;
-    - a run or its folder, which stands for its policy, or else for its newest snapshot;
+    - a run or its folder, which stands for its newest snapshot;
     - `FILE.py:CLASS`, `MODULE:CLASS` or `cmd:PROGRAM ARGS`, which run that code;
     - a class or an object with `act(view)` or `act_batch(observation)`.
 

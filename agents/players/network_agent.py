@@ -2,7 +2,6 @@
 
 import abc
 import hashlib
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,8 @@ from mexitrain_env.seating.batch_agents import StatelessAgent
 
 from ..formats.onnx_file import MAX_ONNX_BYTES, METADATA_KEY, check_onnx, require
 from ..formats.policy_file import POLICY_FORMAT, POLICY_VERSION
-from ..formats.runs import Snapshot, policy_paths, snapshot_at, snapshot_paths
+from ..formats.runs import Snapshot, snapshot_at, weights_path
 from ..formats.tensor_file import check_heading, read_bytes
-from ..formats.text import warn
 from .policy import Policy, batch_arrays, ranking
 
 
@@ -119,17 +117,9 @@ _TYPES = {f"tensor({name})": name for name in ("int8", "int16", "int32", "int64"
 
 def open_policy(path: Path) -> Policy | OnnxPolicy:
     """The policy in a policy file, an ONNX file, a snapshot or a run's folder."""
-    for exported in filter(os.path.isfile, policy_paths(path)):
-        policy = open_policy(exported)
-        updates = policy.about.get("provenance", {}).get("updates")
-        for newest in snapshot_paths(path)[-1:]:
-            if updates is not None and updates < int(newest.stem):
-                warn(f"{path} has trained on since it wrote its policy; for that, name {newest}")
-        return policy
+    path = weights_path(path)
     if snapshot := snapshot_at(path):
         return policy_in(snapshot, path)
-    if os.path.isdir(path):
-        raise InputError(f"{path} is a folder with no policy and no snapshots; give a run's folder")
     if path.suffix.lower() == ".onnx":
         data = read_bytes(path, POLICY_FORMAT, MAX_ONNX_BYTES)
         with blame(path):

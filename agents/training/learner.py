@@ -15,9 +15,9 @@ from mexitrain_env.compiler.records import Array
 from mexitrain_env.features.registry import FEATURES
 from mexitrain_env.observations.observer import Observer
 
-from ..arena.runner import usable_cores
 from ..formats.policy_file import PolicyFile
 from ..players.policy import Policy
+from ..system.cores import usable_cores
 from .decisions import Decisions
 from .folder import TrainingError
 from .isolation import OwnGenerator

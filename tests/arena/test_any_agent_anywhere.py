@@ -225,14 +225,13 @@ def test_every_kind_of_agent_plays_in_every_place(kind, place):
     assert found == outcome(place, alike) != outcome(place, "planner")
 
 
-def test_a_run_is_its_policy_or_else_its_newest_whole_snapshot(tmp_path, capsys):
+def test_a_run_is_its_newest_whole_snapshot(tmp_path, capsys):
     run = shutil.copytree(STOCK_RUN, tmp_path / "run")
     (run / "snapshots" / "00000099.safetensors").write_bytes(b"cut short")
     assert load_agent(run).sha256 == load_agent(STOCK_SNAPSHOT).sha256
     assert "using the snapshot before it" in capsys.readouterr().err
     policy = export(run, run / "policy.safetensors")
     assert load_agent(run).sha256 == Policy(policy).sha256 != load_agent(STOCK_SNAPSHOT).sha256
-    assert "has trained on since it wrote its policy" in capsys.readouterr().err
     with pytest.raises(mt.InputError, match="no policy and no snapshots"):
         load_agent(tmp_path)
 
