@@ -2,44 +2,50 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from .compiler.records import Array
-from .envs.base import FIXED, METADATA
+from .envs.base import METADATA, check_names, fixed_options, takes_options
+from .envs.keywords import VectorOptions
 from .envs.learner_games import info_by_row
 from .envs.vector import MexicanTrainVectorEnv, Row
-from .inputs.errors import InputError
 
 __all__ = ["MexicanTrainVecEnv"]
 
 
+@takes_options
 class MexicanTrainVecEnv(VecEnv):
     """`num_envs` games of `MexicanTrain-v0`, with its options, ready for `MaskablePPO`.
 
     It behaves as a `DummyVecEnv` of them, each in a `Monitor`, but much faster.
     `set_attr("opponents", ...)` changes the opponents from each row's next episode.
+
+    Args:
+        num_envs: The number of games, from 1 to 4,194,304.
     """
 
-    def __init__(self, num_envs: int, **options: Any) -> None:
-        if "autoreset_mode" in options:
-            raise InputError(
-                "autoreset_mode cannot be set: a VecEnv always resets in the same step"
-            )
-        self.env = MexicanTrainVectorEnv(num_envs, autoreset_mode="SameStep", **options)
-        super().__init__(num_envs, self.env.single_observation_space, self.env.single_action_space)
+    def __init__(self, num_envs: int, **options: Unpack[VectorOptions]) -> None:
+        check_names(MexicanTrainVecEnv, options)
+        env = self.env = MexicanTrainVectorEnv(num_envs, autoreset_mode="SameStep", **options)
+        super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+        for name in fixed_options(MexicanTrainVecEnv):
+            setattr(self, name, getattr(env, name))
         self.metadata = METADATA.copy()
-        self._returns = np.zeros(num_envs)
-        self._lengths = np.zeros(num_envs, np.int64)
+        self._returns = np.zeros(env.num_envs)
+        self._lengths = np.zeros(env.num_envs, np.int64)
         self._started = time.time()
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name == "render_mode" or (name in FIXED and type(self) is MexicanTrainVecEnv):
-            setattr(self.env, name, value)  # which follows the change, or refuses it
-        object.__setattr__(self, name, value)
+    @property
+    def render_mode(self) -> str | None:
+        return self.env.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.env.render_mode = mode
 
     @property
     def opponents(self) -> Any:
@@ -106,11 +112,10 @@ class MexicanTrainVecEnv(VecEnv):
         return self.env_method("render")
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(row, attr_name) for row in self._rows(indices)]
+        return [row.get_wrapper_attr(attr_name) for row in self._rows(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         self.env._set_rows(attr_name, dict.fromkeys(self._numbers(indices), value))
-        self.render_mode = self.env.render_mode
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         # It does the work of Monitor, so evaluation need not warn that there is none.

@@ -4,13 +4,14 @@ import contextlib
 import importlib
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, get_args, get_type_hints
 
 import typer
 
 from mexitrain_env import InputError, Rules, __version__
-from mexitrain_env.inputs.errors import unknown
+from mexitrain_env.inputs.errors import quote, unknown
+from mexitrain_env.inputs.values import read_as
 
 from ..formats.text import LONGEST_MESSAGE, forgiving_streams, printable, warn
 from .ctrl_c import INTERRUPTED, second_ctrl_c_quits
@@ -49,7 +50,7 @@ def _run(words: list[str]) -> int:
     try:
         # Not `app()`, which takes any EOFError for Ctrl-C, and any broken pipe for its own.
         command = typer.main.get_command(_app(words[0]))
-        with command.make_context("mexitrain", words) as context:
+        with command.make_context("mexitrain", words, token_normalize_func=_hyphenated) as context:
             return command.invoke(context) or 0
     except typer.Exit as leaving:
         return leaving.exit_code
@@ -68,8 +69,31 @@ def _app(first_word: str) -> typer.Typer:
     app = typer.Typer(add_completion=False)
     app.callback()(_mexitrain)
     for name in [first_word] if first_word in COMMANDS else COMMANDS:
-        app.command()(getattr(importlib.import_module(f"{__name__}.{name}"), name))
+        command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+        _allow_exponents(command)
+        app.command()(command)
     return app
+
+
+def _hyphenated(option: str) -> str:
+    """Sweep tools write `--time_limit=5` for `--time-limit 5`."""
+    return option.replace("_", "-")
+
+
+def _allow_exponents(command: Callable[..., object]) -> None:
+    """Have each of a command's whole-number options take `1e6`."""
+    for hint in get_type_hints(command, include_extras=True).values():
+        match get_args(hint):
+            case kind, typer.models.ParameterInfo() as option if kind in (int, int | None):
+                option.parser = _whole_number
+                option.metavar = option.metavar or "N"
+
+
+def _whole_number(typed: str | int) -> int:
+    number = read_as(int, typed)
+    if not isinstance(number, int):
+        raise typer.BadParameter(f"{quote(typed)} is not a whole number")
+    return number
 
 
 def _print_version(asked: bool) -> None:
@@ -90,12 +114,19 @@ def _mexitrain(
 def _plain_warnings() -> Iterator[None]:
     """A warning to the user is one line, without the source that raised it."""
 
-    def one_line(message: Any, category: type[Warning], *place: Any, **line: Any) -> str:
+    def one_line(
+        message: Warning | str,
+        category: type[Warning],
+        filename: str,
+        lineno: int,
+        line: str | None = None,
+    ) -> str:
         if issubclass(category, UserWarning):
             return f"mexitrain: {printable(message, LONGEST_MESSAGE)}\n"
-        return usual(message, category, *place, **line)
+        return usual(message, category, filename, lineno, line)
 
-    usual, warnings.formatwarning = warnings.formatwarning, one_line
+    usual = warnings.formatwarning
+    warnings.formatwarning = one_line
     try:
         yield
     finally:

@@ -1,6 +1,7 @@
 """The PettingZoo environment: one game, with every seat an agent."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -19,28 +20,33 @@ from ..inputs.values import check_bool, check_seed
 from ..observations.actions import decode, movers_move, read_action
 from ..observations.flat import slices_of
 from ..observations.parts import Observation
-from .base import METADATA, EnvBase, Frame
-from .options import Options, given_deals
+from .base import METADATA, EnvBase, Frame, takes_options
+from .keywords import EnvOptions
+from .options import given_deals
 
 
+@takes_options
 class MexicanTrainAEC(EnvBase, AECEnv):
-    """Mexican Train for PettingZoo. It checks its own input, so it needs no wrappers.
+    """Mexican Train for PettingZoo: one game, in which every seat is an agent.
 
-    It takes `rules=` or the rules as keywords, and `episode`, `reward`, `observation`, `features`,
-    `skip_forced`, `illegal_action` and `render_mode`: see `docs/environments.md`.
+    It checks its own input, so it needs no wrappers. `docs/environments.md` describes the actions
+    and the rewards.
 
-    Two more suit other people's trainers. `one_array` joins any observation's arrays under the key
-    "observation". `own_rewards` pays a seat only on its own steps, the last of them a closing pass.
+    Args:
+        one_array: Whether to join the arrays of an observation into one, under "observation".
+        own_rewards: Whether to pay a seat only on its own steps. Each seat but the last mover then
+            takes one closing step, to be paid.
     """
 
     metadata = METADATA | {"name": "mexican_train_v0", "is_parallelizable": False}
 
     def __init__(
-        self, *, one_array: bool = False, own_rewards: bool = False, **options: Any
+        self, *, one_array: bool = False, own_rewards: bool = False, **options: Unpack[EnvOptions]
     ) -> None:
-        self._configure(Options.read(options, MexicanTrainAEC))
+        self._configure(MexicanTrainAEC, options)
         self.one_array = check_bool("one_array", one_array)
         self.own_rewards = check_bool("own_rewards", own_rewards)
+        # The arrays to join. The flat observation is one array already.
         self._joined = list(self._observer.parts) if one_array and self._observer.indexed else []
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -65,13 +71,19 @@ class MexicanTrainAEC(EnvBase, AECEnv):
             raise ResetNeeded("there is no game yet: call reset() first")
         return self._game
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
+    def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Space[Any]:
+    def action_space(self, agent: str) -> spaces.Discrete:
         return self.action_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start an episode.
+
+        Args:
+            seed: Fixes the deals of this episode and of all that follow.
+            options: `{"deals": [...]}` plays those deals, one for each round of the episode.
+        """
         seed = self._next_seed if seed is None else check_seed(seed)
         game = self._game = new_game(self.rules, self._options.episode, seed, given_deals(options))
         self._next_seed = int(following_seed(np.uint64(seed)))
@@ -89,7 +101,8 @@ class MexicanTrainAEC(EnvBase, AECEnv):
             self._skip_forced(game)
         self._select(game)
 
-    def step(self, action: Any) -> None:
+    def step(self, action: SupportsIndex | None) -> None:
+        """Make the move of `agent_selection`. Once that agent is done, `action` must be None."""
         game = self.game
         if self._closing:
             read_action(action)
@@ -123,16 +136,21 @@ class MexicanTrainAEC(EnvBase, AECEnv):
             self._pay_the_mover()
         self._select(game)
 
-    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Any]:
+    def last(
+        self, observe: bool = True
+    ) -> tuple[Observation | None, float, bool, bool, dict[str, int]]:
+        """The observation, reward, termination, truncation and info of `agent_selection`."""
         self.game  # noqa: B018 (it explains a missing reset)
         if not self.agents:
             raise ResetNeeded("the episode is over: call reset()")
         return super().last(observe)
 
     def observe(self, agent: str) -> Observation:
+        """What `agent` sees now. Its `action_mask` is all zero unless it is to move."""
         if agent not in self._seats:
             raise unknown("agent", agent, self._seats)
-        game, seat = self.game, self._seats[agent]
+        game = self.game
+        seat = self._seats[agent]
         seen = self._observer.observe_one(game._games, seat, seat == game.seat and not self._ended)
         mask = seen["action_mask"]
         if self._closing and agent == self._closing[0]:
@@ -157,12 +175,10 @@ class MexicanTrainAEC(EnvBase, AECEnv):
         space = self._observer.space()
         if not self._joined:
             return space
-        low, high = (
-            np.concatenate([getattr(space[name], bound).ravel() for name in self._joined])
-            for bound in ("low", "high")
-        )
-        joined = spaces.Box(low.astype(np.float32), high.astype(np.float32))
-        return spaces.Dict(observation=joined, action_mask=space["action_mask"])
+        boxes = [self._observer.box(name) for name in self._joined]
+        low = np.concatenate([box.low.ravel() for box in boxes], dtype=np.float32)
+        high = np.concatenate([box.high.ravel() for box in boxes], dtype=np.float32)
+        return spaces.Dict(observation=spaces.Box(low, high), action_mask=space["action_mask"])
 
     def _play(self, game: Game, move: int) -> None:
         outcome = stepping.try_move(game._games, move)
@@ -214,7 +230,8 @@ class MexicanTrainAEC(EnvBase, AECEnv):
             self._accumulate_rewards()
         if self._ended and not self._closing:
             self.terminations = dict.fromkeys(self.agents, True)
-        closing = self._closing
-        self.agent_selection = closing[0] if closing else self.possible_agents[game.seat]
+        self.agent_selection = (
+            self._closing[0] if self._closing else self.possible_agents[game.seat]
+        )
         if self.render_mode == "human":
             self.render()

@@ -1,11 +1,12 @@
 """Many games at once, with the caller moving every seat."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from numpy.typing import ArrayLike
 
 from ..batch.batch import check_games, fresh_seeds
 from ..batch.loop import (
@@ -34,24 +35,38 @@ from ..observations.flat import observe_flat
 from ..observations.parts import Observation
 from ..observations.tiles import TileArrays, observe_tiles
 from ..observations.tokens import MOVER
-from .base import METADATA, EnvBase, Frame
-from .options import Options, given_deals
+from .base import METADATA, EnvBase, Frame, takes_options
+from .keywords import EnvOptions
+from .options import given_deals
+
+# Where a step writes an observation: its arrays, and then its mask.
+_FlatRoom: TypeAlias = tuple[Array, Array] | None
+_TilesRoom: TypeAlias = tuple[TileArrays, Array] | None
 
 
+@takes_options
 class BatchEnv(EnvBase):
     """`num_envs` games for self-play. A finished row starts again within the same step.
 
-    It takes the options of `env`, but always refuses an illegal action. The results are the same
-    for any `num_threads`. With `trim`, arrays with a row for each legal move are only as wide as
-    the step's widest decision. See `docs/environments.md`.
+    The caller moves every seat, and an illegal action is always refused.
+
+    Args:
+        num_envs: The number of games, from 1 to 4,194,304.
+        num_threads: The threads that step the games. The results are the same for any number.
+        trim: Whether to cut off the rows for moves that no game of the step uses.
     """
 
     metadata = METADATA
 
     def __init__(
-        self, num_envs: int, *, num_threads: int = 1, trim: bool = False, **options: Any
+        self,
+        num_envs: int,
+        *,
+        num_threads: int = 1,
+        trim: bool = False,
+        **options: Unpack[EnvOptions],
     ) -> None:
-        self._configure(Options.read(options, BatchEnv))
+        self._configure(BatchEnv, options)
         if self._options.illegal_action != "raise":
             raise InputError("illegal_action must be 'raise' in a BatchEnv, not 'terminate'")
         self.trim = check_bool("trim", trim)
@@ -64,17 +79,21 @@ class BatchEnv(EnvBase):
         self.single_observation_space = spaces.Dict({**self._observer.space(), "seat": seat})
         self.single_action_space = spaces.Discrete(self._observer.actions)
         self.single_state_space = self._observer.state_space()
-        self._started = self._from_positions = False
+        self._started = False
+        self._from_positions = False
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Array]]:
-        """Deal every row afresh. `seed` fixes this episode and all that follow.
+        """Deal every row afresh, and return the observations and `{"scores": ...}`.
 
-        `options={"deals": [...]}` plays those deals in every row. `options={"games": [...]}`
-        starts each row from a copy of its own `Game`. Either holds for one episode.
+        Args:
+            seed: Fixes this episode and all that follow.
+            options: `{"deals": [...]}` plays those deals in every row. `{"games": [...]}` starts
+                each row from a copy of its own `Game`. Either holds for one episode.
         """
-        batch, deals = self._batch, given_deals(options)
+        batch = self._batch
+        deals = given_deals(options)
         seeds = None if seed is None else fresh_seeds(self.num_envs, check_seed(seed))
         if options is None or options.get("games") is None:
             batch.begin(batch.rows, seeds, deals)
@@ -90,11 +109,15 @@ class BatchEnv(EnvBase):
         totals = batch.games["sheet"]["totals"][:, : self.rules.num_players]
         return self._finish(None), {"scores": totals.copy()}
 
-    def step(self, actions: Any) -> tuple[Observation, Array, Array, dict[str, Array]]:
-        """Return the observations, `rewards[env, seat]`, `done[env]` and `{"scores": ...}`."""
+    def step(self, actions: ArrayLike) -> tuple[Observation, Array, Array, dict[str, Array]]:
+        """Make a move in every row, by its entry of `actions`.
+
+        Returns:
+            The observations, `rewards[env, seat]`, `done[env]` and `{"scores": ...}`.
+        """
         self._require_start()
-        batch, indexed = self._batch, self._observer.indexed
-        find_moves(batch.games, batch.turns, actions, indexed, True, batch.moves)
+        batch = self._batch
+        find_moves(batch.games, batch.turns, actions, self._observer.indexed, True, batch.moves)
         done = np.empty(self.num_envs, np.bool_)
         scores = np.empty(batch.rewards.shape, np.int32)
         observation, flat, tiles = self._room()
@@ -126,7 +149,7 @@ class BatchEnv(EnvBase):
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _checked(self, games: Any) -> Sequence[Game]:
+    def _checked(self, games: Sequence[Game]) -> Sequence[Game]:
         if len(check_games(games)) != self.num_envs:
             raise InputError(f"games must have {self.num_envs}, one for each row, not {len(games)}")
         for row, game in enumerate(games):
@@ -138,9 +161,10 @@ class BatchEnv(EnvBase):
                 raise InputError(f"game {row} is over, so there is no move to make in it")
         return games
 
-    def _room(self) -> tuple[Observation | None, Any, Any]:
+    def _room(self) -> tuple[Observation | None, _FlatRoom, _TilesRoom]:
         """The next observation if it is cheap enough to make within the step, and its arrays."""
-        kinds, width = self._options.observation, self._observer.actions
+        kinds = self._options.observation
+        width = self._observer.actions
         if kinds != ("flat",) and (kinds != ("tiles",) or self.trim or self._from_positions):
             return None, None, None
         out = self._observer.allocate(self.num_envs, width)
@@ -157,12 +181,12 @@ class BatchEnv(EnvBase):
                 batch.games, batch.turns, batch.rows, self.num_threads, self.trim
             )
         observation["seat"] = batch.turns[:, SEAT].astype(np.int64)
-        moves, actions = observation["action_mask"].shape[1], self._observer.actions
-        self._started = moves <= actions
+        moves = observation["action_mask"].shape[1]
+        self._started = moves <= self._observer.actions
         if not self._started:
             raise InputError(
                 f"game {batch.turns[:, COUNT].argmax()} has {moves} legal moves, but these rules "
-                f"have only {actions} actions; use observation='flat'"
+                f"have only {self._observer.actions} actions; use observation='flat'"
             )
         if self.render_mode == "human":
             self.render()
@@ -189,7 +213,13 @@ def _open_episodes(batch: Rows, rows: Array) -> None:
 
 @jit
 def _step(
-    batch: Rows, rows: Array, moves: Array, done: Array, totals: Array, flat: Any, tiles: Any
+    batch: Rows,
+    rows: Array,
+    moves: Array,
+    done: Array,
+    totals: Array,
+    flat: _FlatRoom,
+    tiles: _TilesRoom,
 ) -> None:
     """Move in `rows`. Given `flat` or `tiles`, observe each at once, while it is in the cache."""
     seats = totals.shape[1]

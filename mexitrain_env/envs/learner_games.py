@@ -1,5 +1,7 @@
 """One learner in each row, against opponents: the heart of both Gymnasium environments."""
 
+import functools
+import logging
 from typing import Any
 
 import numpy as np
@@ -19,8 +21,6 @@ from ..observations.observer import Observer
 from ..observations.parts import Observation
 from .opponents import ANY_SEAT, Opponents
 from .options import Options
-
-DEFAULTS = {"skip_forced": True, "illegal_action": "terminate"}
 
 
 class LearnerGames:
@@ -79,6 +79,7 @@ class LearnerGames:
             worst = forfeit(self._options.rules, self._options.reward, rounds_left)
             rewards[illegal] = np.minimum(rewards[illegal], 0) + worst
             self._illegal |= illegal
+            explain_forfeit()
         self.ended = self._illegal | self._over()
         batch.turns[self.ended, COUNT] = 0
         if self._most_steps:
@@ -118,6 +119,16 @@ class LearnerGames:
         threads = 1 if self.opponents.in_python else self._threads
         in_shares(lambda share: self._batch.play(rows[share]), len(rows), threads)
         self._sound[rows] = True
+
+
+@functools.cache  # so that a process says it once
+def explain_forfeit() -> None:
+    # Not a warning: the checkers of Gymnasium and SB3 ignore the mask, and should still pass clean.
+    logging.getLogger("mexitrain_env").warning(
+        "mexitrain: an illegal action forfeited its episode. Most actions are illegal, so choose "
+        'among those in observation["action_mask"], as with '
+        'env.action_space.sample(observation["action_mask"]) or sb3-contrib\'s MaskablePPO.'
+    )
 
 
 def info_by_row(infos: dict[str, Array]) -> list[dict[str, Any]]:

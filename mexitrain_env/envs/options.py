@@ -1,63 +1,53 @@
-"""The options that every environment takes."""
+"""The options that every environment takes, once they are checked."""
 
-import dataclasses
-import inspect
-from collections.abc import Collection, Sequence
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any
 
 from ..batch.batch import Batch
 from ..engine.options import Rules
 from ..engine.rewards import REWARDS
 from ..features.registry import DEFAULT_FEATURES, FEATURES
-from ..inputs.errors import InputError, quote, unknown
+from ..inputs.errors import InputError, quote
 from ..inputs.values import check_bool, check_choice
 from ..observations.parts import read_kinds
+from .keywords import EnvOptions, RuleOptions
 
-_CHOICES: dict[str, Collection[str]] = {
-    "episode": ("round", "match"),
-    "reward": REWARDS,
-    "features": FEATURES,
-    "illegal_action": ("raise", "terminate"),
-}
+RENDER_MODES = ("ansi", "human", "rgb_array")
+_RULE_NAMES = RuleOptions.__annotations__
 
 
-@dataclasses.dataclass(frozen=True)
 class Options:
-    """`docs/environments.md` explains each."""
+    """`EnvOptions` explains each. Gymnasium, with its `one_learner`, has other defaults."""
 
-    rules: Rules
-    episode: str = "round"
-    reward: str = "margin"
-    observation: str | Sequence[str] = "flat"
-    features: str = DEFAULT_FEATURES
-    skip_forced: bool = False
-    illegal_action: str = "raise"
-    render_mode: str | None = None
-
-    def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            check_choice(name, getattr(self, name), choices)
-        object.__setattr__(self, "observation", read_kinds(self.observation))
-        check_bool("skip_forced", self.skip_forced)
-
-    @classmethod
-    def read(cls, options: dict[str, Any], env: type) -> Self:
-        """Sort keywords into options and rules. The class `env` has taken those that it names."""
-        own = [field.name for field in dataclasses.fields(cls)]
-        rule_names = [field.name for field in dataclasses.fields(Rules)]
-        for name in options.keys() - {*own, *rule_names}:
-            *named, _options = inspect.signature(env).parameters
-            raise unknown("option", name, [*own, *named, *rule_names])
-        changes = {name: options[name] for name in rule_names if name in options}
-        chosen = {name: options[name] for name in own if name in options}
-        return cls(Rules.load(chosen.pop("rules", None), **changes), **chosen)
+    def __init__(self, given: EnvOptions, one_learner: bool) -> None:
+        changes = {name: value for name, value in given.items() if name in _RULE_NAMES}
+        self.rules = Rules.load(given.get("rules"), **changes)
+        self.episode = check_choice("episode", given.get("episode", "round"), ("round", "match"))
+        self.reward = check_choice("reward", given.get("reward", "margin"), REWARDS)
+        self.observation = read_kinds(given.get("observation", "flat"))
+        self.features = check_choice("features", given.get("features", DEFAULT_FEATURES), FEATURES)
+        self.skip_forced = check_bool("skip_forced", given.get("skip_forced", one_learner))
+        self.illegal_action = check_choice(
+            "illegal_action",
+            given.get("illegal_action", "terminate" if one_learner else "raise"),
+            ("raise", "terminate"),
+        )
+        self.render_mode = given.get("render_mode")
+        if self.render_mode is not None:
+            check_choice("render_mode", self.render_mode, RENDER_MODES)
 
     def new_batch(self, count: int) -> Batch:
-        chosen = {name: getattr(self, name) for name in ("episode", "reward", "skip_forced")}
-        return Batch([self.rules], count, keep_rounds=True, **chosen)
+        return Batch(
+            [self.rules],
+            count,
+            episode=self.episode,
+            reward=self.reward,
+            skip_forced=self.skip_forced,
+            keep_rounds=True,
+        )
 
 
-def given_deals(options: Any) -> Any:
+def given_deals(options: Mapping[str, Any] | None) -> object:
     """The deals among the options of a `reset`, or None. Other keys are ignored."""
     if options is not None and not hasattr(options, "get"):
         raise InputError(

@@ -14,6 +14,5 @@ def register() -> None:
             entry_point="mexitrain_env.envs.single_agent:MexicanTrainEnv",
             vector_entry_point="mexitrain_env.envs.vector:MexicanTrainVectorEnv",
         )
-    # Older releases of PettingZoo have no registry.
-    if hasattr(pettingzoo, "register") and PETTINGZOO_ID not in pettingzoo.aec_registry:
+    if PETTINGZOO_ID not in pettingzoo.aec_registry:
         pettingzoo.register("aec", PETTINGZOO_ID, entry_point="mexitrain_env:env")

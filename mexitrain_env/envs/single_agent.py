@@ -1,6 +1,6 @@
 """`MexicanTrain-v0`: one seat of one game, for Gymnasium."""
 
-from typing import Any
+from typing import Any, SupportsIndex, Unpack
 
 import gymnasium
 import numpy as np
@@ -14,24 +14,27 @@ from ..inputs.values import check_seed
 from ..observations.actions import read_action
 from ..observations.observer import row_of
 from ..observations.parts import Observation
-from .base import METADATA, EnvBase, Frame
-from .learner_games import DEFAULTS, LearnerGames, info_by_row, seeds_from_generator
-from .options import Options, given_deals
+from .base import METADATA, EnvBase, Frame, takes_options
+from .keywords import LearnerOptions
+from .learner_games import LearnerGames, info_by_row, seeds_from_generator
+from .options import given_deals
 
 
+@takes_options
 class MexicanTrainEnv(EnvBase, gymnasium.Env):
-    """The learner sits at `seat`, a number or "random", and `opponents` fill the other seats.
+    """`MexicanTrain-v0`: the learner has one seat of one game, and opponents have the others.
 
-    It takes the options of `env`, but by default skips forced moves and terminates on an illegal
-    action. See `docs/environments.md`.
+    Choose among the actions in the observation's `action_mask`: by default any other forfeits the
+    episode. `docs/environments.md` describes the actions and the rewards.
     """
 
     metadata = METADATA
 
-    def __init__(self, opponents: Any = "planner", seat: int | str = 0, **options: Any) -> None:
-        self._configure(Options.read(DEFAULTS | options, MexicanTrainEnv))
-        self._games = LearnerGames(self._options, self._observer, opponents, seat, 1, 1)
-        self.seat = seat
+    def __init__(self, **options: Unpack[LearnerOptions]) -> None:
+        self._configure(MexicanTrainEnv, options, one_learner=True)
+        self.seat = options.get("seat", 0)
+        opponents = options.get("opponents", "planner")
+        self._games = LearnerGames(self._options, self._observer, opponents, self.seat, 1, 1)
         self.observation_space = self._observer.space()
         self.action_space = spaces.Discrete(self._observer.actions)
         self._game_is_watched = False
@@ -43,12 +46,12 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
         return self._games.game(0)
 
     @property
-    def opponents(self) -> Any:
+    def opponents(self) -> object:
         """Assign to this to change them, from the next episode."""
         return self._games.opponents.latest(0)
 
     @opponents.setter
-    def opponents(self, opponents: Any) -> None:
+    def opponents(self, opponents: object) -> None:
         self._games.opponents.swap({0: opponents})
 
     def reset(
@@ -61,7 +64,7 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
         self._game_is_watched = False
         return self._observe()
 
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self._games.ended[0]:
             raise ResetNeeded("the episode is over: call reset()")
         reward = float(self._games.step([read_action(action)])[0])

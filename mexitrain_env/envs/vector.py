@@ -1,12 +1,14 @@
 """`MexicanTrain-v0` as a native Gymnasium `VectorEnv`."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
 from ..compiler.records import Array
 from ..game.game import Game
@@ -14,36 +16,51 @@ from ..inputs.errors import InputError, quote, unknown
 from ..inputs.values import MAX_SEED, check_int, check_seed, is_list
 from ..observations.observer import row_of
 from ..observations.parts import Observation
-from .base import METADATA, EnvBase, Frame
-from .learner_games import DEFAULTS, LearnerGames, info_by_row, seeds_from_generator
-from .options import Options, given_deals
+from .base import METADATA, EnvBase, Frame, takes_options
+from .keywords import VectorOptions
+from .learner_games import LearnerGames, info_by_row, seeds_from_generator
+from .options import given_deals
+
+_Seeds: TypeAlias = int | Sequence[int | None] | Array | None
 
 
+@takes_options
 class MexicanTrainVectorEnv(EnvBase, VectorEnv):
-    """Matches a `SyncVectorEnv` of `MexicanTrainEnv` step for step, for any `num_threads`."""
+    """Many games of `MexicanTrain-v0`, as `gym.make_vec` gives them.
+
+    It matches a `SyncVectorEnv` of single games step for step, and is much faster.
+
+    Args:
+        num_envs: The number of games, from 1 to 4,194,304.
+        autoreset_mode: When a finished game starts again: "NextStep", "SameStep" or "Disabled".
+    """
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
         num_envs: int = 1,
-        opponents: Any = "planner",
-        seat: int | str = 0,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        num_threads: int = 1,
-        max_episode_steps: int | None = None,
-        **options: Any,
+        **options: Unpack[VectorOptions],
     ) -> None:
-        self._configure(Options.read(DEFAULTS | options, MexicanTrainVectorEnv))
+        self._configure(MexicanTrainVectorEnv, options, one_learner=True)
         self.autoreset_mode = _read_autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.seat, self.num_threads, self.max_episode_steps = seat, num_threads, max_episode_steps
+        self.seat = options.get("seat", 0)
+        self.num_threads = options.get("num_threads", 1)
+        self.max_episode_steps = options.get("max_episode_steps")
         most_steps = None  # for which `gymnasium.make` also takes -1
-        if max_episode_steps not in (None, -1):
-            most_steps = check_int("max_episode_steps", max_episode_steps, 1, 2**62)
+        if self.max_episode_steps not in (None, -1):
+            most_steps = check_int("max_episode_steps", self.max_episode_steps, 1, 2**62)
         self._games = LearnerGames(
-            self._options, self._observer, opponents, seat, num_envs, num_threads, most_steps
+            self._options,
+            self._observer,
+            options.get("opponents", "planner"),
+            self.seat,
+            num_envs,
+            self.num_threads,
+            most_steps,
         )
         self.num_envs = len(self._games.rows)
         self.single_observation_space = self._observer.space()
@@ -52,19 +69,19 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._masks = np.zeros((self.num_envs, self._observer.actions), np.bool_)
         self._row_seeds: dict[int, int] = {}
-        self._row_attributes: dict[str, dict[int, Any]] = {}  # the users' own
+        self._row_attributes: dict[str, dict[int, object]] = {}  # the users' own
 
     @property
-    def opponents(self) -> Any:
+    def opponents(self) -> object:
         """The first row's. Assign to this to change all rows', each from its next episode."""
         return self._games.opponents.latest(0)
 
     @opponents.setter
-    def opponents(self, opponents: Any) -> None:
+    def opponents(self, opponents: object) -> None:
         self._games.opponents.swap(dict.fromkeys(range(self.num_envs), opponents))
 
     def reset(
-        self, *, seed: Any = None, options: dict[str, Any] | None = None
+        self, *, seed: _Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Row `i` gets `seed + i`, or `seed[i]`. `options["reset_mask"]` picks rows to reset."""
         deals = given_deals(options)
@@ -78,14 +95,16 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         observation, infos = self._observe()
         return observation, _vector_info(row_of(infos, chosen), chosen)
 
-    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: ArrayLike) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         games = self._games
         waiting = games.ended | games.truncated
         if self.autoreset_mode == AutoresetMode.DISABLED and waiting.any():
             raise ResetNeeded(f"row {waiting.argmax()} is over: reset it with a reset_mask")
         rewards = games.step(actions)
-        terminated, truncated = games.ended & ~waiting, games.truncated & ~waiting
-        done, final = terminated | truncated, {}
+        terminated = games.ended & ~waiting
+        truncated = games.truncated & ~waiting
+        done = terminated | truncated
+        final = {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and done.any():
             final = self._final_info(done)
             games.begin(games.rows[done])
@@ -95,51 +114,50 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         info = _vector_info(infos, np.ones(self.num_envs, np.bool_)) | final
         return observation, rewards, terminated, truncated, info
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
         """Each row's attribute of this name, or, if it is a method, the result of calling it."""
-        found = (getattr(Row(self, row), name) for row in range(self.num_envs))
-        # An opponent may be a network, which is callable.
-        is_method = name != "opponents"
-        return tuple(x(*args, **kwargs) if is_method and callable(x) else x for x in found)
+        found = tuple(Row(self, row).get_wrapper_attr(name) for row in range(self.num_envs))
+        if name == "opponents":  # which may be networks, and so callable
+            return found
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """The same as `call`, as in `SyncVectorEnv`."""
         return self.call(name)
 
-    def set_attr(self, name: str, values: Any) -> None:
+    def set_attr(self, name: str, values: object) -> None:
         """Give every row this value, or, from a list, each row its own."""
-        if is_list(values) and len(values) != self.num_envs:
+        each = values if is_list(values) else [values] * self.num_envs
+        if len(each) != self.num_envs:
             raise InputError(
                 f"set_attr takes one value, or a list with one for each of the {self.num_envs} "
-                f"rows, not {len(values)}"
+                f"rows, not {len(each)}"
             )
-        self._set_rows(
-            name, dict(enumerate(values if is_list(values) else [values] * self.num_envs))
-        )
+        self._set_rows(name, dict(enumerate(each)))
 
     def action_masks(self) -> Array:
         """The legal actions as booleans, [env, action]."""
         self._games.require_start()
         return self._masks.copy()
 
-    def render(self) -> tuple[Any, ...] | None:
+    def render(self) -> tuple[Frame, ...] | None:
         """Each row's table as its learner sees it."""
         if self.render_mode:
             return self.call("render")
         Row(self, 0).render()  # which warns
         return None
 
-    def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "_games"):  # older Gymnasium closes even a half-made environment
+    def close_extras(self, **kwargs: object) -> None:
+        if hasattr(self, "_games"):  # Gymnasium 1.2, which RLlib needs, closes a half-made one
             self._games.opponents.close()
 
-    def _begin(self, rows: Array, seeds: dict[int, int], deals: Any) -> None:
+    def _begin(self, rows: Array, seeds: dict[int, int], deals: object) -> None:
         self._games.begin(rows, seeds_from_generator(self, rows) | seeds, deals)
         self._row_seeds |= seeds
         if 0 in seeds:
             super().reset(seed=seeds[0])
 
-    def _set_rows(self, name: str, values: dict[int, Any]) -> None:
+    def _set_rows(self, name: str, values: dict[int, object]) -> None:
         if name == "opponents":
             self._games.opponents.swap(values)
         elif hasattr(Row, name):
@@ -170,7 +188,7 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
             "_final_info": ended.copy(),
         }
 
-    def _read_seeds(self, seed: Any) -> dict[int, int]:
+    def _read_seeds(self, seed: _Seeds) -> dict[int, int]:
         if seed is None:
             return {}
         if not (is_list(seed) or isinstance(seed, np.ndarray)):
@@ -188,18 +206,21 @@ class Row:
     """
 
     def __init__(self, env: MexicanTrainVectorEnv, row: int) -> None:
-        self._env, self._row = env, row
+        self._env = env
+        self._row = row
 
-    def __getattr__(self, name: str) -> Any:
+    def get_wrapper_attr(self, name: str) -> Any:
+        if hasattr(Row, name):
+            return getattr(self, name)
         own = self._env._row_attributes.get(name, {})
         return own[self._row] if self._row in own else getattr(self._env, name)
 
     @property
-    def observation_space(self) -> Any:
+    def observation_space(self) -> spaces.Space[Any]:
         return self._env.single_observation_space
 
     @property
-    def action_space(self) -> Any:
+    def action_space(self) -> spaces.Space[Any]:
         return self._env.single_action_space
 
     @property
@@ -211,20 +232,21 @@ class Row:
         return self._env._games.game(self._row)
 
     @property
-    def opponents(self) -> Any:
+    def opponents(self) -> object:
         return self._env._games.opponents.latest(self._row)
 
     def reset(
-        self, *, seed: int | None = None, options: Any = None
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        env, seeds = self._env, {} if seed is None else {self._row: check_seed(seed)}
+        env = self._env
+        seeds = {} if seed is None else {self._row: check_seed(seed)}
         rows = env._games.rows[[self._row]]
         env._begin(rows, seeds, given_deals(options))
         observations, infos = env._games.observe(rows)
         env._masks[rows] = infos["action_mask"]
         return row_of(observations, 0), info_by_row(infos)[0]
 
-    def step(self, action: Any) -> None:
+    def step(self, action: object) -> None:
         raise InputError("a row cannot step alone: the rows are one batch")
 
     def action_masks(self) -> Array:
@@ -234,22 +256,22 @@ class Row:
     def render(self) -> Frame:
         return self._env._render(lambda: self._env._games.view(self._row))
 
-    def get_wrapper_attr(self, name: str) -> Any:
-        return getattr(self, name)
-
 
 def _vector_info(infos: dict[str, Array], present: Array) -> dict[str, Any]:
     """Gymnasium's layout for the infos of the rows `present`: zeros elsewhere, and masks."""
-    info, everywhere = {}, present.all()
+    info = {}
+    everywhere = present.all()
     for name, values in infos.items():
-        info[name], info[f"_{name}"] = values, present.copy()
-        if not everywhere:
+        if everywhere:
+            info[name] = values
+        else:
             info[name] = np.zeros((len(present), *values.shape[1:]), values.dtype)
             info[name][present] = values
+        info[f"_{name}"] = present.copy()
     return info
 
 
-def _read_autoreset_mode(wanted: Any) -> AutoresetMode:
+def _read_autoreset_mode(wanted: object) -> AutoresetMode:
     for mode in AutoresetMode:
         if wanted in (mode, mode.value, mode.name.lower()):
             return mode

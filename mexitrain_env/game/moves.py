@@ -63,13 +63,15 @@ class Move:
 
     def __post_init__(self) -> None:
         if check_choice("kind of move", self.kind, ("play", *_WORD_CODES)) == "play":
-            code = state.pack_play(
-                state.MEXICAN
-                if self.train == "M"
-                else check_int("train", self.train, 0, MAX_SEATS - 1),
-                check_int("inner", self.inner, 0, MAX_DOUBLE),
-                check_int("outer", self.outer, 0, MAX_DOUBLE),
-            )
+            train = state.MEXICAN
+            if self.train != "M":
+                train = check_int("train", self.train, 0, MAX_SEATS - 1)
+                object.__setattr__(self, "train", train)
+            inner = check_int("inner", self.inner, 0, MAX_DOUBLE)
+            outer = check_int("outer", self.outer, 0, MAX_DOUBLE)
+            object.__setattr__(self, "inner", inner)
+            object.__setattr__(self, "outer", outer)
+            code = state.pack_play(train, inner, outer)
         elif (self.inner, self.outer, self.train) == (None, None, None):
             code = _WORD_CODES[self.kind]
         else:

@@ -18,6 +18,10 @@ class NewerFileError(InputError):
     """The file is sound, but a later release wrote it."""
 
 
+class UnexpectedKeywordError(InputError, TypeError):
+    """Libraries that try options in turn, as TorchRL does, look for Python's own error."""
+
+
 class _ShortRepr(reprlib.Repr):
     def repr_int(self, x: int, level: int) -> str:
         return "a huge number" if x.bit_length() > 256 else super().repr_int(x, level)
@@ -34,10 +38,19 @@ def quote(value: object) -> str:
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, suggesting the nearest."""
-    names = list(known)
-    nearest = difflib.get_close_matches(name[:100], names, n=1) if isinstance(name, str) else []
+    return InputError(f"unknown {kind} {quote(name)}; {_alternatives(name, list(known))}")
+
+
+def unexpected_keyword(function: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a keyword that `function` does not take: Python's, suggesting the nearest."""
+    complaint = f"{function}() got an unexpected keyword argument {quote(name)}"
+    return UnexpectedKeywordError(f"{complaint}; {_alternatives(name, list(known))}")
+
+
+def _alternatives(name: object, known: list[str]) -> str:
+    nearest = difflib.get_close_matches(name[:100], known, n=1) if isinstance(name, str) else []
     hint = f"did you mean {nearest[0]!r}? " if nearest else ""
-    return InputError(f"unknown {kind} {quote(name)}; {hint}allowed: {', '.join(names)}")
+    return f"{hint}allowed: {', '.join(known)}"
 
 
 @contextlib.contextmanager

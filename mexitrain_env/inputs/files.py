@@ -6,13 +6,14 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 from .errors import InputError, blame, quote
 
 PathLike = str | os.PathLike[str]
+_Value = TypeVar("_Value")
 
 MAX_FILE_CHARS = 1_000_000
 MAX_NESTING = 32
@@ -58,30 +59,39 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
 def parse_json(text: str) -> Any:
     """One JSON value, of limited depth and with no repeated keys."""
     try:
-        return _shallow(json.loads, text, object_pairs_hook=_without_repeats)
+        return _shallow(json.loads(text, object_pairs_hook=_without_repeats))
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
     except InputError:
         raise
     except ValueError as error:
-        comment = isinstance(error, json.JSONDecodeError) and text.startswith(("/", "#"), error.pos)
-        raise InputError(f"not valid JSON{', which has no comments' * comment}: {error}") from None
+        if isinstance(error, json.JSONDecodeError) and text.startswith(("/", "#"), error.pos):
+            raise InputError(f"not valid JSON, which has no comments: {error}") from None
+        raise InputError(f"not valid JSON: {error}") from None
 
 
 def parse_toml(text: str) -> dict[str, Any]:
     """One TOML document, of limited depth. Words may have curly quotes, or none."""
-    for attempt in text, _BARE_WORDS.sub(r'\1"\2"', text.translate(_PLAIN_MARKS)):
-        if _DEEP_KEY.search(attempt):
-            raise InputError(_TOO_DEEP)
-        try:
-            return _shallow(tomllib.loads, attempt)
-        except InputError:
-            raise
-        except ValueError as error:
-            cause = str(error)
-    raise InputError(f'not valid TOML (write name = 4 or name = "text"): {cause}')
+    try:
+        return _parse_strict_toml(text)
+    except InputError:
+        return _parse_strict_toml(_BARE_WORDS.sub(r'\1"\2"', text.translate(_PLAIN_MARKS)))
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
+def _parse_strict_toml(text: str) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):
+        raise InputError(_TOO_DEEP)
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+    except ValueError as error:
+        raise InputError(f'not valid TOML (write name = 4 or name = "text"): {error}') from None
+    return _shallow(table)
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    fields: dict[str, object] = {}
     for key, value in pairs:
         if key in fields:
             raise InputError(f"{quote(key)} is given twice")
@@ -89,19 +99,19 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _shallow(parse: Callable[..., Any], text: str, **options: Any) -> Any:
-    with contextlib.suppress(RecursionError):
-        level = [value := parse(text, **options)]
-        for _ in range(MAX_NESTING):
-            level = [
-                child
-                for parent in level
-                if isinstance(parent, dict | list)
-                for child in (parent.values() if isinstance(parent, dict) else parent)
-                if isinstance(child, dict | list)
-            ]
-            if not level:
-                return value
+def _shallow(value: _Value) -> _Value:
+    """`value`, unless its lists and tables are nested too deep."""
+    level: list[object] = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return value
     raise InputError(_TOO_DEEP)
 
 

@@ -14,10 +14,8 @@ from .errors import InputError, NewerFileError, quote, unknown
 
 MAX_SEED = 2**64 - 1
 
-
-_YES_OR_NO = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "n", "off", "0"), False
-)
+_YES = ("true", "yes", "y", "on", "1")
+_NO = ("false", "no", "n", "off", "0")
 
 
 def tidy_name(name: str) -> str:
@@ -43,12 +41,12 @@ def tidy_fields(fields: object, types: Mapping[str, type], kind: str) -> dict[st
     return tidy
 
 
-def read_as(wanted: type, value: Any) -> Any:
+def read_as(wanted: type, value: object) -> Any:
     """`value` as the type `wanted`, if it can be read so; else as it is."""
     if wanted is bool and type(value) in (int, float) and value in (0, 1):
         return bool(value)
-    if wanted is bool and isinstance(value, str):
-        return _YES_OR_NO.get(tidy_name(value), value)
+    if wanted is bool and isinstance(value, str) and tidy_name(value) in _YES + _NO:
+        return tidy_name(value) in _YES
     if wanted in (int, float) and isinstance(value, str):
         for number in (int, float):
             with contextlib.suppress(ValueError):
@@ -58,34 +56,37 @@ def read_as(wanted: type, value: Any) -> Any:
     return value
 
 
-def check_int(name: str, value: Any, low: int, high: int) -> int:
-    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-    if not (whole and low <= int(value) <= high):
+def check_int(name: str, value: object, low: int, high: int) -> int:
+    """`value` as an int. A count may be typed as `1e6`, so use what this returns."""
+    if not (_is_number(value) and low <= value < high + 1 and value == int(value)):
         raise InputError(f"{name} must be a whole number from {low} to {high}, not {quote(value)}")
     return int(value)
 
 
-def check_float(name: str, value: Any, low: float, high: float = math.inf) -> float:
-    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (real and low <= value <= min(high, 1e300)):
+def check_float(name: str, value: object, low: float, high: float = math.inf) -> float:
+    if not (_is_number(value) and low <= value <= min(high, 1e300)):
         span = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be a number {span}, not {quote(value)}")
     return float(value)
 
 
-def check_bool(name: str, value: Any) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def check_bool(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be true or false, not {quote(value)}")
     return bool(value)
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise unknown(name, value, choices)
     return value
 
 
-def check_seed(seed: Any) -> int:
+def check_seed(seed: object) -> int:
     """The seed, or a fresh one for None."""
     if seed is None:
         return int.from_bytes(os.urandom(8))
@@ -97,7 +98,7 @@ def is_list(value: object) -> TypeGuard[Sequence[Any]]:
     return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
 
 
-def list_of(name: str, value: Any, length: int | None = None) -> Sequence[Any]:
+def list_of(name: str, value: object, length: int | None = None) -> Sequence[Any]:
     if not is_list(value):
         raise InputError(f"{name} must be a list, not {quote(value)}")
     if length is not None and len(value) != length:
@@ -105,7 +106,7 @@ def list_of(name: str, value: Any, length: int | None = None) -> Sequence[Any]:
     return value
 
 
-def check_version(kind: str, version: Any, newest: int) -> None:
+def check_version(kind: str, version: object, newest: int) -> None:
     """Check this before anything else, since a later version may have other fields."""
     if check_int("version", version, 1, 1_000_000) > newest:
         raise NewerFileError(

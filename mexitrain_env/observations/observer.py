@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -45,7 +44,7 @@ KINDS = {
 class Observer:
     """Makes observations of given kinds under one set of rules. Every array is a new one."""
 
-    def __init__(self, rules: Rules, observation: Any, features: str = DEFAULT_FEATURES) -> None:
+    def __init__(self, rules: Rules, observation: object, features: str = DEFAULT_FEATURES) -> None:
         self.indexed = is_indexed(observation)
         self.actions = count_actions(rules, self.indexed)
         self.features = FEATURES[check_choice("features", features, FEATURES)]
@@ -58,6 +57,10 @@ class Observer:
     def space(self) -> spaces.Dict:
         mask = {"action_mask": Part((), np.int8, 0, 1, per_move=True)}
         return spaces.Dict({name: self._box(part) for name, part in (mask | self.parts).items()})
+
+    def box(self, name: str) -> spaces.Box:
+        """The space of one array."""
+        return self._box(self.parts[name])
 
     def state_space(self) -> spaces.Box:
         return self._box(self._state)
@@ -74,15 +77,17 @@ class Observer:
 
     def fill_secrets(self, games: Array, rows: Array, positions: Array, out: Array) -> None:
         """Write what the stock critic sees of hidden hands, beside the movers' `positions`."""
-        named = positions.view(self.features.position)[:, 0], out.view(SECRETS)[:, 0]
-        describe_secrets(games, rows, *named)
+        named_positions = positions.view(self.features.position)[:, 0]
+        describe_secrets(games, rows, named_positions, out.view(SECRETS)[:, 0])
 
     def allocate(self, count: int, width: int) -> Observation:
         """Room for `count` observations of up to `width` legal moves."""
         out = {}
-        for name, (shape, dtype, _, _, per_move) in self.parts.items():
-            size = (count, width, *shape) if per_move else (count, *shape)
-            out[name] = np.zeros(size, dtype) if per_move else np.empty(size, dtype)
+        for name, part in self.parts.items():
+            if part.per_move:
+                out[name] = np.zeros((count, width, *part.shape), part.dtype)
+            else:
+                out[name] = np.empty((count, *part.shape), part.dtype)
         return out
 
     def fill(
@@ -133,6 +138,11 @@ def observe(
     """What an environment with this `observation` would show the view's seat, as NumPy arrays.
 
     With `decode`, it lets a policy that was trained in an environment play from views.
+
+    Args:
+        view: What one seat knows.
+        observation: "flat", or one or more of "moves", "tiles" and "history".
+        features: The version of the "moves" features, "v1" or "v2".
     """
     observer = _observer(
         view.rules, read_kinds(observation), check_choice("features", features, FEATURES)

@@ -158,3 +158,15 @@ def test_after_the_compile_command_nothing_is_left_to_compile():
 
     said("compile")
     assert "compiling" not in said("evaluate", "master", "--players=2", "--matches=1")
+
+
+def test_options_may_have_underscores_and_counts_an_exponent(capsys):
+    def said(*options):
+        assert main(["evaluate", "greedy", "--players=2", "--json", *options]) == 0
+        return capsys.readouterr().out
+
+    assert said("--on_error=forfeit", "--matches=1e1") == said(
+        "--on-error", "forfeit", "--matches", "10"
+    )
+    assert main(["evaluate", "greedy", "--matches=1e-1"]) == 2
+    assert "'--matches': '1e-1' is not a whole number" in capsys.readouterr().err

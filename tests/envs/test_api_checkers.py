@@ -26,17 +26,10 @@ VARIANTS = [
     {"rules": "chickenfoot", "illegal_action": "terminate", "reward": "score"},
     {"highest_double": 3, "hand_size": 2, "episode": "match", "skip_forced": True},
 ]
-# PettingZoo 1.26.1 says these of any dict observation.
-OLD_DICT_WARNINGS = [
-    "Observation is not a NumPy array",
-    "Observation space for each agent probably",
-]
 
 
 @contextlib.contextmanager
 def no_warnings_but(*allowed):
-    if pettingzoo.__version__ == "1.26.1":
-        allowed += tuple(OLD_DICT_WARNINGS)
     with warnings.catch_warnings(action="error"):
         for message in allowed:
             warnings.filterwarnings("ignore", f".*{message}")
@@ -63,7 +56,6 @@ def test_pettingzoo_with_move_features():
         seed_test(functools.partial(mt.env, observation="moves"))
 
 
-@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
 def test_pettingzoo_registry():
     env = pettingzoo.make("aec", "mexitrain/mexican_train-v0", num_players=3)
     assert env.possible_agents == ["player_0", "player_1", "player_2"]

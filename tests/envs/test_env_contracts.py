@@ -180,8 +180,15 @@ def test_a_change_that_would_be_ignored_is_refused(make):
         if hasattr(env, "set_attr"):
             with pytest.raises(mt.InputError, match=f"{name} cannot be changed"):
                 env.set_attr(name, value)
+
+
+def test_an_unknown_render_mode_is_refused():
     with pytest.raises(mt.InputError, match="unknown render_mode"):
-        env.render_mode = "text"
+        mt.env(render_mode="text")
+    env = mt.env()
+    env.render_mode = "text"
+    with pytest.raises(mt.InputError, match="unknown render_mode"):
+        env.render()
 
 
 def test_assignments_that_take_effect():
@@ -199,6 +206,8 @@ def test_assignments_that_take_effect():
         assert same(*runs)
 
     class Counting(mt.raw_env):
+        episode = 0  # a subclass takes an option's name for itself by declaring it
+
         def reset(self, seed=None, options=None):
             super().reset(seed, options)
             self.episode = 7

@@ -124,13 +124,17 @@ def test_a_seat_cannot_move_out_of_turn():
         ("play", 1, -1, 0),
         ("play", 1, 2, 12),
         ("play", 1, 2, "m"),
-        ("play", 1.0, 2, 0),
+        ("play", 1.5, 2, 0),
         ("draw", 1),
     ],
 )
 def test_an_impossible_move_cannot_be_made(fields):
     with pytest.raises(mt.InputError):
         mt.Move(*fields)
+
+
+def test_a_move_holds_plain_integers():
+    assert str(mt.Move("play", 1.0, 2, 0.0)) == "1-2@0"
 
 
 @seeded(25)

@@ -26,7 +26,7 @@ _SWAPS_A_CALL = 3000  # likewise; Ctrl-C works between calls
 
 
 def sample_games(view: View, count: int, seed: Any) -> list[Game]:
-    check_int("count", count, 0, MAX_GAMES)
+    count = check_int("count", count, 0, MAX_GAMES)
     # `sample_game` finds an order of the deck for the hands that it is shown.
     shown, rng, games = copy.deepcopy(_checked(view)), random.Random(int(seed)), []
     hands = state_of(shown)["hands"][0, : view.rules.num_players]
