@@ -10,6 +10,7 @@ from .players.loading import load_agent
 from .players.outside.faults import BotError
 from .players.policy import Policy
 from .players.search.search import Search
+from .players.shipped import load_network
 from .training.launch import Run, train
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "export",
     "judge",
     "load_agent",
+    "load_network",
     "play_out",
     "read_records",
     "record_line",

@@ -1,21 +1,20 @@
-"""Writes a policy, a run or a snapshot in another form."""
+"""Writes a policy, a run or a torch module in another form."""
 
 import os
 from pathlib import Path
-from typing import Any
 
 from mexitrain_env import InputError, Rules
 from mexitrain_env.inputs.files import PathLike, user_path
 from mexitrain_env.inputs.values import check_bool, check_choice, tidy_name
 
-from .formats.onnx_file import stock_onnx
+from .formats.onnx_file import pack_onnx, stock_onnx
 from .formats.policy_file import PolicyFile, pack_policy, with_chickenfoot
 from .formats.runs import policy_paths, snapshot_paths
 from .formats.writing import check_outputs, write_output
-from .players.loading import is_search, load_agent, load_policy
+from .players.loading import is_search, load_agent
 from .players.network_agent import NetworkAgent, OnnxPolicy
 from .players.policy import Policy, file_of
-from .players.shipped import shipped_policies
+from .players.shipped import load_policy, shipped_policies
 from .web.html import make_page
 from .web.module import write_module
 
@@ -23,58 +22,91 @@ FORMATS = ("safetensors", "onnx", "js", "html")
 
 
 def export(
-    source: Any,
+    source: object,
     out: PathLike | None = None,
     format: str | None = None,
     *,
-    chickenfoot: Any = None,
+    chickenfoot: object = None,
     overwrite: bool = False,
 ) -> Path:
     """Write a policy for use elsewhere, as `mexitrain export` does, and return where it went.
 
-    source: a policy or its name, a policy file, a snapshot, or a run, whose newest snapshot is
-        taken. Your own network exports only as ONNX. "js" also takes `master` or another search.
-    out: the file to write, or the folder for "js".
-    format: "safetensors", "onnx", "js" or "html"; by default, as `out` ends.
-    chickenfoot: another policy, to play in the place of `source` under those rules.
-    overwrite: whether `out` may be replaced.
+    Args:
+        source: A policy or its name, a policy file, a run, a snapshot, a torch module or a model
+            of Stable-Baselines3. The format "js" also takes `master` or another search.
+        out: The file to write, or the folder for "js".
+        format: "safetensors", "onnx", "js" or "html"; by default, as `out` ends. A network of
+            your own exports as "onnx" or "js", which need mexitrain's extra [onnx].
+        chickenfoot: Another stock policy, to play in the place of `source` under those rules.
+        overwrite: Whether `out` may be replaced.
     """
-    ending = "" if out is None else user_path(out).suffix.lower().removeprefix(".")
-    usual = ending if ending in FORMATS else FORMATS[0]
-    form = usual if format is None else check_choice("format", tidy_name(str(format)), FORMATS)
-    if out is not None and form != "js" and (form == "onnx") != (ending == "onnx"):
-        raise InputError(f"{out} could not be loaded: a name ends in .onnx if the file is ONNX")
-    overwrite, folder = check_bool("overwrite", overwrite), os.fspath(out or "opponent")
+    form = _format_of(out, format)
+    overwrite = check_bool("overwrite", overwrite)
     if is_search(source):
         if form != "js" or chickenfoot is not None:
             raise InputError(f"{source} is a search, which exports only as js, and on its own")
-        return write_module(load_agent(source), folder, overwrite)
+        return write_module(load_agent(source), out or "opponent", overwrite)
+
     policy = load_policy(source, "what is exported")
     if chickenfoot is not None:
-        policy = Policy(
-            with_chickenfoot(_stock(policy), _stock(load_policy(chickenfoot, "chickenfoot")))
-        )
+        special = load_policy(chickenfoot, "chickenfoot")
+        policy = Policy(with_chickenfoot(file_of(_stock(policy)), file_of(_stock(special))))
     if form == "js":
-        return write_module(Policy(_stock(policy)), folder, overwrite)
+        playable = policy if isinstance(policy, Policy) else OnnxPolicy(_as_onnx(policy))
+        return write_module(playable, out or "opponent", overwrite)
+
     out = f"policy.{form}" if out is None else out
     check_outputs([out], overwrite, *_files_of(source), *_files_of(chickenfoot))
     if form == "onnx":
-        data = policy.data if isinstance(policy, OnnxPolicy) else stock_onnx(_stock(policy))
+        data = _as_onnx(policy)
     elif form == "html":
         name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "policy"
-        data = make_page([(name, Policy(_stock(policy)))], Rules(), own_hints=True).html
+        data = make_page([(name, _stock(policy))], Rules(), own_hints=True).html
     else:
-        data = pack_policy(_stock(policy))
+        data = pack_policy(_as_policy_file(policy))
     return write_output(out, data, overwrite)
 
 
-def _stock(policy: Policy | NetworkAgent) -> PolicyFile:
+def _format_of(out: PathLike | None, named: str | None) -> str:
+    ending = "" if out is None else user_path(out).suffix.lower().removeprefix(".")
+    if named is None:
+        return ending if ending in FORMATS else FORMATS[0]
+    form = check_choice("format", tidy_name(str(named)), FORMATS)
+    if out is not None and form != "js" and (form == "onnx") != (ending == "onnx"):
+        raise InputError(f"{out} could not be loaded: a name ends in .onnx if the file is ONNX")
+    return form
+
+
+def _as_onnx(policy: Policy | NetworkAgent) -> bytes:
+    if isinstance(policy, Policy):
+        return stock_onnx(file_of(policy))
+    if isinstance(policy, OnnxPolicy):
+        return policy.data
+    from .players.modules.agent import TorchAgent
+    from .players.modules.tracing import describe_network, trace
+
+    assert isinstance(policy, TorchAgent)
+    about = policy.about | describe_network(policy.inputs)
+    return pack_onnx(trace(policy.module, policy.inputs), {}, about)
+
+
+def _as_policy_file(policy: Policy | NetworkAgent) -> PolicyFile:
+    if not isinstance(policy, Policy | OnnxPolicy):
+        from .players.modules.agent import TorchAgent
+        from .players.modules.files import file_for
+
+        if isinstance(policy, TorchAgent) and (file := file_for(policy)):
+            return file
+    return file_of(_stock(policy))
+
+
+def _stock(policy: Policy | NetworkAgent) -> Policy:
     if not isinstance(policy, Policy):
-        raise InputError("your own network or an ONNX policy exports only as ONNX, and on its own")
-    return file_of(policy)
+        raise InputError("this is not the stock network, so export it as onnx or js, on its own")
+    return policy
 
 
-def _files_of(source: Any) -> list[Path]:
+def _files_of(source: object) -> list[Path]:
     """Those that the policy may have come from, and that it must not replace."""
     if not isinstance(source, str | os.PathLike):
         return []

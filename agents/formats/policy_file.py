@@ -8,7 +8,7 @@ import numpy as np
 from mexitrain_env import InputError
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.features.registry import FEATURES, Features
-from mexitrain_env.inputs.errors import blame
+from mexitrain_env.inputs.errors import blame, quote
 from mexitrain_env.inputs.files import PathLike
 
 from .tensor_file import pack_tensors, part_of, read_tensors
@@ -19,6 +19,7 @@ FIRST_FEATURES = "v1"  # those of a file that names none
 POLICY_HEADING = {"format": POLICY_FORMAT, "version": POLICY_VERSION, "features": FIRST_FEATURES}
 MAX_WIDTH = 1024
 MAX_POLICY_BYTES = 64 * 2**20
+OUR_NETWORKS = "mexitrain_agents.networks"  # the only module whose classes a file may name
 
 _SPECIALIST = "chickenfoot"  # names a second network's tensors, and its description
 
@@ -37,6 +38,20 @@ class PolicyFile:
     @property
     def features(self) -> Features:
         return FEATURES[self.features_name]
+
+    @property
+    def network(self) -> str:
+        """`MODULE:CLASS` for a torch module of ours; empty for the stock network."""
+        return self.about.get("network", "")
+
+    @property
+    def knows_matches(self) -> bool:
+        return self.about.get("knows_matches", False)
+
+
+def is_our_network(name: object) -> bool:
+    """Whether this is the full name of a class in `mexitrain_agents.networks`."""
+    return isinstance(name, str) and name.startswith(f"{OUR_NETWORKS}:")
 
 
 def weight_shapes(
@@ -92,6 +107,12 @@ def read_policy(path: PathLike) -> PolicyFile:
 
 
 def check_weights(file: PolicyFile) -> None:
+    if file.network:  # its shapes are checked when torch loads it
+        if not is_our_network(file.network):
+            raise InputError(f"it names the network {quote(file.network)}; a file never runs code")
+        if not all(np.isfinite(weight).all() for weight in file.weights.values()):
+            raise InputError("its weights are not all finite")
+        return
     for network in networks_of(file.weights):
         widths, shapes = widths_of(network), {name: w.shape for name, w in network.items()}
         if shapes != weight_shapes(widths[0], widths[1], widths[2], file.features):

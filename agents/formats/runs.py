@@ -15,7 +15,7 @@ from mexitrain_env.inputs.errors import NewerFileError, quote
 from mexitrain_env.inputs.files import PathLike
 
 from .onnx_file import pack_onnx
-from .policy_file import POLICY_HEADING, PolicyFile, check_weights, pack_policy
+from .policy_file import POLICY_HEADING, PolicyFile, check_weights, is_our_network, pack_policy
 from .tensor_file import format_of, pack_tensors, part_of, read_tensors, unpack_tensors
 from .text import warn
 
@@ -66,8 +66,23 @@ class Snapshot:
     def critic(self) -> str:
         return self.about["settings"].get("critic", "")
 
+    @property
+    def needs_onnx(self) -> bool:
+        """Whether its network is a user's, which no policy file can name."""
+        return bool(self.network) and not is_our_network(self.network)
+
+    @property
+    def knows_matches(self) -> bool:
+        """Whether the run has shown its network totals, or rounds to come."""
+        settings = self.about["settings"]
+        has_rounds = any(rules.get("rounds") != 1 for rules in settings["rules"])
+        return settings["episode"] == "match" and has_rounds
+
     def stock_policy(self) -> PolicyFile:
-        file = PolicyFile(self.part("policy"), self._policy_about(), self.sha256)
+        about = self._policy_about()
+        if self.network:
+            about |= {"network": self.network, "knows_matches": self.knows_matches}
+        file = PolicyFile(self.part("policy"), about, self.sha256)
         check_weights(file)
         return file
 
@@ -83,7 +98,7 @@ class Snapshot:
 
     def policy_bytes(self) -> bytes:
         """The policy file that a run derives from this snapshot."""
-        return self.onnx() if self.network else pack_policy(self.stock_policy())
+        return self.onnx() if self.needs_onnx else pack_policy(self.stock_policy())
 
     def is_source_of(self, policy: Path) -> bool:
         """Whether that file is this snapshot's policy, to the byte."""

@@ -14,13 +14,11 @@ from mexitrain_env.inputs.values import check_seed, tidy_fields
 from mexitrain_env.seating.batch_agents import as_agent
 
 from ..formats.commands import split_command
-from .network_agent import open_policy
 from .outside.client import Program
 from .outside.protocol import reset
 from .outside.python_bots import find_class, make_bot, names_class
-from .policy import Policy
 from .search.search import DEFAULT_BUDGET, Master, Search
-from .shipped import agent_name, shipped_policies
+from .shipped import agent_name, as_network_agent, open_policy, shipped_policies
 from .shipped import load_policy as load_policy
 from .yardsticks import BOTS, Bot
 
@@ -37,10 +35,12 @@ def load_agent(agent: Any, seed: int | None = None) -> Agent:
     - a policy file, an ONNX file or a snapshot;
     - a run or its folder, which stands for its newest snapshot;
     - `FILE.py:CLASS`, `MODULE:CLASS` or `cmd:PROGRAM ARGS`, which run that code;
+    - a torch module that `train` would take, or a Stable-Baselines3 model;
     - a class or an object with `act(view)` or `act_batch(observation)`.
 
     `seed` fixes the agent's random choices. Without one, an object is left as it is.
     """
+    agent = as_network_agent(agent) or agent
     if (bot := as_agent(agent)) is None:
         bot = _make(agent)
         # From `random`, which the arena seeds, so that a bot built on another agent is repeatable.
@@ -94,7 +94,8 @@ def _make(agent: Any) -> Agent:
     if command := command_of(agent):
         return Program(command)
     if is_class_name(agent):
-        return make_bot(find_class(str(agent)))
+        found = find_class(str(agent))
+        return as_network_agent(found) or make_bot(found)
     if search := _search_in(agent):
         given = {"budget": search["budget"] or DEFAULT_BUDGET}
         budget = tidy_fields(given, {"budget": int}, "setting")["budget"]
@@ -105,7 +106,7 @@ def _make(agent: Any) -> Agent:
     if name in BOTS:
         return Bot(name)
     if name in policies:
-        return Policy(policies[name])
+        return open_policy(policies[name])
     if path.suffix == ".py":
         raise InputError(f"name the bot's class too, as in {agent}:MyBot")
     if path.name == agent and not path.suffix and not os.path.exists(path):

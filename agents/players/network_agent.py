@@ -1,54 +1,80 @@
-"""Plays a network of any design: from an ONNX file, or as it trains."""
+"""Plays a network of any design, and in particular one from an ONNX file."""
 
 import abc
 import hashlib
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from mexitrain_env import InputError, Move, View
+from mexitrain_env import BatchEnv, InputError, Move, Rules, View, encode
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.inputs.errors import blame
 from mexitrain_env.inputs.files import parse_json
 from mexitrain_env.observations.parts import read_kinds
 from mexitrain_env.seating.batch_agents import StatelessAgent
 
-from ..formats.onnx_file import MAX_ONNX_BYTES, METADATA_KEY, check_onnx, require
+from ..formats.onnx_file import METADATA_KEY, check_onnx, require
 from ..formats.policy_file import POLICY_FORMAT, POLICY_VERSION
-from ..formats.runs import Snapshot, snapshot_at, weights_path
-from ..formats.tensor_file import check_heading, read_bytes
-from .policy import Policy, batch_arrays, ranking
+from ..formats.tensor_file import check_heading
+from .policy import batch_arrays, ranking
+
+OTHER_TABLE = "play it with the players and the set that it was trained for"
+
+_TRIAL_GAMES = 8
+_TYPES = {f"tensor({name})": name for name in ("int8", "int16", "int32", "int64")}
+_TYPES["tensor(float)"] = "float32"
 
 
 class NetworkAgent(StatelessAgent, abc.ABC):
-    """An agent whose move is the legal one with the highest logit."""
+    """An agent whose move is the legal one with the highest logit. Threads may share one."""
 
     observation: tuple[str, ...]
+    """The kinds of observation that it reads."""
+    features: str
+    """The version of the features in "moves"."""
     trim: bool
+    """Whether it can do without the rows past the last legal move."""
+    about: dict
+    """How it was trained, as far as its file says."""
+    sha256: str
+    """The hash of its file, or else of its weights."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # it remembers nothing
 
     def act(self, view: View) -> Move:
         """The move that this agent makes for the view's seat."""
         return view.legal_moves[int(self.logits(view).argmax())]
 
-    def act_batch(self, observation: Mapping[str, Any]) -> Array:
+    def act_batch(self, observation: Mapping[str, Array]) -> Array:
         """The action for each row of a batch of observations."""
         return masked_logits(self, observation).argmax(1)
 
     def logits(self, view: View) -> Array:
         """The network's score for each of `view.legal_moves`."""
-        return masked_logits(self, self.observe(view))[0, : len(view.legal_moves)]
+        logits = masked_logits(self, self.observe(view))[0]
+        if "flat" in self.observation:
+            return logits[[encode(view, move) for move in view.legal_moves]]
+        return logits[: len(view.legal_moves)]
 
     def rank(self, view: View) -> list[tuple[Move, float]]:
         """The legal moves with their probabilities, most likely first."""
         return ranking(view, self.logits(view))
 
+    def check_table(self, rules: Rules) -> None:
+        """Raise an `InputError` that says why, if it cannot play under these rules."""
+        table = f"{rules.num_players} players and a double-{rules.highest_double} set"
+        env = trial_env(rules, self.observation, self.features, self.trim, _TRIAL_GAMES)
+        with blame(f"cannot play these rules, with {table}"):
+            self.act_batch(env.reset(seed=0)[0])
+
     @abc.abstractmethod
-    def _run(self, observation: Mapping[str, Any]) -> Array: ...
+    def _run(self, observation: Mapping[str, Array]) -> Array:
+        """The logits, as [batch, rows]."""
 
 
-def masked_logits(agent: NetworkAgent, observation: Mapping[str, Any]) -> Array:
+def masked_logits(agent: NetworkAgent, observation: Mapping[str, Array]) -> Array:
     legal = batch_arrays(observation, ["action_mask"])[0] != 0
     logits = agent._run(observation)  # noqa: SLF001
     if logits.shape != legal.shape or not np.isfinite(logits[legal]).all():
@@ -56,11 +82,28 @@ def masked_logits(agent: NetworkAgent, observation: Mapping[str, Any]) -> Array:
     return np.where(legal, logits, -np.inf)
 
 
-class OnnxPolicy(NetworkAgent):
-    """A policy from an ONNX file. It needs neither torch nor the network's source.
+def trial_env(
+    rules: Rules, kinds: tuple[str, ...], features: str, trim: bool, count: int
+) -> BatchEnv:
+    """Games on which to try a network."""
+    return BatchEnv(
+        count, rules=rules, observation=kinds, features=features, trim=trim, skip_forced=True
+    )
 
-    `about` says how it was trained, and `sha256` is its file's hash.
-    """
+
+class OnnxInput(NamedTuple):
+    shape: list[int | str]  # an axis of any size has a name
+    dtype: str | None
+
+    def takes(self, array: Array) -> bool:
+        return array.ndim == len(self.shape) and all(
+            given == wanted or not isinstance(wanted, int)
+            for given, wanted in zip(array.shape, self.shape, strict=True)
+        )
+
+
+class OnnxPolicy(NetworkAgent):
+    """A policy from an ONNX file. It needs neither torch nor the network's source."""
 
     def __init__(self, data: bytes, sha256: str = "") -> None:
         check_onnx(data)
@@ -80,55 +123,36 @@ class OnnxPolicy(NetworkAgent):
         if not isinstance(about, dict) or about.get("format") != POLICY_FORMAT:
             raise InputError(f"an ONNX file of another program, not a {POLICY_FORMAT} file")
         check_heading(about, POLICY_FORMAT, POLICY_VERSION)
-        self.about, self.data = about, data
+        self.about = about
+        self.data = data
         self.sha256 = sha256 or hashlib.sha256(data).hexdigest()
-        self.observation, self.features = read_kinds(about.get("observation")), about["features"]
-        self._inputs = {i.name: (i.shape, _TYPES.get(i.type)) for i in self._session.get_inputs()}
+        self.observation = read_kinds(about.get("observation"))
+        self.features = about["features"]
         self.trim = about.get("trim") is not False
+        self.inputs = {
+            each.name: OnnxInput(each.shape, _TYPES.get(each.type))
+            for each in self._session.get_inputs()
+        }
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes, str]]:
         return type(self), (self.data, self.sha256)
 
-    def _run(self, observation: Mapping[str, Any]) -> Array:
-        inputs, arrays = {}, batch_arrays(observation, [*self._inputs])
-        for (name, (shape, dtype)), array in zip(self._inputs.items(), arrays, strict=True):
-            sizes = zip(array.shape, shape, strict=False)
-            if array.ndim != len(shape) or any(isinstance(b, int) and a != b for a, b in sizes):
-                advice = "play it with the players and the set that it was trained for"
-                if name in ("position", "moves") and [*array.shape[-1:]] != shape[-1:]:
+    def _run(self, observation: Mapping[str, Array]) -> Array:
+        arrays = batch_arrays(observation, [*self.inputs])
+        feed = {}
+        for (name, wanted), array in zip(self.inputs.items(), arrays, strict=True):
+            if not wanted.takes(array):
+                advice = OTHER_TABLE
+                if name in ("position", "moves") and [*array.shape[-1:]] != wanted.shape[-1:]:
                     advice = f"it reads features={self.features!r}"
                 raise InputError(
-                    f"this policy reads {name} of shape {shape}, not {[*array.shape]}; {advice}"
+                    f"this policy reads {name} of shape {wanted.shape}, not {[*array.shape]}; "
+                    f"{advice}"
                 )
-            inputs[name] = np.ascontiguousarray(array, dtype)
+            feed[name] = np.ascontiguousarray(array, wanted.dtype)
         try:
-            return self._session.run(None, inputs)[0]
+            return self._session.run(None, feed)[0]
         except Exception as error:
             raise InputError(
-                "this policy's network fails on what it is shown; play it with the players and "
-                "the set that it was trained for"
+                f"this policy's network fails on what it is shown; {OTHER_TABLE}"
             ) from error
-
-
-_TYPES = {f"tensor({name})": name for name in ("int8", "int16", "int32", "int64")} | {
-    "tensor(float)": "float32"
-}
-
-
-def open_policy(path: Path) -> Policy | OnnxPolicy:
-    """The policy in a policy file, an ONNX file, a snapshot or a run's folder."""
-    path = weights_path(path)
-    if snapshot := snapshot_at(path):
-        return policy_in(snapshot, path)
-    if path.suffix.lower() == ".onnx":
-        data = read_bytes(path, POLICY_FORMAT, MAX_ONNX_BYTES)
-        with blame(path):
-            return OnnxPolicy(data)
-    return Policy(path)
-
-
-def policy_in(snapshot: Snapshot, source: Path) -> Policy | OnnxPolicy:
-    with blame(source):
-        if snapshot.network:
-            return OnnxPolicy(snapshot.onnx(), snapshot.sha256)
-        return Policy(snapshot.stock_policy())

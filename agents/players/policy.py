@@ -41,6 +41,8 @@ class Policy(CompiledAgent):
     def __init__(self, source: PathLike | PolicyFile) -> None:
         super().__init__(0)
         self._file = file = source if isinstance(source, PolicyFile) else read_policy(source)
+        if file.network:
+            raise InputError(f"this is no stock policy, but a {file.network}; use load_agent")
         self.about = file.about
         self.sha256 = file.sha256
         self.features: str = file.features_name

@@ -16,6 +16,8 @@ from mexitrain_env.features.registry import FEATURES
 from mexitrain_env.observations.observer import Observer
 
 from ..formats.policy_file import PolicyFile
+from ..players.modules.agent import TorchAgent, ready_to_play
+from ..players.modules.files import load_weights
 from ..players.policy import Policy
 from ..system.cores import usable_cores
 from .decisions import Decisions
@@ -26,7 +28,6 @@ from .ranks import Ranks, pick_device
 from .rollout import Recorder, Rollout
 from .settings import Settings
 from .soap import Soap
-from .tracing import TorchAgent
 from .user_code import UserCode
 from .user_networks import UserNetwork, make_module
 
@@ -106,7 +107,9 @@ class Learner:
         """The policy ready to play: as it stands, or with these weights."""
         weights, settings = weights or self.weights(), self._settings
         if settings.network:
-            return TorchAgent(self.policy, weights)
+            module = ready_to_play(self.policy.module)
+            load_weights(module, weights)
+            return TorchAgent(module, self.policy.inputs)
         return Policy(PolicyFile(weights, {"features": settings.features}, sha256=""))
 
     def tensor(self, array: Array) -> Tensor:

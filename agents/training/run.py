@@ -13,17 +13,19 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from mexitrain_env import InputError
 from mexitrain_env.inputs.files import PathLike
 
 from ..formats.progress import progress_bar
 from ..formats.runs import Snapshot, policy_path
+from ..players.modules.tracing import trace
 from .folder import RunFolder, TrainingError, settings_of
+from .isolation import using_torch_alone
 from .measuring import Gauge
 from .metrics import MetricsLog, added_figures
 from .ppo import Trainer
 from .ranks import Ranks
 from .saving import snapshot_of, start_trainer
-from .tracing import trace
 from .user_code import UserCode
 
 Callback: TypeAlias = Callable[[dict[str, float]], Any]
@@ -49,7 +51,13 @@ def lead_run(
     """Train alone, or as the rank that keeps the folder."""
     ranks, settings, counters = trainer.ranks, trainer.settings, trainer.counters
     gauge = Gauge(trainer, code)
-    graph = trace(trainer.learner.policy) if settings.network and settings.export else None
+    graph = None
+    if settings.network and settings.export:
+        try:
+            with using_torch_alone():
+                graph = trace(trainer.learner.policy.module, trainer.learner.policy.inputs)
+        except InputError as error:
+            raise InputError(f"{error}; or set export to false, to keep only snapshots") from error
     first = snapshot_of(trainer, graph).to_bytes()
     folder.write_settings(settings, config)
     ranks.bytes_from_leader(first)

@@ -15,12 +15,12 @@ from ..formats.policy_file import FIRST_FEATURES, PolicyFile
 from ..formats.runs import GRAPH, Snapshot
 from ..formats.tensor_file import weights_sha256
 from ..formats.text import warn
+from ..players.modules.tracing import describe_network
 from ..players.policy import Policy, file_of
 from .learner import Learner
 from .ppo import Counters, Trainer
 from .ranks import Ranks
 from .settings import Settings
-from .tracing import describe_network
 from .user_code import UserCode
 
 _ORIGIN = "first_weights_sha256", "parent"  # in provenance; the first releases wrote neither
@@ -128,5 +128,5 @@ def snapshot_of(trainer: Trainer, graph: bytes | None = None) -> Snapshot:
     about |= {"settings": trainer.settings.to_dict(), "provenance": provenance | trainer.origin}
     if graph:
         tensors[GRAPH] = np.frombuffer(graph, np.uint8)
-        about[GRAPH] = describe_network(learner.policy)
+        about[GRAPH] = describe_network(learner.policy.inputs)
     return Snapshot(tensors, about)

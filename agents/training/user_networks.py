@@ -1,22 +1,30 @@
 """A user's own network or critic: checked, and fed padded observations as `BatchEnv` gives them."""
 
-import copy
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mexitrain_env import BatchEnv, InputError, Rules
+from mexitrain_env import InputError, Rules
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.features.registry import Features
 from mexitrain_env.inputs.errors import blame, quote
-from mexitrain_env.inputs.values import is_list
 from mexitrain_env.observations.observer import Observer
 from mexitrain_env.observations.parts import read_kinds
 
 from ..formats.text import warn
+from ..players.modules.checks import (
+    check_games_apart,
+    check_shapes,
+    form_of,
+    has_shape,
+    split_output,
+    with_trim,
+)
+from ..players.modules.copies import copy_of
+from ..players.modules.inputs import Inputs
 from ..players.outside.faults import describe_error
 from .decisions import Decisions, rows_of
 from .metrics import COLUMNS
@@ -25,7 +33,6 @@ from .settings import Settings
 # Decisions are padded only to the widest in their group, as most have two or three legal moves.
 _GROUP_WIDTHS = 2, 4, 8
 _FEWEST_TO_GROUP = 128
-_TRIAL_BATCH = 5  # unlike any other size, so that a misplaced axis shows
 
 
 class UserNetwork:
@@ -50,17 +57,24 @@ class UserNetwork:
                     f"it has features = {quote(named)}, but the run has {quote(features)}; "
                     "give the run the same, in its `features` setting"
                 )
-        self.observer = Observer(self.rules, self.kinds, features)
-        self._names = {"seat", *self.observer.parts, *(["state"] if is_critic else [])}
-        self.has_value = self._check_shapes()
+        inputs = Inputs(self.kinds, features, self.rules, self.knows_matches, state=is_critic)
+        self.observer = inputs.observer
+        self._names = inputs.names
+        logits, values = check_shapes(module, inputs)
+        learned = values if is_critic else logits
+        if learned is None or not learned.requires_grad:
+            raise InputError(f"{self.name} cannot learn: its output has no gradient")
+        self.has_value = values is not None
         if self.extra_loss:
-            self._check_extra_loss()
+            self._check_extra_loss(inputs)
         if any(map(nn.parameter.is_lazy, self.module.parameters())):
             raise InputError(f"{self.name} has a lazy layer that it never calls; remove it")
-        self.trim = self._ignores_padding()
+        self.inputs = with_trim(module, inputs)
+        self.trim = self.inputs.trim
         self._check_finite()
         if not is_critic:
-            self._check_games_apart()
+            check_games_apart(module, self.inputs)
+            vars(module)["knows_matches"] = self.knows_matches  # for when it plays by itself
         if len({self._sizes(rules) for rules in rule_sets}) > 1:
             raise InputError(
                 f"{self.name} reads arrays whose sizes differ between these rules; "
@@ -92,7 +106,7 @@ class UserNetwork:
         values = counts.new_zeros(len(counts), dtype=torch.float32)
         for chosen in self._groups(counts):
             inputs, rows, legal = self._padded(decisions, chosen, self._names)
-            scores, value = self._split(self._run(self.module, inputs))
+            scores, value = split_output(self._run(self.module, inputs), self._is_critic)
             if scores is not None:
                 scores = scores.reshape(legal.shape)  # `squeeze()` also drops a batch of one
                 logits = logits.index_put((rows[legal],), scores[legal].float())
@@ -136,77 +150,25 @@ class UserNetwork:
             padded[name] = moves.mul_(legal.reshape(-1, 1)).reshape(*rows.shape, -1)
         return {name: padded[name] for name in sorted(padded)}, rows, legal
 
-    def _split(self, output: Any) -> tuple[Any, Any]:
-        if self._is_critic:
-            return None, output
-        return tuple(output) if is_list(output) and len(output) == 2 else (output, None)
-
-    def _check_shapes(self) -> bool:
-        """Refuse a wrong output before anything is compiled. Return whether there is a value."""
-        boxes = dict(self.observer.space()) | {"state": self.observer.state_space()}
-        inputs = {
-            name: torch.from_numpy(np.zeros((_TRIAL_BATCH, *box.shape), box.dtype))
-            for name, box in boxes.items()
-            if name in self._names or name == "action_mask"
-        } | {"seat": torch.zeros(_TRIAL_BATCH, dtype=torch.int64)}
-        inputs["action_mask"][:, :2] = 1
-        given = ", ".join(f"{name} {_form(tensor)}" for name, tensor in inputs.items())
-        batch, rows = inputs["action_mask"].shape
-        wanted = f"values of shape [batch], here [{batch}]"
-        if not self._is_critic:
-            wanted = f"logits of shape [batch, rows], here [{batch}, {rows}], or (logits, values)"
-        try:
-            output = self.module(inputs)
-        except Exception as error:
-            raise InputError(
-                f"{self.name} must turn a dict of {given} into {wanted}, "
-                f"but it raised {describe_error(error)}"
-            ) from error
-        logits, value = self._split(output)
-        fits = self._is_critic or _has_shape(logits, (batch, rows))
-        if self._is_critic or value is not None:
-            fits &= _has_shape(value, (batch,), (batch, 1))
-        if not fits:
-            raise InputError(f"{self.name} must return {wanted}, not {_form(output)}")
-        if not (value if self._is_critic else logits).requires_grad:
-            raise InputError(f"{self.name} cannot learn: its output has no gradient")
-        return value is not None
-
-    def _check_extra_loss(self) -> None:
+    def _check_extra_loss(self, inputs: Inputs) -> None:
         wanted = f"{self.name}.extra_loss must return a dict of names and single numbers"
         try:
-            losses = self.extra_loss(self.sample(trim=False, state=True))
+            losses = self.extra_loss(dataclasses.replace(inputs, state=True).sample())
         except Exception as error:
             raise InputError(f"{wanted}, but it raised {describe_error(error)}") from error
         if not isinstance(losses, Mapping):
-            raise InputError(f"{wanted}, not {_form(losses)}")
+            raise InputError(f"{wanted}, not {form_of(losses)}")
         for name, loss in losses.items():
-            if not (isinstance(name, str) and (_has_shape(loss, (), (1,)) or type(loss) is float)):
-                raise InputError(f"{wanted}, such as means, not {quote(name)}: {_form(loss)}")
+            if not (isinstance(name, str) and (has_shape(loss, (), (1,)) or type(loss) is float)):
+                raise InputError(f"{wanted}, such as means, not {quote(name)}: {form_of(loss)}")
             if f"losses/{name}" in COLUMNS:
                 raise InputError(f"{self.name}.extra_loss returns {name!r}, which is PPO's name")
 
-    @torch.no_grad()
-    def _ignores_padding(self) -> bool:
-        """Whether unused rows may be cut off. If they count, it is always given them all."""
-        module = stirred(self.module)
-        whole, cut = (self.sample(trim) for trim in (False, True))
-        expected = self._split(module(dict(whole)))
-        try:
-            found = self._split(module(dict(cut)))
-            legal = [inputs["action_mask"] != 0 for inputs in (whole, cut)]
-            if expected[0] is not None:
-                torch.testing.assert_close(found[0][legal[1]], expected[0][legal[0]], **CLOSE)
-            torch.testing.assert_close(found[1], expected[1], **CLOSE)
-        except Exception:
-            return False
-        return True
-
     def _check_finite(self) -> None:
         """Refuse NaN now, since in training it would look like too high a learning rate."""
-        inputs = self.sample(self.trim, count=16, moves=0)
+        inputs = self.inputs.sample(count=16, moves=0)
         legal = inputs["action_mask"] != 0
-        logits, value = self._split(self.module(inputs))
+        logits, value = split_output(self.module(inputs), self._is_critic)
         total: Any = 0 if logits is None else logits[legal].sum()
         total = total + (0 if value is None else value.sum())
         learning = [each for each in self.module.parameters() if each.requires_grad]
@@ -217,51 +179,11 @@ class UserNetwork:
                 "move; look for attention over the empty history, or a division by the padding"
             )
 
-    @torch.no_grad()
-    def _check_games_apart(self) -> None:
-        """Refuse a network whose odds change with the other games in its batch, or their order."""
-        module, inputs = stirred(self.module), self.sample(self.trim, count=16)
-
-        def log_odds(games: Tensor) -> Tensor:
-            legal = inputs["action_mask"][games] != 0
-            logits = self._split(module({name: each[games] for name, each in inputs.items()}))[0]
-            return logits.float().masked_fill(~legal, -torch.inf).log_softmax(1)
-
-        whole = log_odds(torch.arange(16))
-        for games in torch.arange(15, 0, -2), torch.tensor([4, 2]):
-            if not torch.allclose(log_odds(games), whole[games], rtol=1e-4, atol=1e-4):
-                raise InputError(
-                    f"{self.name}'s moves depend on the rest of the batch, or on chance; look for "
-                    "a BatchNorm with no running statistics, a mean over axis 0, dropout that is "
-                    "always on, or a recurrent or attention layer without batch_first=True"
-                )
-
-    def sample(
-        self, trim: bool, count: int = _TRIAL_BATCH, moves: int = 6, state: bool = False
-    ) -> dict[str, Tensor]:
-        """Real observations, from this many moves into some rounds."""
-        env = BatchEnv(
-            count,
-            rules=self.rules,
-            observation=self.kinds,
-            features=self.features,
-            trim=trim,
-            skip_forced=True,
-        )
-        seen = env.reset(seed=count)[0]
-        for _ in range(moves):
-            seen = env.step(np.zeros(count, int))[0]
-        seen |= {"state": env.state()} if state or self._is_critic else {}
-        return {name: torch.from_numpy(seen[name]) for name in sorted(seen)}
-
     def _sizes(self, rules: Rules) -> tuple[Any, ...]:
         observer = Observer(rules, self.kinds)
         state = observer.state_space().shape if self.reads_state else ()
         width = 0 if self.trim else observer.actions
         return state, width, *(part.shape for part in observer.parts.values())
-
-
-CLOSE: dict[str, Any] = {"rtol": 1e-3, "atol": 1e-3}
 
 
 def make_module(source: Any, copies: dict[int, Any]) -> nn.Module:
@@ -278,30 +200,3 @@ def make_module(source: Any, copies: dict[int, Any]) -> nn.Module:
         raise InputError(f"a network is a torch.nn.Module, not {quote(module)}")
     # PPO needs the same probabilities when it learns as when it played, so no dropout.
     return module.cpu().eval()
-
-
-def copy_of(module: nn.Module, copies: dict[int, Any] | None = None) -> nn.Module:
-    """A copy on the CPU. `deepcopy` alone refuses a result that a layer has kept from its call."""
-    kept = [value for layer in module.modules() for value in vars(layer).values()]
-    copies = {} if copies is None else copies
-    copies |= {id(t): t.detach().clone() for t in kept if isinstance(t, Tensor) and t.grad_fn}
-    return copy.deepcopy(module, copies).cpu()
-
-
-@torch.no_grad()
-def stirred(module: nn.Module) -> nn.Module:
-    """A copy with noise in its weights, for checks that a layer of zeros would blind."""
-    twin, generator = copy_of(module), torch.Generator().manual_seed(0)
-    for parameter in twin.parameters():
-        parameter.add_(torch.randn(parameter.shape, generator=generator), alpha=0.02)
-    return twin
-
-
-def _has_shape(output: Any, *shapes: tuple[int, ...]) -> bool:
-    return isinstance(output, Tensor) and output.is_floating_point() and output.shape in shapes
-
-
-def _form(output: Any) -> str:
-    if isinstance(output, Tensor):
-        return f"{str(output.dtype).removeprefix('torch.')} {[*output.shape]}"
-    return f"({', '.join(map(_form, output))})" if is_list(output) else type(output).__name__

@@ -1,0 +1,1 @@
+"""Torch modules as agents. Of the players, only these files import torch."""
