@@ -24,8 +24,5 @@ class SearchBot:
                 games.append(world.copy())
                 games[-1].play(move)
         scores = play_out(games, self.agent)
-        for row, game in enumerate(games):
-            if game.round > view.round:  # the move itself ended the round, and the next was dealt
-                scores[row] = game.round_scores[-1]
         leads = scores.mean(axis=1) - scores[:, view.seat]
         return view.legal_moves[np.argmax(leads.reshape(-1, self.samples).mean(axis=1))]

@@ -5,9 +5,8 @@ from .engine.options import Rules
 from .envs.aec import MexicanTrainAEC as _MexicanTrainAEC
 from .envs.batch_env import BatchEnv
 from .envs.registry import register as _register
-from .game.game import Game
+from .game.game import Game, View
 from .game.moves import Event, Move, Tile
-from .game.view import View
 from .inputs.errors import IllegalMoveError, InputError
 from .observations.actions import decode, encode
 from .observations.observer import observe

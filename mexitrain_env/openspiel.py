@@ -15,10 +15,9 @@ import pyspiel
 
 from .engine.options import MAX_DOUBLE, MAX_SEATS, Rules, most_pips
 from .engine.state import DRAW, MEXICAN, PASS, PENALTY, new_games, pack_play
-from .game.game import Game
+from .game.game import Game, View
 from .game.moves import Move, Tile, move_from_code
 from .game.pictures.text import render_text
-from .game.view import View
 from .inputs.errors import IllegalMoveError, InputError, quote
 from .observations.actions import count_actions, decode, flat_action
 from .observations.observer import observe

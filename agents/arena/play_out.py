@@ -12,7 +12,7 @@ from mexitrain_env import Agent, Game, InputError
 from mexitrain_env.batch.batch import Batch
 from mexitrain_env.batch.players import Player
 from mexitrain_env.compiler.records import Array
-from mexitrain_env.game.game import until_round_ends
+from mexitrain_env.game.game import settled_scores, until_round_ends
 from mexitrain_env.inputs.values import check_seed, is_list
 from mexitrain_env.seating.seating import player_for
 
@@ -47,7 +47,8 @@ def play_out(games: Sequence[Game], agent: Any, seed: int | None = None) -> Arra
         streams = batch.streams[:, None]
         return np.array([_finish(*each, seated) for each in zip(games, streams, strict=True)])
     batch.play(batch.rows)
-    return batch.games["sheet"]["scores"][:, :seats].astype(np.int64)
+    scores = batch.games["sheet"]["scores"][:, :seats].tolist()
+    return np.array([settled_scores(game) or row for game, row in zip(games, scores, strict=True)])
 
 
 def _load(source: Any, seed: int) -> Agent:
@@ -63,6 +64,8 @@ def _built_in(name: str) -> Agent:
 
 
 def _finish(game: Game, streams: Array, seated: list[tuple[Agent, Player | None]]) -> list[int]:
+    if scores := settled_scores(game):
+        return scores
     game = until_round_ends(game)
     while not game.over:
         agent, player = seated[game.seat]

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from mexitrain_env import Game, InputError, Move, Rules
-from mexitrain_env.engine.options import write_rules
 from mexitrain_env.game.game import setup_of
 from mexitrain_env.inputs.errors import blame, quote
 from mexitrain_env.inputs.files import PathLike, parse_json
@@ -66,7 +65,7 @@ def record_line(record: MatchRecord) -> str:
     fields = {
         "format": FORMAT,
         "version": VERSION,
-        "rules": write_rules(game.rules),
+        "rules": game.rules.to_dict(),
         "players": record.players,
         **setup,
         "rounds": rounds,

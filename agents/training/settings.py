@@ -12,7 +12,6 @@ from typing import Any, Self
 import tomli_w
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env.engine.options import write_rules
 from mexitrain_env.engine.rewards import REWARDS
 from mexitrain_env.features.registry import FEATURES
 from mexitrain_env.inputs.errors import blame, quote, unknown
@@ -235,7 +234,7 @@ class Settings:
         return self.updated(widths | {"features": later})
 
     def to_dict(self) -> dict[str, Any]:
-        rule_sets = [write_rules(rules) | {"share": share} for rules, share in self.rules]
+        rule_sets = [rules.to_dict() | {"share": share} for rules, share in self.rules]
         names, weights = [name for name, _ in self.opponents], dict(self.opponents)
         opponents = names if set(weights.values()) <= {1} else weights
         return vars(self) | {"rules": rule_sets, "opponents": opponents}

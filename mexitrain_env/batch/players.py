@@ -7,8 +7,9 @@ import numpy as np
 from ..compiler.records import Array
 from ..engine.options import MAX_SEATS
 from ..engine.state import ONLY_ROW
+from ..game.game import View
 from ..game.moves import Move, move_from_code
-from ..game.view import View, require_turn
+from ..game.view import require_turn
 from ..inputs.values import check_seed
 
 

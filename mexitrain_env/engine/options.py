@@ -27,8 +27,6 @@ CHOICES = {
     "marker_off": ("own_train", "any_play"),
 }
 FLAGS = ("go_out_on_double", "mark_on_failed_cover", "finish_first_lap")
-# The first release refuses a file that names one of these.
-_LATER_OPTIONS = ("draws", "marker_off", "finish_first_lap")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
@@ -164,7 +162,7 @@ class Rules:
 
     def to_dict(self) -> dict[str, Any]:
         """Every option by name, as `from_dict` takes them."""
-        return dataclasses.asdict(self)
+        return dict(vars(self))
 
 
 _TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(Rules)}
@@ -175,15 +173,6 @@ def hand_sizes(num_players: int, highest_double: int) -> tuple[int | None, int]:
     sizes = _HAND_SIZES.get(highest_double, {})
     usual = next((size for most, size in sizes.items() if num_players <= most), None)
     return usual, ((highest_double + 1) * (highest_double + 2) // 2 - 1) // num_players
-
-
-def write_rules(rules: Rules) -> dict[str, Any]:
-    """The options as files hold them: those of the first release, and any other that is changed."""
-    return {
-        name: value
-        for name, value in vars(rules).items()
-        if name not in _LATER_OPTIONS or value != getattr(Rules, name)
-    }
 
 
 def most_pips(rules: Rules) -> int:

@@ -9,8 +9,8 @@ import gymnasium
 from ..compiler.records import Array
 from ..engine.options import Rules
 from ..features.registry import FEATURES
+from ..game.game import View
 from ..game.pictures.text import render_text
-from ..game.view import View
 from ..inputs.errors import InputError, unexpected_keyword, unknown
 from ..inputs.keywords import describe_keywords
 from ..observations.flat import observation_layout, slices_of, state_layout

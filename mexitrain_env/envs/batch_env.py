@@ -26,8 +26,7 @@ from ..compiler.jit import jit
 from ..compiler.records import Array
 from ..engine.match import round_over
 from ..engine.state import NO_MOVE
-from ..game.game import Game
-from ..game.view import View
+from ..game.game import Game, View
 from ..inputs.errors import InputError
 from ..inputs.values import check_bool, check_int, check_seed
 from ..observations.actions import find_moves

@@ -12,8 +12,7 @@ from ..batch.threads import MAX_THREADS, in_shares
 from ..compiler.records import Array
 from ..engine.rewards import forfeit
 from ..engine.state import NO_MOVE, PASS, Phase
-from ..game.game import Game
-from ..game.view import View
+from ..game.game import Game, View
 from ..inputs.errors import InputError, quote
 from ..inputs.values import check_int
 from ..observations.actions import find_moves

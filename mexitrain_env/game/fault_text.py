@@ -7,7 +7,7 @@ import numpy as np
 
 from ..compiler.records import Array
 from ..engine.faults import FAULT_SIZE, MESSAGES, YOUR_TRAIN
-from ..engine.state import MEXICAN
+from ..engine.state import MEXICAN, pack_play
 from .moves import Move, move_from_code, tile_from_code
 
 
@@ -18,6 +18,10 @@ def new_fault() -> Array:
 def int_array(values: Iterable[int]) -> Array:
     """A list as the engine's checks take it."""
     return np.fromiter(values, np.int32)
+
+
+def tile_codes(tiles: Iterable[tuple[int, int]]) -> Array:
+    return int_array(pack_play(0, *tile) for tile in tiles)
 
 
 def explain(fault: Array, refused: Move | str = "") -> str:

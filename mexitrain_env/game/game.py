@@ -1,4 +1,4 @@
-"""A match, or one round of it, played move by move."""
+"""`Game`, a match played move by move, and `View`, what one seat knows of it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -14,29 +14,80 @@ from ..inputs.values import check_int, check_seed
 from . import stepping
 from .deals import read_decks, write_deal
 from .moves import Event, Move, Tile, event_from_code, read_code, tile_from_code
-from .position import Position
-from .view import View, legal_moves_of
+from .position import POSITION_FORMAT, read_position, write_position
+from .view import Facts, Position, legal_moves_of
+from .view_json import parse_text, read_view, write_view
 
 
-def _fit_to_our_rules(view: View, table: Record) -> None:
-    """Let a game go on from a position. Every game from one passes through here.
+class View(Facts):
+    """A snapshot of what `seat` knows. It holds no hidden tile and no link to its game.
 
-    Whatever `from_position` accepts then plays out safely, or is refused in one line where it
-    would be played. So the given moves stand only if our engine can make them all and go on.
+    Trains are named by their seat's number, or "M". Get one from `Game.view`, `from_json` or
+    `from_position`. It cannot be changed.
     """
-    moves = view.legal_moves
-    draws_nothing = not view.boneyard_size and Move("draw") in moves
-    no_such_train = view.rules.mexican_train == "none" and any(m.train == "M" for m in moves)
-    if draws_nothing or no_such_train or len(moves) > most_moves(view.rules):
-        table["given_moves"] = 0
-    table["may_hold"] = table["hand_sizes"][:, None]  # the estimates need not fit these hands
+
+    def sample_game(self, seed: int | None = None) -> "Game":
+        """A game that this seat cannot tell from the real one: its view there equals this one.
+
+        Every deal of this round that would have allowed the same moves is as likely.
+
+        Args:
+            seed: Fixes the deal, and those of the rounds to come. Random if omitted.
+        """
+        return Game._sample(self, check_seed(seed))
+
+    def to_json(self) -> str:
+        """This view as one line of JSON, which `from_json` reads."""
+        return write_position(self, self._position) if self._position else write_view(self)
+
+    @classmethod
+    def from_json(cls, source: str | Mapping[str, Any]) -> Self:
+        """Read a view, and replay its history to check it.
+
+        Args:
+            source: What `to_json` wrote, as text or as the object parsed from it.
+        """
+        parsed = parse_text(source)
+        if isinstance(parsed, Mapping) and parsed.get("format") == POSITION_FORMAT:
+            return read_position(cls, parsed)
+        return read_view(cls, parsed)
+
+    @classmethod
+    def from_position(cls, position: str | Mapping[str, Any]) -> Self:
+        """The view of the seat to move, from what lies on the table.
+
+        What only the order of moves could tell is inferred. If the position has `legal_moves`,
+        they are the view's, whatever the rules say.
+
+        Args:
+            position: JSON text or a mapping, with the fields in `docs/positions.md`.
+        """
+        return read_position(cls, parse_text(position))
+
+    def _identity(self) -> tuple[object, ...]:
+        if self._position:
+            return (self.to_json(),)
+        opening = self.round, self.rounds_left, self.starter, self.first_seat, self.engine_draws
+        tiles = self.engine, self.seat, self.hand, self.drawn
+        scores = self.round_scores, self.totals
+        return self.rules, opening, tiles, self.history, self.past_rounds, scores
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
 
 
 class Game:
     """The whole truth about a match. Agents get a `View` of it, never the game itself.
 
-    `seed` fixes every deal, whatever is played; or `deals` gives exactly one for each round.
-    `only_round` plays that round alone, and then `starter` may name who starts it.
+    Args:
+        rules: The standard game if omitted.
+        seed: Fixes the deal of every round, whatever is played. Random if omitted.
+        deals: One deal for each round, in place of shuffling.
+        only_round: Play this round alone.
+        starter: Who starts that lone round.
     """
 
     _seat: int
@@ -46,6 +97,7 @@ class Game:
     _decks: tuple[list[int], ...]  # of the rounds begun; empty where a sampled game has none
     _lone_round: dict[str, int] | None  # the keywords that choose the rounds; None if none can
     _position: Position | None  # that this round was sampled from
+    _sampled_round: int | None = None
 
     def __init__(
         self,
@@ -133,22 +185,29 @@ class Game:
         return list(legal_moves_of(self._games))
 
     def view(self, seat: int) -> View:
-        """All that `seat` knows now, and nothing else."""
+        """All that a seat knows now, and nothing else.
+
+        Args:
+            seat: Any seat, to move or not.
+        """
         seat = check_int("seat", seat, 0, self._rules.num_players - 1)
         known = np.empty(1, GAME)
         stepping.copy_known(self._games, seat, known)
-        history, drawn = tuple(self._history), self._drawn(seat)
+        history = tuple(self._history)
         if position := self._position:
             plays = tuple(move for _, move in history if move.tile)
             position = position._replace(plays=position.plays + plays)
             known["history"] = self._games["history"]  # it may hold the app's own moves
         earlier = self._past_rounds, self._round_scores
-        return View(self._rules, seat, known, history, drawn, *earlier, position)
+        return View(self._rules, seat, known, history, self._drawn(seat), *earlier, position)
 
     def play(self, move: Move | str) -> None:
-        """Make a `Move`, or one typed as "12-5@M". If it ends a round, the next is dealt.
+        """Make a move. If it ends a round, the next is dealt.
 
         An illegal move raises `IllegalMoveError`, which names the rule, and changes nothing.
+
+        Args:
+            move: A `Move`, or its text, such as "12-5@M".
         """
         seats, highest = self._rules.num_players, self._rules.highest_double
         try:
@@ -163,7 +222,8 @@ class Game:
 
     def penalize(self) -> None:
         """The seat that has just played down to one tile did not call it: it draws two."""
-        game, taken = self._games[0], int(self._games["next_draw"][0])
+        game = self._games[0]
+        taken = int(game["next_draw"])
         if (seat := stepping.try_penalty(self._games)) == stepping.ILLEGAL:
             raise IllegalMoveError("no penalty is due: nobody has just played down to one tile")
         self._drawers += [seat] * (int(game["next_draw"]) - taken)
@@ -175,9 +235,9 @@ class Game:
         """An independent game that continues identically."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
-        # As bytes: NumPy would copy field by field, slowly, and leave stray memory in the padding.
-        twin._games = self._games.view(np.uint8).copy().view(GAME)
-        twin._history, twin._drawers = self._history.copy(), self._drawers.copy()
+        twin._games = _copy_of(self._games)
+        twin._history = self._history.copy()
+        twin._drawers = self._drawers.copy()
         return twin
 
     __copy__ = copy
@@ -185,34 +245,38 @@ class Game:
     @classmethod
     def _sample(cls, view: View, seed: int) -> Self:
         """See `View.sample_game`."""
-        game, rules = object.__new__(cls), view.rules
-        game._games, owners = np.empty(1, GAME), np.empty(MAX_TILES, np.int8)
+        games = np.empty(1, GAME)
+        owners = np.empty(MAX_TILES, np.int8)  # of the deck's places
         drawn = np.array([pack_play(0, *tile) for tile in view.drawn], np.int16)
-        taken = stepping.sample_game(
-            view._known, view.seat, drawn, np.uint64(seed), game._games, owners
-        )
+        taken = stepping.sample_game(view._known, view.seat, drawn, np.uint64(seed), games, owners)
         if taken == stepping.ILLEGAL:
             raise InputError("no deal could give this view: the hidden tiles do not fit the play")
-        now, past_rounds = view.round, view.past_rounds
-        game._rules, game._seat, game._over = rules, view.to_move, view.over
-        game._rounds = range(now - len(past_rounds), now + view.rounds_left + 1)
-        game._seed, game._given_decks, game._starter = game._games["seed"][0], None, None
-        game._past_rounds, game._round_scores = past_rounds, view.round_scores
+
+        game = object.__new__(cls)
+        game._games = games
+        game._rules = view.rules
+        game._seed = games["seed"][0]
+        game._given_decks = game._starter = None
+        game._seat = view.to_move
+        game._over = view.over
+        game._sampled_round = view.round
+        game._rounds = range(view.round - len(view.past_rounds), view.round + view.rounds_left + 1)
+        game._past_rounds = view.past_rounds
+        game._round_scores = view.round_scores
         game._position = view._position
         if view._position:
-            _fit_to_our_rules(view, game._games["table"][0])
-            game._history, game._first_draw, deck = [], taken, []
+            _fit_to_our_rules(view, games["table"][0])
+            game._history = []
+            game._first_draw = taken
+            game._lone_round = None
+            deck = []
         else:
-            game._history, deck = list(view.history), game._games["deck"][0].tolist()
-            game._first_draw = rules.num_players * rules.hand_size
-        game._decks = (*[[]] * len(past_rounds), deck)
+            game._history = list(view.history)
+            game._first_draw = view.rules.num_players * view.rules.hand_size
+            game._lone_round = _lone_round_of(view)
+            deck = games["deck"][0].tolist()
+        game._decks = (*[[]] * len(view.past_rounds), deck)
         game._drawers = owners[game._first_draw : taken].tolist()
-        game._lone_round = None
-        if deck and not (past_rounds or view.round_scores):
-            if len(game._rounds) == rules.rounds and view.starter == 0:
-                game._lone_round = {}
-            elif len(game._rounds) == 1:
-                game._lone_round = {"only_round": now, "starter": view.starter}
         return game
 
     def _setup(self) -> dict[str, Any]:
@@ -233,6 +297,17 @@ class Game:
         twin = self.copy()
         twin._rounds = range(self._rounds[0], self.round + 1)
         return twin
+
+    def _settled_scores(self) -> list[int] | None:
+        """The scores of the round that a play-out is asked about, if that has ended already.
+
+        A sample stands for the round that it was drawn in. A move that ends that round deals the
+        next, as in any game, but whoever tries the move wants to know what it scored.
+        """
+        is_past_sample = self._sampled_round is not None and self.round > self._sampled_round
+        if self._over or (is_past_sample and not self._history):
+            return list(self._round_scores[-1])
+        return None
 
     def _note_move(self, code: int, outcome: int) -> None:
         """Follow a move that the engine has made. `outcome` is the next seat, or ROUND_ENDED."""
@@ -255,7 +330,8 @@ class Game:
             self._begin_round()
 
     def _begin_round(self) -> None:
-        seats, shuffled = self._rules.num_players, self._given_decks is None
+        seats = self._rules.num_players
+        shuffled = self._given_decks is None
         if self._given_decks is not None:
             deck = self._given_decks[len(self._past_rounds)]
             self._games["deck"][0, : len(deck)] = deck
@@ -265,7 +341,8 @@ class Game:
         table = self._games["table"][0]
         self._decks += (self._games["deck"][0].tolist(),)
         self._seat = int(table["seat"])
-        self._history, self._position = [], None
+        self._history = []
+        self._position = None
         self._first_draw = seats * self._rules.hand_size
         self._drawers = [(starter + draw) % seats for draw in range(table["engine_draws"])]
 
@@ -277,8 +354,33 @@ class Game:
 
 setup_of = Game._setup
 until_round_ends = Game._until_round_ends
+settled_scores = Game._settled_scores
 
 
 def state_of(source: Game | View) -> Array:
     """The engine's array of one game. A view's has its secrets zeroed."""
     return source._known if isinstance(source, View) else source._games
+
+
+def _copy_of(games: Array) -> Array:
+    # As bytes: NumPy would copy field by field, slowly, and leave stray memory in the padding.
+    return games.view(np.uint8).copy().view(GAME)
+
+
+def _lone_round_of(view: View) -> dict[str, int] | None:
+    """The keywords of a `Game` that has the view's round and those to come, if any has."""
+    if view.past_rounds or view.round_scores:
+        return None
+    if view.rounds_left + 1 == view.rules.rounds and view.starter == 0:
+        return {}
+    return None if view.rounds_left else {"only_round": view.round, "starter": view.starter}
+
+
+def _fit_to_our_rules(view: View, table: Record) -> None:
+    """Make a sample of a position safe to play: the app's moves stand only if we can make them."""
+    moves = view.legal_moves
+    draws_nothing = not view.boneyard_size and Move("draw") in moves
+    no_such_train = view.rules.mexican_train == "none" and any(m.train == "M" for m in moves)
+    if draws_nothing or no_such_train or len(moves) > most_moves(view.rules):
+        table["given_moves"] = 0
+    table["may_hold"] = table["hand_sizes"][:, None]  # the estimates need not fit these hands

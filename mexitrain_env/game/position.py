@@ -5,10 +5,10 @@ import dataclasses
 import json
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..compiler.records import Array, Record
-from ..engine.options import CHOICES, MAX_SEATS, Rules, hand_sizes, most_pips, write_rules
+from ..compiler.records import Record
+from ..engine.options import CHOICES, MAX_SEATS, Rules, hand_sizes, most_pips
 from ..engine.state import MAX_TILES, UNSTATED, Phase, new_games, pack_play
 from ..inputs.errors import InputError, blame, quote
 from ..inputs.values import (
@@ -22,9 +22,8 @@ from ..inputs.values import (
     tidy_name,
 )
 from ..knowledge.position import lay_out
-from .fault_text import explain, int_array, new_fault
+from .fault_text import explain, int_array, new_fault, tile_codes
 from .moves import (
-    Move,
     Train,
     move_from_code,
     read_code,
@@ -33,6 +32,8 @@ from .moves import (
     read_train,
     train_index,
 )
+from .view import Facts, Position
+from .view_json import AnyView
 
 POSITION_FORMAT = "mexitrain-position"
 POSITION_VERSION = 1
@@ -47,45 +48,32 @@ PHASES = {"start": Phase.TURN, "after_double": Phase.EXTRA, "building": Phase.BU
 ANY_HAND = 15  # taken to have been dealt, or as near as can be, where no hand is usual
 
 
-class Position(NamedTuple):
-    """What a position says that the engine's table does not keep."""
-
-    plays: tuple[Move, ...]
-    mexican_start: int
-
-
-def read_position(source: Any) -> tuple[Rules, int, Array, Position]:
-    """The rules, the seat to move, the engine's array of one game, and the rest."""
+def read_position(kind: type[AnyView], source: object) -> AnyView:
+    """The view of the seat to move in a position."""
     fields = _read_fields(source)
     rules = _read_rules(fields.get("rules", {}), len(_listed("hand_sizes", fields["hand_sizes"])))
-    fields["engine"] = _read_engine(fields["engine"], rules.highest_double)
-    known, fault = new_games(rules, 1), new_fault()
-    _read_table(rules, known[0], fields)
-    highest, seats = rules.highest_double, rules.num_players
-    hand = int_array(pack_play(0, *tile) for tile in read_tiles("hand", fields["hand"], highest))
+    highest = rules.highest_double
+    fields["engine"] = _read_engine(fields["engine"], highest)
+    known = new_games(rules, 1)
+    table = known["table"][0]
+    _read_table(rules, table, fields)
+    totals = _read_standings(rules, known[0], fields)
+    hand = tile_codes(read_tiles("hand", fields["hand"], highest))
     plays = int_array(_read_trains(rules, fields))
     start = check_int("mexican_start", fields.get("mexican_start", fields["engine"]), 0, highest)
-    open_trains, moves = [UNSTATED], []
-    if "open_doubles" in fields:
-        listed = _listed("open_doubles", fields["open_doubles"])
-        with blame("open_doubles"):
-            open_trains = [train_index(read_train(train, seats)) for train in listed]
-    if "legal_moves" in fields:
-        listed = _listed("legal_moves", fields["legal_moves"])
-        if not listed:
-            raise InputError('legal_moves is empty; a seat that can do nothing has ["pass"]')
-        with blame("legal_moves"):
-            moves = [read_code(str(move), seats, highest) for move in listed]
+    open_trains = int_array(_read_open_trains(rules, fields))
+    moves = int_array(_read_moves(rules, fields))
 
-    if lay_out(known, hand, plays, start, int_array(open_trains), int_array(moves), fault):
+    fault = new_fault()
+    if lay_out(known, hand, plays, start, open_trains, moves, fault):
         raise InputError(explain(fault))
-    table = known["table"][0]
     rules = dataclasses.replace(rules, doubles=CHOICES["doubles"][table["rules"]["doubles"]])
-    laid = Position(tuple(map(move_from_code, plays.tolist())), start)
-    return rules, int(table["seat"]), known, laid
+    unused_totals = totals if any(totals) and not known["sheet"]["totals"].any() else ()
+    position = Position(tuple(map(move_from_code, plays.tolist())), start, unused_totals)
+    return kind(rules, int(table["seat"]), known, (), (), (), (), position)
 
 
-def _read_fields(source: Any) -> dict[str, Any]:
+def _read_fields(source: object) -> dict[str, Any]:
     if isinstance(source, Mapping) and isinstance(source.get("version"), int):
         check_version("position", source["version"], POSITION_VERSION)
     fields = tidy_fields(source, POSITION_FIELDS, "position field")
@@ -114,7 +102,7 @@ def _read_rules(given: Any, seats: int) -> Rules:
     )
 
 
-def _read_engine(typed: Any, highest: int) -> int:
+def _read_engine(typed: object, highest: int) -> int:
     """Its number, given alone or as the double."""
     with contextlib.suppress(InputError):
         if (tile := read_tile(typed)).is_double:
@@ -122,25 +110,34 @@ def _read_engine(typed: Any, highest: int) -> int:
     return check_int("engine", typed, 0, highest)
 
 
-def _read_table(rules: Rules, game: Record, fields: dict[str, Any]) -> None:
-    table, seats, last_round = game["table"], rules.num_players, rules.rounds - 1
-    table["seat"] = check_int("seat", fields["seat"], 0, seats - 1)
-    table["engine"] = engine = fields["engine"]
+def _read_standings(rules: Rules, game: Record, fields: dict[str, Any]) -> tuple[int, ...]:
+    """Enter the rounds left and the totals, and return those."""
+    seats = rules.num_players
+    last_round = rules.rounds - 1
     left = check_int("rounds_left", fields.get("rounds_left", 0), 0, last_round)
-    table["rounds_left"] = left
-    table["round"] = min(rules.highest_double - engine, last_round - left)
-    sizes, totals = fields["hand_sizes"], fields.get("totals", [0] * seats)
-    table["hand_sizes"][:seats] = _read_numbers("hand_sizes", sizes, MAX_TILES, seats)
+    game["table"]["rounds_left"] = left
+    game["table"]["round"] = min(rules.highest_double - fields["engine"], last_round - left)
     most = rules.rounds * most_pips(rules)
-    game["sheet"]["totals"][:seats] = _read_numbers("totals", totals, most, seats)
-    for name, absent in (("markers", 0), ("had_turn", UNSTATED)):
-        table[name] = _read_mask(name, fields[name], seats - 1) if name in fields else absent
+    totals = _read_numbers("totals", fields.get("totals", [0] * seats), most, seats)
+    game["sheet"]["totals"][:seats] = totals
+    return tuple(totals)
+
+
+def _read_table(rules: Rules, table: Record, fields: dict[str, Any]) -> None:
+    seats = rules.num_players
+    table["seat"] = check_int("seat", fields["seat"], 0, seats - 1)
+    table["engine"] = fields["engine"]
+    sizes = _read_numbers("hand_sizes", fields["hand_sizes"], MAX_TILES, seats)
+    table["hand_sizes"][:seats] = sizes
+    table["markers"] = _read_mask("markers", fields.get("markers", []), seats - 1)
     for train, ends in _by_train("open_ends", fields, seats).items():
         name = f"open_ends of train {train}"
         table["ends"][train_index(train)] = mask = _read_mask(name, ends, rules.highest_double)
         if not mask:
             raise InputError(f"{name} is empty; to close a train, leave it out of legal_moves")
-    table["phase"] = table["has_drawn"] = UNSTATED
+    table["had_turn"] = table["phase"] = table["has_drawn"] = UNSTATED
+    if "had_turn" in fields:
+        table["had_turn"] = _read_mask("had_turn", fields["had_turn"], seats - 1)
     if "phase" in fields:
         phase = tidy_name(fields["phase"]) if isinstance(fields["phase"], str) else fields["phase"]
         table["phase"] = PHASES[check_choice("phase", phase, PHASES)]
@@ -148,7 +145,7 @@ def _read_table(rules: Rules, game: Record, fields: dict[str, Any]) -> None:
         table["has_drawn"] = check_bool("has_drawn", fields["has_drawn"])
 
 
-def _listed(name: str, value: Any, length: int | None = None) -> Sequence[Any]:
+def _listed(name: str, value: object, length: int | None = None) -> Sequence[Any]:
     """A list, which may be typed as one number, or as a line such as "2, 15"."""
     if isinstance(value, str):
         value = value.replace(",", " ").replace(";", " ").split()
@@ -157,16 +154,17 @@ def _listed(name: str, value: Any, length: int | None = None) -> Sequence[Any]:
     return [read_as(int, item) for item in items]
 
 
-def _read_numbers(name: str, value: Any, highest: int, length: int | None = None) -> list[int]:
+def _read_numbers(name: str, value: object, highest: int, length: int | None = None) -> list[int]:
     return [check_int(f"each of {name}", n, 0, highest) for n in _listed(name, value, length)]
 
 
-def _read_mask(name: str, value: Any, highest: int) -> int:
+def _read_mask(name: str, value: object, highest: int) -> int:
     return sum(1 << number for number in set(_read_numbers(name, value, highest)))
 
 
 def _by_train(name: str, fields: dict[str, Any], seats: int) -> dict[Train, Any]:
-    given, found = fields.get(name, {}), {}
+    given = fields.get(name, {})
+    found = {}
     if not isinstance(given, Mapping):
         raise InputError(f'{name} must be a table, as {{"0": [...]}}, not {quote(given)}')
     for key, value in given.items():
@@ -187,9 +185,28 @@ def _read_trains(rules: Rules, fields: dict[str, Any]) -> list[int]:
     return plays
 
 
-def write_position(view: Any, position: Position) -> str:
+def _read_open_trains(rules: Rules, fields: dict[str, Any]) -> list[int]:
+    if "open_doubles" not in fields:
+        return [UNSTATED]
+    listed = _listed("open_doubles", fields["open_doubles"])
+    with blame("open_doubles"):
+        return [train_index(read_train(train, rules.num_players)) for train in listed]
+
+
+def _read_moves(rules: Rules, fields: dict[str, Any]) -> list[int]:
+    if "legal_moves" not in fields:
+        return []
+    listed = _listed("legal_moves", fields["legal_moves"])
+    if not listed:
+        raise InputError('legal_moves is empty; a seat that can do nothing has ["pass"]')
+    with blame("legal_moves"):
+        return [read_code(str(move), rules.num_players, rules.highest_double) for move in listed]
+
+
+def write_position(view: Facts, position: Position) -> str:
     """The JSON of a view that was read from a position, with what was inferred of the turn."""
-    table, phases = view._table, {int(phase): name for name, phase in PHASES.items()}
+    table = view._table
+    phases = {int(phase): name for name, phase in PHASES.items()}
     trains: dict[str, list[str]] = {str(train): [] for train in view.open_ends}
     for play in position.plays:
         trains.setdefault(str(play.train), []).append(f"{play.inner}-{play.outer}")
@@ -198,14 +215,13 @@ def write_position(view: Any, position: Position) -> str:
     fields = {
         "format": POSITION_FORMAT,
         "version": POSITION_VERSION,
-        "rules": write_rules(view.rules),
+        "rules": view.rules.to_dict(),
         "seat": view.seat,
         "engine": view.engine,
         "hand": list(map(str, view.hand)),
         "trains": trains,
         "mexican_start": (starts or ends.get("M") or [position.mexican_start])[0],
-        # Otherwise the tiles give them, and earlier releases refuse the field.
-        **({"open_ends": ends} if view.rules.doubles == "chickenfoot" else {}),
+        "open_ends": ends,
         "hand_sizes": view.hand_sizes,
         "markers": sorted(view.markers),
         "open_doubles": [str(train) for train, _ in view.open_doubles],
@@ -214,6 +230,6 @@ def write_position(view: Any, position: Position) -> str:
         "has_drawn": bool(table["has_drawn"]),
         "had_turn": [s for s in range(view.rules.num_players) if table["had_turn"] >> s & 1],
         "totals": view.totals,
-        "rounds_left": view.rounds_left,
+        "rounds_left": None if position.unused_totals else view.rounds_left,
     }
     return json.dumps(fields, separators=(",", ":"))

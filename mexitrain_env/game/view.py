@@ -1,8 +1,10 @@
-"""All that one seat knows."""
+"""What one seat knows, read from the engine's record of the game.
 
-from collections.abc import Mapping
+`View` adds JSON and samples to this. It is in game.py, since a view and a game each make the other.
+"""
+
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -10,35 +12,38 @@ from ..compiler.records import Array, Record
 from ..engine.options import Rules
 from ..engine.state import MAX_MOVES, MEXICAN, Phase
 from ..inputs.errors import IllegalMoveError, InputError, quote
-from ..inputs.values import check_int, check_seed
+from ..inputs.values import check_int
 from . import stepping
 from .move_lookup import find_move
 from .moves import Event, Move, Tile, Train, move_from_code, tiles_in, train_from_index
-from .position import POSITION_FORMAT, Position, read_position, write_position
-from .view_json import check_derived, parse_text, read_view_fields, replay_view, write_view
 
-if TYPE_CHECKING:
-    from .game import Game
+
+class Position(NamedTuple):
+    """What a position says that the engine's record does not keep."""
+
+    plays: tuple[Move, ...]
+    mexican_start: int
+    # Totals that no agent may play by, since the rounds left are unknown. The record has zeros.
+    unused_totals: tuple[int, ...] = ()
 
 
 def legal_moves_of(games: Array) -> tuple[Move, ...]:
     codes = np.empty(MAX_MOVES, np.int16)
-    return tuple(map(move_from_code, codes[: stepping.list_moves(games, codes)].tolist()))
+    count = stepping.list_moves(games, codes)
+    return tuple(map(move_from_code, codes[:count].tolist()))
 
 
 def _on_table(field: str, doc: str) -> Any:
     return property(lambda view: int(view._table[field]), doc=doc)
 
 
-class View:
-    """A snapshot of what `seat` knows. It holds no hidden tile and no link to its game.
-
-    Trains are named by their seat's number, or "M". Get one from `Game.view`, `from_json` or
-    `from_position`. It cannot be changed.
-    """
+class Facts:
+    """The base of `View`: all that can be read from it."""
 
     rules: Rules
+    """The options of the game."""
     seat: int
+    """Whose view this is."""
     history: tuple[Event, ...]
     """Every move of this round, oldest first. A position has none."""
     drawn: tuple[Tile, ...]
@@ -98,7 +103,10 @@ class View:
     @property
     def totals(self) -> tuple[int, ...]:
         """Each seat's score over the finished rounds."""
-        return self._by_seat(self._known["sheet"]["totals"][0])
+        totals = self._known["sheet"]["totals"][0, : self.rules.num_players]
+        if self._position and self._position.unused_totals:
+            totals = totals + self._position.unused_totals
+        return tuple(totals.tolist())
 
     @cached_property
     def hand(self) -> tuple[Tile, ...]:
@@ -113,7 +121,7 @@ class View:
     @property
     def hand_sizes(self) -> tuple[int, ...]:
         """How many tiles each seat holds."""
-        return self._by_seat(self._table["hand_sizes"])
+        return tuple(self._table["hand_sizes"][: self.rules.num_players].tolist())
 
     @property
     def markers(self) -> frozenset[int]:
@@ -162,14 +170,16 @@ class View:
         """
         return tuple(
             frozenset(number for number in self._numbers if not may_hold[number])
-            for may_hold in self._by_seat(self._table["may_hold"])
+            for may_hold in self._table["may_hold"][: self.rules.num_players].tolist()
         )
 
     def best_train(self, number: int | None = None) -> tuple[Move, ...]:
         """The most valuable train that this hand could lay, as plays on its own train.
 
-        It starts from `number`, or by default from an open end of the seat's own train. A tile
-        is worth 30 plus its score. The search is exact up to 18 tiles, and bounded beyond.
+        A tile is worth 30 plus its score.
+
+        Args:
+            number: Where the train starts. By default, at an open end of the seat's own train.
         """
         ends = int(self._table["ends"][self.seat])
         if number is not None:
@@ -179,76 +189,28 @@ class View:
         return tuple(map(move_from_code, codes[:count].tolist()))
 
     def find_move(self, move: Move | str) -> Move:
-        """The legal move that `move` names, however it is typed; else `IllegalMoveError`."""
+        """The legal move that `move` names; else `IllegalMoveError`, which names the rule.
+
+        Args:
+            move: A `Move`, or its text in any of the usual forms.
+        """
         if self.over:
             raise IllegalMoveError("the match is over")
         if self.to_move != self.seat:
             raise IllegalMoveError(f"seat {self.to_move} is to move, not seat {self.seat}")
         return find_move(self._known, self.legal_moves, move)
 
-    def sample_game(self, seed: int | None = None) -> "Game":
-        """A game that this seat cannot tell from the real one: its view there equals this one.
-
-        Every deal of this round that would have allowed the same moves is as likely. `seed`
-        fixes the deal, and those of the rounds to come. See `docs/bots.md`.
-        """
-        from .game import Game  # it imports this module
-
-        return Game._sample(self, check_seed(seed))
-
-    def to_json(self) -> str:
-        """This view as one line of JSON, which `from_json` reads: see `docs/formats.md`."""
-        return write_position(self, self._position) if self._position else write_view(self)
-
-    @classmethod
-    def from_json(cls, source: str | Mapping[str, Any]) -> "View":
-        """The view in JSON text, or in the object parsed from it, replayed and checked."""
-        parsed = parse_text(source)
-        if isinstance(parsed, Mapping) and parsed.get("format") == POSITION_FORMAT:
-            return cls.from_position(parsed)
-        fields = read_view_fields(parsed)
-        view = cls(*replay_view(fields))
-        check_derived(view, fields)
-        return view
-
-    @classmethod
-    def from_position(cls, position: str | Mapping[str, Any]) -> "View":
-        """The view of the seat to move, from what lies on the table: see `docs/positions.md`.
-
-        `position` is JSON text or a mapping. What only the order of moves could tell is inferred.
-        If it has `legal_moves`, they are the view's, whatever the rules say.
-        """
-        rules, seat, known, laid = read_position(parse_text(position))
-        return cls(rules, seat, known, (), (), (), (), laid)
-
     @property
     def _numbers(self) -> range:
         return range(self.rules.highest_double + 1)
-
-    def _by_seat(self, values: Array) -> tuple[Any, ...]:
-        return tuple(values[: self.rules.num_players].tolist())
-
-    def _facts(self) -> tuple[Any, ...]:
-        if self._position:
-            return (self.to_json(),)
-        opening = self.round, self.rounds_left, self.starter, self.first_seat, self.engine_draws
-        tiles = self.engine, self.seat, self.hand, self.drawn
-        scores = self.round_scores, self.totals
-        return self.rules, opening, tiles, self.history, self.past_rounds, scores
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, View) and self._facts() == other._facts()
-
-    def __hash__(self) -> int:
-        return hash(self._facts())
 
     def __repr__(self) -> str:
         hand = " ".join(map(str, self.hand))
         return f"<View of seat {self.seat}, round {self.round}, move {len(self.history)}: {hand}>"
 
 
-def require_turn(view: View) -> None:
-    if not isinstance(view, View):
+def require_turn(view: Facts) -> None:
+    if not isinstance(view, Facts):
         raise InputError(f"an agent needs a View, from game.view(seat), not {quote(view)}")
     if not view.legal_moves:
         raise IllegalMoveError(f"seat {view.seat} has no move to make: it is not its turn")

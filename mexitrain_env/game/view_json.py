@@ -2,55 +2,60 @@
 
 import functools
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from ..compiler.records import Record
 from ..engine import faults
-from ..engine.options import Rules, most_pips, write_rules
-from ..engine.state import MAX_TILES, PENALTY, UNSTATED, Phase, new_games, pack_entry, pack_play
+from ..engine.options import Rules, most_pips
+from ..engine.state import MAX_TILES, PENALTY, UNSTATED, Phase, new_games, pack_entry
 from ..inputs.errors import InputError, quote
 from ..inputs.files import parse_json
 from ..inputs.values import check_int, check_version, is_list, list_of, tidy_fields
 from ..knowledge import replay
 from . import stepping
-from .fault_text import explain, int_array, new_fault
+from .fault_text import explain, int_array, new_fault, tile_codes
 from .moves import Event, Tile, event_from_code, move_from_code, read_code, read_tiles, tile_of
+from .view import Facts
+
+AnyView = TypeVar("AnyView", bound=Facts)
 
 FORMAT = "mexitrain-view"
 VERSION = 1
 MAX_VIEW_CHARS = 1_000_000
 
-_OPENING = ("round", "rounds_left", "starter", "first_seat", "engine_draws")
+_OPENING = ("round", "rounds_left", "starter", "first_seat", "engine_draws", "engine")
 _LISTS = ("hand", "drawn", "history", "past_rounds", "round_scores", "earlier_totals")
 
 
-def write_view(view: Any) -> str:
-    """The JSON of anything with a view's attributes."""
+def write_view(view: Facts) -> str:
     # A match that was taken up from a position has totals that no round of it explains.
     seats = zip(view.totals, *view.round_scores, strict=True)
-    earlier = [total - sum(scores) for total, *scores in seats]
     fields = {
         "format": FORMAT,
         "version": VERSION,
-        "rules": write_rules(view.rules),
+        "rules": view.rules.to_dict(),
         "seat": view.seat,
-        **{name: getattr(view, name) for name in _OPENING},
-        # Otherwise the round gives it, and the first release refuses the field.
-        **({"engine": view.engine} if view.rules.engine == "highest" else {}),
+        "round": view.round,
+        "rounds_left": view.rounds_left,
+        "starter": view.starter,
+        "first_seat": view.first_seat,
+        "engine_draws": view.engine_draws,
+        "engine": view.engine,
         "hand": list(map(str, view.hand)),
         "drawn": list(map(str, view.drawn)),
         **{name: derive(view) for name, derive in _DERIVED.items()},
         "round_scores": view.round_scores,
-        **({"earlier_totals": earlier} if any(earlier) else {}),
+        "earlier_totals": [total - sum(scores) for total, *scores in seats],
     }
+    # The histories are most of a view, so their text is joined from pieces that are kept.
     past_rounds = ",".join(_write_past_round(_ByIdentity(history)) for history in view.past_rounds)
     histories = f'"history":{_write_history(view.history)},"past_rounds":[{past_rounds}]'
     return f"{json.dumps(fields, separators=(',', ':'))[:-1]},{histories}}}"
 
 
 # What follows from the other fields, written out so that a bot need not know the rules.
-_DERIVED = {
+_DERIVED: dict[str, Callable[[Facts], Any]] = {
     "to_move": lambda view: view.to_move,
     "legal_moves": lambda view: list(map(str, view.legal_moves)),
     "open_ends": lambda view: {str(train): list(ends) for train, ends in view.open_ends.items()},
@@ -63,7 +68,7 @@ _DERIVED = {
 VIEW_FIELDS: dict[str, type] = (
     {"format": str, "rules": dict}
     | dict.fromkeys((*_LISTS, *_DERIVED), list)
-    | dict.fromkeys(("version", "seat", "engine", *_OPENING, "to_move", "boneyard_size"), int)
+    | dict.fromkeys(("version", "seat", *_OPENING, "to_move", "boneyard_size"), int)
 )
 
 
@@ -94,7 +99,7 @@ def _write_past_round(key: _ByIdentity) -> str:
     return _write_history(key.history)
 
 
-def parse_text(source: Any) -> Any:
+def parse_text(source: object) -> object:
     """What JSON text holds. Anything else is taken to be parsed already."""
     if not isinstance(source, str):
         return source
@@ -103,7 +108,15 @@ def parse_text(source: Any) -> Any:
     return parse_json(source.removeprefix("\ufeff"))
 
 
-def read_view_fields(source: Any) -> dict[str, Any]:
+def read_view(kind: type[AnyView], source: object) -> AnyView:
+    """The view that parsed JSON holds, replayed and checked."""
+    fields = _read_fields(source)
+    view = _replay(kind, fields)
+    _check_derived(view, fields)
+    return view
+
+
+def _read_fields(source: object) -> dict[str, Any]:
     """The fields of a view, with their names and version checked."""
     if isinstance(source, Mapping) and isinstance(source.get("version"), int):
         check_version("view", source["version"], VERSION)
@@ -118,35 +131,37 @@ def read_view_fields(source: Any) -> dict[str, Any]:
     return fields
 
 
-def check_derived(view: Any, fields: dict[str, Any]) -> None:
+def _check_derived(view: Facts, fields: dict[str, Any]) -> None:
     """Refuse any stated field that disagrees with what the view's history gives."""
     for name, derive in _DERIVED.items():
         if name in fields:
-            stated, actual = fields[name], derive(view)
+            stated = fields[name]
+            actual = derive(view)
             if name in ("legal_moves", "markers") and is_list(stated):
                 stated, actual = sorted(stated, key=str), sorted(actual, key=str)
             if stated != actual:
                 raise InputError(f"{name} is {quote(stated)}, but the history gives {actual}")
 
 
-def replay_view(fields: dict[str, Any]) -> tuple[Any, ...]:
-    """The arguments of `View` for the fields of a JSON view."""
+def _replay(kind: type[AnyView], fields: dict[str, Any]) -> AnyView:
     rules = Rules.from_dict(fields.get("rules", {}))
     seat = check_int("seat", fields["seat"], 0, rules.num_players - 1)
-    hand, drawn = (_read_set(rules, name, fields.get(name, [])) for name in ("hand", "drawn"))
+    hand = _read_set(rules, "hand", fields["hand"])
+    drawn = _read_set(rules, "drawn", fields.get("drawn", []))
     history = _read_history(rules, "history", fields["history"])
-    known, fault = new_games(rules, 1), new_fault()
+    known = new_games(rules, 1)
     table = known["table"][0]
     _read_opening(rules, table, fields)
 
-    held, taken = (int_array(pack_play(0, *tile) for tile in each) for each in (hand, drawn))
+    fault = new_fault()
     entries = int_array(pack_entry(0, event.seat, event.move._code) for event in history)
-    if replay.replay_view(known, seat, held, taken, entries, fault):
+    if replay.replay_view(known, seat, tile_codes(hand), tile_codes(drawn), entries, fault):
         if number := fault[faults.AT_MOVE]:
             raise InputError(f"history, move {number}: {explain(fault, history[number - 1].move)}")
         raise InputError(explain(fault))
 
-    earlier, over = int(table["round"]), int(table["phase"]) == Phase.ROUND_OVER
+    earlier = int(table["round"])
+    over = int(table["phase"]) == Phase.ROUND_OVER
     past_rounds = tuple(
         _read_history(rules, f"past round {index}", entries)
         for index, entries in enumerate(_rounds("past_rounds", fields, earlier))
@@ -154,15 +169,16 @@ def replay_view(fields: dict[str, Any]) -> tuple[Any, ...]:
     round_scores = tuple(
         _read_scores(rules, scores) for scores in _rounds("round_scores", fields, earlier + over)
     )
-    seats, most = rules.num_players, rules.rounds * most_pips(rules)
+    seats = rules.num_players
+    most = rules.rounds * most_pips(rules)
     totals = list_of("earlier_totals", fields.get("earlier_totals", [0] * seats), seats)
     known["sheet"]["totals"][0, :seats] = [check_int("a total", n, 0, most) for n in totals]
     for scores in round_scores:
         stepping.enter_scores(known, int_array(scores))
-    return rules, seat, known, history, drawn, past_rounds, round_scores
+    return kind(rules, seat, known, history, drawn, past_rounds, round_scores)
 
 
-def _read_set(rules: Rules, name: str, texts: Any) -> tuple[Tile, ...]:
+def _read_set(rules: Rules, name: str, texts: object) -> tuple[Tile, ...]:
     tiles: dict[Tile, None] = {}
     for halves in read_tiles(name, texts, rules.highest_double):
         if (tile := tile_of(*halves)) in tiles:
@@ -171,7 +187,7 @@ def _read_set(rules: Rules, name: str, texts: Any) -> tuple[Tile, ...]:
     return tuple(tiles)
 
 
-def _read_history(rules: Rules, name: str, entries: Any) -> tuple[Event, ...]:
+def _read_history(rules: Rules, name: str, entries: object) -> tuple[Event, ...]:
     events: list[Event] = []
     seats, highest = rules.num_players, rules.highest_double
     for entry in list_of(name, entries):
@@ -210,6 +226,6 @@ def _rounds(name: str, fields: dict[str, Any], finished: int) -> list[Any]:
     return rounds
 
 
-def _read_scores(rules: Rules, scores: Any) -> tuple[int, ...]:
+def _read_scores(rules: Rules, scores: object) -> tuple[int, ...]:
     listed = list_of("a round's scores", scores, rules.num_players)
     return tuple(check_int("a score", score, 0, most_pips(rules)) for score in listed)

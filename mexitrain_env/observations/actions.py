@@ -17,8 +17,8 @@ from ..compiler.records import Array, Record
 from ..engine.match import game_moves
 from ..engine.options import Rules, most_moves
 from ..engine.state import DRAW, MEXICAN, NO_MOVE, Doubles, unpack_play
+from ..game.game import View
 from ..game.moves import Move, move_from_code
-from ..game.view import View
 from ..inputs.errors import IllegalMoveError, InputError, quote
 from .parts import read_kinds
 

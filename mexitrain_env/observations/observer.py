@@ -14,8 +14,8 @@ from ..engine.options import Rules
 from ..engine.state import MAX_MOVES, ONLY_ROW
 from ..features.critic import SECRETS, describe_secrets
 from ..features.registry import DEFAULT_FEATURES, FEATURES
+from ..game.game import View
 from ..game.stepping import list_moves
-from ..game.view import View
 from ..inputs.values import check_choice
 from .actions import count_actions, is_indexed
 from .flat import (

@@ -16,8 +16,9 @@ from ..engine.match import game_moves
 from ..engine.options import Rules, most_moves
 from ..engine.state import new_games
 from ..features.registry import DEFAULT_FEATURES
+from ..game.game import View
 from ..game.moves import Move
-from ..game.view import View, require_turn
+from ..game.view import require_turn
 from ..inputs.errors import blame
 from ..observations.actions import decode, find_moves, read_actions
 from ..observations.observer import Observer, observe

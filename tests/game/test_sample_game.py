@@ -184,6 +184,37 @@ def test_a_seed_fixes_the_rest_of_the_match():
     assert view.sample_game(5).view(2) == view
 
 
+class FirstMove:
+    def act(self, view):
+        return view.legal_moves[0]
+
+
+@pytest.mark.parametrize("agent", ["greedy", FirstMove], ids=str)
+def test_a_sample_that_has_just_gone_out_is_played_out_no_further(agent):
+    real = mt.Game(mt.Rules(highest_double=6, rounds=3), seed=1)
+    while real.round < 2:
+        view = real.view(real.seat)
+        real.play(view.legal_moves[0])
+    fresh, gone_out = ([view.sample_game(seed) for seed in range(5)] for _ in range(2))
+    for game in gone_out:
+        game.play(view.legal_moves[0])
+    scores = play_out(gone_out, agent).tolist()
+    assert scores == [game.round_scores[1] for game in gone_out] == play_out(fresh, agent).tolist()
+    assert [row[view.seat] for row in scores] == [0] * 5
+
+
+def test_any_other_game_is_played_out_from_the_start_of_its_round():
+    real = mt.Game(mt.Rules(highest_double=6, rounds=2), seed=1)
+    earlier = real.view(0).sample_game(0)
+    for game in (real, earlier):
+        while not game.round:
+            game.play(game.legal_moves()[0])
+    earlier.play(earlier.legal_moves()[0])
+    games = [real, real.view(0).sample_game(0), earlier]
+    scores = play_out(games, FirstMove).tolist()
+    assert scores == [finish(game).round_scores[1] for game in games]
+
+
 def test_the_real_seed_does_not_give_the_real_deals():
     real = mt.Game(mt.Rules(rounds=2), seed=3)
     assert finish(real.view(0).sample_game(3)).deals[1] != finish(real).deals[1]

@@ -16,10 +16,9 @@ import pytest
 from helpers import DATA, HOUSE_TRACES, TRACES, random_play
 
 import mexitrain_env as mt
-from mexitrain_agents import MatchRecord, load_agent, record_line, train
+from mexitrain_agents import load_agent, train
 from mexitrain_agents.cli import main
 from mexitrain_agents.players.shipped import shipped_policies
-from mexitrain_agents.training.settings import Settings
 
 POLICY_V1 = DATA / "policy-v1.safetensors"
 OWN_RUN, OWN_NETWORK = DATA / "run-own-v1", str(DATA / "own_network.py")
@@ -141,19 +140,6 @@ def test_every_shipped_policy_is_pinned_and_they_stay_small():
 
 def test_a_seed_keeps_its_deals():
     assert mt.Game(mt.Rules(highest_double=6), seed=7).deals == GOLDEN["deals of seed 7"]
-
-
-@pytest.mark.parametrize("later", [{}, {"draws": "each_turn"}, {"finish_first_lap": True}])
-def test_files_name_a_later_option_only_if_it_is_changed(later):
-    rules = mt.Rules(**later)
-    game = mt.Game(rules, seed=0)
-    first_options = json.loads((DATA / "record-v1.jsonl").read_text().splitlines()[0])["rules"]
-    view = json.loads(game.view(0).to_json())
-    record = json.loads(record_line(MatchRecord(game, ["a"] * 4)))
-    (trained,) = Settings().updated({"rules": rules}).to_dict()["rules"]
-    for options in (view["rules"], record["rules"], trained):
-        assert options.keys() - {"share"} == {*first_options, *later}
-    assert "engine" not in view
 
 
 def test_a_version_1_snapshot_exports_its_policy(tmp_path):

@@ -15,7 +15,6 @@ from mexitrain_env.engine.options import (
     PRESETS,
     Rules,
     hand_sizes,
-    write_rules,
 )
 from mexitrain_env.engine.round_rules import CHICKENFOOT_TOES
 from mexitrain_env.game import moves, stepping, view_json
@@ -82,7 +81,6 @@ def host_tables() -> dict[str, Any]:
             "words": moves._WORDS,
         },
         "RULE_OPTIONS": [_option(field.name, field.default) for field in dataclasses.fields(Rules)],
-        "ALWAYS_WRITTEN": list(write_rules(Rules())),
         "PRESETS": PRESETS,
         "USUAL_HANDS": {
             highest: [hand_sizes(max(count, 2), highest)[0] for count in seats]

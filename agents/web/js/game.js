@@ -4,7 +4,7 @@ import { State } from "./core.js";
 import { readDeck, writeDeal } from "./deals.js";
 import { blame, checkInt, InputError, listOf, quote, range } from "./input.js";
 import { bitsOf, moveText, readMove, tilesIn, tileText, unpackPlay } from "./notation.js";
-import { readRules, writeRules } from "./rules.js";
+import { readRules } from "./rules.js";
 import { DRAW, ILLEGAL, MEXICAN, NO_TRAIN, NUMBERS, ROUND_OVER } from "./tables.js";
 import { derivedFields, VIEW_FORMAT } from "./view.js";
 
@@ -134,18 +134,19 @@ export class Game {
     return {
       format: VIEW_FORMAT,
       version: 1,
-      rules: writeRules(rules),
+      rules: { ...rules },
       seat,
       round: this.round,
       rounds_left: state.get("table.rounds_left"),
       starter: state.get("table.starter"),
       first_seat: state.get("table.first_seat"),
       engine_draws: state.get("table.engine_draws"),
-      ...(rules.engine === "highest" && { engine: this.engine }),
+      engine: this.engine,
       hand: this.#hand(seat),
       drawn: this.#drawers.flatMap((drawer, at) => (drawer === seat ? tileText(boneyard[at]) : [])),
       ...derivedFields(this.#core, state, seat),
       round_scores: this.roundScores,
+      earlier_totals: Array(rules.num_players).fill(0),
       history: histories[histories.length - 1],
       past_rounds: histories.slice(0, -1),
     };
@@ -177,7 +178,7 @@ export class Game {
     const fields = {
       format: RECORD_FORMAT,
       version: 1,
-      rules: writeRules(this.rules),
+      rules: this.rules,
       players: checkPlayers(players, this.rules.num_players),
       only_round: this.#lone.onlyRound,
       starter: this.#lone.starter,

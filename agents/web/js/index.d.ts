@@ -81,8 +81,7 @@ export interface View {
   starter: number;
   first_seat: number;
   engine_draws: number;
-  /** Only where the deal decides it. */
-  engine?: number;
+  engine: number;
   /** Highest first. */
   hand: Tile[];
   /** The tiles that this seat has drawn in this round, in order. */
@@ -98,7 +97,7 @@ export interface View {
   boneyard_size: number;
   totals: number[];
   /** By seat, over earlier rounds that `round_scores` lacks. */
-  earlier_totals?: number[];
+  earlier_totals: number[];
   /** As [round][seat]. */
   round_scores: number[][];
   history: Event[];

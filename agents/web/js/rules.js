@@ -25,7 +25,6 @@ export const PRESETS = tables.PRESETS;
 const USUAL_HANDS = tables.USUAL_HANDS;
 
 const PRESET_NAMES = Object.keys(PRESETS);
-const DEFAULTS = Object.fromEntries(RULE_OPTIONS.map((option) => [option.name, option.default]));
 /** @type {Record<string, string>} */
 const TYPES = tables.RULE_TYPES;
 
@@ -81,15 +80,6 @@ export function readRules(options = {}, seatsSeen = undefined) {
     else if (choices) checkChoice(name, rules[name], choices);
   }
   return rules;
-}
-
-/** The options as files hold them, so that the first release reads all that it can. @param {Rules} rules */
-export function writeRules(rules) {
-  return Object.fromEntries(
-    Object.entries(rules).filter(
-      ([name, value]) => tables.ALWAYS_WRITTEN.includes(name) || value !== DEFAULTS[name],
-    ),
-  );
 }
 
 /** The score of the whole set, which no hand can exceed. @param {Rules} rules */

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 
 from ...compiler.records import Array
 from ...engine.options import Rules
+from ..game import View
 from ..moves import Move, Train
-from ..view import View
 from .branches import BADGE, FOLD, FORK, GAP, LANE, Branch, grow, length_of
 from .sprites import (
     BRASS,

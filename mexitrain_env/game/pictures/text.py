@@ -2,8 +2,8 @@
 
 import textwrap
 
+from ..game import View
 from ..moves import Train
-from ..view import View
 
 WIDTH = 80
 _RECENT_MOVES = 4
