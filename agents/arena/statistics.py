@@ -59,8 +59,19 @@ class Rate(Mean):
 
 
 def rate_width(rate: float, half_width: float, samples: int) -> float:
-    """What has never happened shows no spread, yet may be this common (Clopper and Pearson)."""
-    return 1 - 0.025 ** (1 / samples) if rate in (0, 1) else min(half_width, 1.0)
+    """The half-width for a rate, given that of Student's t, which is too narrow for a rare one.
+
+    A sample with too few events also shows too little spread. Wilson's interval allows for that.
+    It is lopsided, and we report one figure, so this is its longer side.
+    """
+    if rate in (0, 1):  # what has never happened may yet be this common (Clopper and Pearson)
+        return 1 - 0.025 ** (1 / samples)
+    if half_width >= 1:
+        return 1.0
+    # z squared, over the number of independent trials that would have shown this spread.
+    pull = half_width**2 / (rate * (1 - rate))
+    wilson = (abs(0.5 - rate) * pull + math.hypot(half_width, pull / 2)) / (1 + pull)
+    return max(half_width, wilson)
 
 
 def interval_name(figure: str) -> str:
