@@ -1,11 +1,12 @@
 """The policy file: a network's weights in safetensors, with a JSON description in its header."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from mexitrain_env import InputError
+from mexitrain_env import InputError, Rules
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.features.registry import FEATURES, Features
 from mexitrain_env.inputs.errors import blame, quote
@@ -94,6 +95,26 @@ def with_chickenfoot(file: PolicyFile, other: PolicyFile) -> PolicyFile:
     return PolicyFile(file.weights | special, about, sha256="")
 
 
+def other_rules_note(about: Mapping[str, Any], rules: Rules) -> str | None:
+    """What to say, after its name, of a policy that was not trained under `rules`; else None."""
+    if rules.doubles == "chickenfoot":
+        about = about.get(_SPECIALIST, about)
+    # Rounds are left out, since a policy learns each round alike.
+    played = {name: value for name, value in rules.to_dict().items() if name != "rounds"}
+    differences = []
+    for table in about.get("rules") or ():
+        trained = Rules().to_dict() | table  # a file may be older than an option
+        differences.append(
+            {name: trained[name] for name in played if trained[name] != played[name]}
+        )
+    nearest = min(differences, key=len, default=None)
+    if not nearest:
+        return None
+    there = ", ".join(f"{name}={value}" for name, value in nearest.items())
+    here = ", ".join(f"{name}={played[name]}" for name in nearest)
+    return f"was not trained under these rules: its nearest table had {there}, and this has {here}"
+
+
 def pack_policy(file: PolicyFile) -> bytes:
     check_weights(file)
     return pack_tensors(file.weights, POLICY_HEADING | file.about)
@@ -114,7 +135,8 @@ def check_weights(file: PolicyFile) -> None:
             raise InputError("its weights are not all finite")
         return
     for network in networks_of(file.weights):
-        widths, shapes = widths_of(network), {name: w.shape for name, w in network.items()}
+        widths = widths_of(network)
+        shapes = {name: w.shape for name, w in network.items()}
         if shapes != weight_shapes(widths[0], widths[1], widths[2], file.features):
             raise InputError("its tensors do not form a policy network")
         if not all(1 <= width <= MAX_WIDTH for width in widths):

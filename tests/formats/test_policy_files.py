@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, load_agent
 from mexitrain_agents.cli import main
-from mexitrain_agents.formats.policy_file import read_policy
+from mexitrain_agents.formats.policy_file import other_rules_note, read_policy
 from mexitrain_agents.formats.tensor_file import pack_tensors
 from mexitrain_agents.players.shipped import shipped_policies
 from mexitrain_agents.training.settings import Settings, read_config
@@ -116,3 +116,15 @@ def test_any_settings_are_refused_or_survive_saving(table):
         assert "\n" not in str(error)
     else:
         assert Settings().updated(read.to_dict()) == read
+
+
+def test_a_policy_under_other_rules_than_its_training_gets_a_mention():
+    easy, champion = (load_agent(name).about for name in ("easy", "champion-v2"))
+    assert other_rules_note(easy, mt.Rules(rounds=2)) is None
+    assert other_rules_note(easy, mt.Rules(2, draws="each_turn")).endswith(
+        "had num_players=4, draws=each_tile, and this has num_players=2, draws=each_turn"
+    )
+    for rules in (mt.Rules(2), mt.Rules.preset("chickenfoot")):
+        assert other_rules_note(champion, rules) is None
+    assert "double_blank=7" in other_rules_note(champion, mt.Rules(double_blank=7))
+    assert other_rules_note({}, mt.Rules()) is None
