@@ -13,7 +13,7 @@ from mexitrain_env import InputError, Rules, __version__
 from mexitrain_env.inputs.errors import quote, unknown
 from mexitrain_env.inputs.values import read_as
 
-from ..formats.text import LONGEST_MESSAGE, forgiving_streams, printable, warn
+from ..formats.text import LONGEST_MESSAGE, failure_of, forgiving_streams, printable, warn
 from .ctrl_c import INTERRUPTED, second_ctrl_c_quits
 
 COMMANDS = (
@@ -35,12 +35,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Bad input and failed writes end in one line, not a traceback."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        with second_ctrl_c_quits(), forgiving_streams() as output, _plain_warnings():
+        with second_ctrl_c_quits(), forgiving_streams(), _plain_warnings():
             status = _run(words)
-            output.flush()
+            failure = failure_of(sys.stdout)
             # A reader may leave early, as `head` does, but a full disk has lost the result.
-            if output.error and not isinstance(output.error, BrokenPipeError):
-                return _fail(f"cannot write the output: {output.error}", status or FAILED)
+            if failure and not isinstance(failure, BrokenPipeError):
+                return _fail(f"cannot write the output: {failure}", status or FAILED)
             return status
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -9,8 +9,8 @@ from typer import Argument, Option
 from mexitrain_env import InputError
 from mexitrain_env.inputs.values import check_int
 
-from ..formats.json_stream import CutShortWarning, object_texts
-from ..formats.records import MatchRecord, parse_record, read_records
+from ..formats.record_texts import record_texts
+from ..formats.records import CutShortWarning, MatchRecord, parse_record, read_records
 from ..formats.text import warn
 from ..formats.writing import check_outputs, write_output
 from .terminal.advice import review_lines
@@ -42,7 +42,8 @@ def replay(
 ) -> None:
     """Step through a recorded match, review it, or write it as a GIF or CSV."""
     check_outputs((gif, csv), overwrite, file)
-    screen, stepping = Screen(), gif is None and csv is None and review is None
+    screen = Screen()
+    stepping = gif is None and csv is None and review is None
     if check:
         _check_file(file, screen)
         if stepping:
@@ -82,7 +83,8 @@ def _check_file(file: str, screen: Screen) -> None:
 
 def _pick(file: str, number: int) -> tuple[MatchRecord, str | None]:
     """The chosen match, which alone is replayed, and any remark on what follows it."""
-    count, texts = 0, object_texts(file, allow_cut=False)
+    texts = record_texts(file)
+    count = 0
     for count, (line, text) in enumerate(texts, 1):
         if count == number:
             record = parse_record(file, line, text)

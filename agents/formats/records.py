@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,9 +12,16 @@ from mexitrain_env import Game, InputError, Move, Rules
 from mexitrain_env.game.game import setup_of
 from mexitrain_env.inputs.errors import blame, quote
 from mexitrain_env.inputs.files import PathLike, parse_json
-from mexitrain_env.inputs.values import check_int, check_version, is_list, tidy_fields, tidy_name
+from mexitrain_env.inputs.values import (
+    check_int,
+    check_version,
+    is_list,
+    read_as,
+    tidy_fields,
+    tidy_name,
+)
 
-from .json_stream import MAX_OBJECT_CHARS, object_texts, parse_object
+from .record_texts import MAX_RECORD_CHARS, CutShortError, record_texts
 
 FORMAT = "mexitrain-record"
 VERSION = 1
@@ -34,16 +42,27 @@ _ROUND_FIELDS: dict[str, type] = dict.fromkeys(("hands", "boneyard", "moves", "s
 _KINDS: dict[type, str] = {list: "a list", dict: "an object"}
 
 
+class CutShortWarning(UserWarning):
+    """A file ends inside a record, and the whole ones before it have been read."""
+
+
 @dataclasses.dataclass(frozen=True)
 class MatchRecord:
-    """A game, finished or not, with a name for each seat and any `notes` that JSON can hold."""
+    """A match as a file holds it.
+
+    Args:
+        game: The game, finished or not.
+        players: A name for each seat.
+        notes: Anything else that the writer wants to keep, and that JSON can hold.
+    """
 
     game: Game
     players: tuple[str, ...]
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        seats, names = self.game.rules.num_players, self.players
+        seats = self.game.rules.num_players
+        names = self.players
         listed = is_list(names) and len(names) == seats
         if not (listed and all(isinstance(name, str) for name in names)):
             raise InputError(f"players must be a list of {seats} names, not {quote(names)}")
@@ -53,7 +72,8 @@ class MatchRecord:
 def record_line(record: MatchRecord) -> str:
     """The record as one line of JSON, with its line end.
 
-    Notes or names that `read_records` would refuse raise `InputError` here instead.
+    Args:
+        record: The match. Notes that `read_records` would refuse raise `InputError` here instead.
     """
     game = record.game
     setup = setup_of(game)
@@ -74,14 +94,14 @@ def record_line(record: MatchRecord) -> str:
         "notes": _readable(record.notes),
     }
     line = json.dumps(fields, separators=(",", ":")) + "\n"
-    if len(line) > MAX_OBJECT_CHARS:
+    if len(line) > MAX_RECORD_CHARS:
         raise InputError(
-            f"a record is limited to {MAX_OBJECT_CHARS:,} characters; shorten its notes"
+            f"a record is limited to {MAX_RECORD_CHARS:,} characters; shorten its notes"
         )
     return line
 
 
-def _readable(notes: Any) -> Any:
+def _readable(notes: object) -> object:
     """The notes as a reader will find them."""
     if not isinstance(notes, Mapping | None):
         raise InputError(f"notes must be a mapping, not {quote(notes)}")
@@ -91,7 +111,7 @@ def _readable(notes: Any) -> Any:
         raise InputError(f"the notes cannot be stored: {error}") from None
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, np.generic | np.ndarray):
@@ -105,15 +125,25 @@ def read_records(path: PathLike) -> Iterator[MatchRecord]:
     """Each record of a file in turn, replayed and checked.
 
     A file cut short yields its whole records, then warns. Any other fault raises `InputError`.
+
+    Args:
+        path: A file of records: one to a line, pretty-printed, or in a JSON array.
     """
-    for line, text in object_texts(path):
-        yield parse_record(path, line, text)
+    whole = 0
+    try:
+        for line, text in record_texts(path):
+            yield parse_record(path, line, text)
+            whole += 1
+    except CutShortError as error:
+        if not whole:
+            raise
+        warnings.warn(f"{error}; read the {whole} before it", CutShortWarning, stacklevel=2)
 
 
 def parse_record(path: PathLike, line: int, text: str) -> MatchRecord:
     """The record whose text begins on this line of this file."""
-    fields = parse_object(path, line, text)
     with blame(f"{path}, line {line}"):
+        fields = parse_json(text)
         _check_format(fields)
         fields = _read_fields(fields, _FIELDS, needed=("rules", "players", "rounds"))
         game = _replay(fields)
@@ -138,7 +168,7 @@ def _check_format(fields: dict[str, Any]) -> None:
     check_version("record", heading.get("version"), VERSION)
 
 
-def _read_fields(given: Any, types: dict[str, type], needed: Sequence[str]) -> dict[str, Any]:
+def _read_fields(given: object, types: dict[str, type], needed: Sequence[str]) -> dict[str, Any]:
     fields = tidy_fields(given, types, "field")
     fields = {name: value for name, value in fields.items() if value is not None}
     for name in needed:
@@ -151,7 +181,8 @@ def _read_fields(given: Any, types: dict[str, type], needed: Sequence[str]) -> d
 
 
 def _replay(fields: dict[str, Any]) -> Game:
-    rules, only_round = Rules.from_dict(fields["rules"]), fields.get("only_round")
+    rules = Rules.from_dict(fields["rules"])
+    only_round = fields.get("only_round")
     first = 0 if only_round is None else check_int("only_round", only_round, 0, rules.rounds - 1)
     count = rules.rounds if only_round is None else 1
     if len(fields["rounds"]) != count:
@@ -169,7 +200,7 @@ def _replay(fields: dict[str, Any]) -> Game:
     return game
 
 
-def _replay_round(game: Game, index: int, moves: list[Any]) -> None:
+def _replay_round(game: Game, index: int, moves: list[str]) -> None:
     for number, move in enumerate(moves, 1):
         try:
             if game.round < index:
@@ -184,7 +215,7 @@ def _replay_round(game: Game, index: int, moves: list[Any]) -> None:
 def _check_result(name: str, fields: dict[str, Any], actual: list[int]) -> None:
     if name not in fields:
         return
-    stated = [tidy_fields({name: value}, {name: int}, "field")[name] for value in fields[name]]
+    stated = [read_as(int, value) for value in fields[name]]
     if stated != actual:
         truth = actual or "none: play has not ended"
         raise InputError(f"{name} are {quote(stated)}, but the moves give {truth}")

@@ -1,58 +1,71 @@
 """Safe output: other people's words cannot command a terminal, and a failure stops no work."""
 
 import contextlib
+import io
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import TextIO
 
 LONGEST_MESSAGE = 4000
 
 
-class Forgiving:
-    """A text stream that shows what it can. `error` is the first failure, if there was one."""
+class Forgiving(io.TextIOWrapper):
+    """Writes to another stream's file, and keeps the first failure as `error` instead of raising.
 
-    def __init__(self, stream: TextIO | None) -> None:
-        self._stream = stream or open(os.devnull, "w")  # noqa: SIM115
-        self.error: Exception | None = None
+    So a run is still saved after its terminal has closed, or `head` has left.
+    """
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
+    error: OSError | None = None
 
     def write(self, text: str) -> int:
-        with self._noting_failure():
-            try:
-                self._stream.write(text)
-            except UnicodeEncodeError:
-                encoding, plain = self._stream.encoding, text.replace("±", "+/-")
-                self._stream.write(plain.encode(encoding, "replace").decode(encoding))
+        try:
+            super().write(text)
+        except OSError as error:
+            self.error = self.error or error
         return len(text)
 
     def flush(self) -> None:
-        with self._noting_failure():
-            self._stream.flush()
-
-    @contextlib.contextmanager
-    def _noting_failure(self) -> Iterator[None]:
         try:
-            yield
-        except (OSError, ValueError) as error:
+            super().flush()
+        except OSError as error:
             self.error = self.error or error
+
+    def close(self) -> None:
+        """The file stays open for its owner."""
+
+
+def forgiving(stream: TextIO | None) -> TextIO:
+    """`stream`, made safe from a failing file and from characters that its encoding lacks."""
+    if not isinstance(stream, io.TextIOWrapper) or isinstance(stream, Forgiving):
+        return stream or io.StringIO()  # as in a notebook, or with no console at all
+    with contextlib.suppress(OSError):
+        stream.flush()  # so that what it holds comes first
+    return Forgiving(
+        stream.buffer, stream.encoding, "backslashreplace", line_buffering=True, write_through=True
+    )
 
 
 @contextlib.contextmanager
-def forgiving_streams() -> Iterator[Forgiving]:
-    """Make `sys.stdout` and `sys.stderr` forgiving, and yield the first."""
-    streams: list[Any] = [Forgiving(sys.stdout), Forgiving(sys.stderr)]
-    try:
-        with contextlib.redirect_stdout(streams[0]), contextlib.redirect_stderr(streams[1]):
-            yield streams[0]
-    finally:
-        for stream in streams:
-            stream.flush()
-            if stream.error:  # Python flushes again as it exits, and would make the status 120
-                with contextlib.suppress(OSError, ValueError), open(os.devnull, "w") as nowhere:
-                    os.dup2(nowhere.fileno(), stream.fileno())
+def forgiving_streams() -> Iterator[None]:
+    """Make `sys.stdout` and `sys.stderr` forgiving."""
+    with (
+        contextlib.redirect_stdout(forgiving(sys.stdout)) as output,
+        contextlib.redirect_stderr(forgiving(sys.stderr)) as errors,
+    ):
+        try:
+            yield
+        finally:
+            for stream in (output, errors):
+                if failure_of(stream):  # Python flushes again as it exits, and would return 120
+                    with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:
+                        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def failure_of(stream: TextIO) -> OSError | None:
+    """Why a forgiving stream could not write all that it was given."""
+    stream.flush()
+    return stream.error if isinstance(stream, Forgiving) else None
 
 
 def printable(text: object, longest: int = 500) -> str:
@@ -62,6 +75,4 @@ def printable(text: object, longest: int = 500) -> str:
 
 def warn(message: object) -> None:
     """One line on standard error. That nobody can read it is no reason to stop."""
-    stream = Forgiving(sys.stderr)
-    stream.write(f"mexitrain: {printable(message, LONGEST_MESSAGE)}\n")
-    stream.flush()
+    print(f"mexitrain: {printable(message, LONGEST_MESSAGE)}", file=forgiving(sys.stderr))

@@ -27,13 +27,14 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-class Failing(io.StringIO):
-    def __init__(self, number):
-        super().__init__()
-        self.number = number
+def failing(number):
+    """A stream whose file cannot be written."""
 
-    def write(self, text):
-        raise OSError(self.number, os.strerror(self.number))
+    class File(io.BytesIO):
+        def write(self, data):
+            raise OSError(number, os.strerror(number))
+
+    return io.TextIOWrapper(File())
 
 
 def run_unread(*words):
@@ -51,7 +52,7 @@ def test_version(capsys):
 
 @pytest.mark.parametrize(("number", "status"), [(errno.EPIPE, 0), (errno.ENOSPC, 1)])
 def test_files_are_written_when_the_output_fails(number, status, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "stdout", Failing(number))
+    monkeypatch.setattr(sys, "stdout", failing(number))
     assert main(TOURNAMENT) == status
     assert "planner" in Path("t.csv").read_text()
     assert ("No space left" in capsys.readouterr().err) == bool(status)
@@ -66,7 +67,7 @@ def test_a_run_is_trained_and_a_talkative_bot_measured_though_nobody_reads():
 
 
 def test_a_conversation_that_nobody_hears_ends(monkeypatch):
-    monkeypatch.setattr(sys, "stdout", Failing(errno.EPIPE))
+    monkeypatch.setattr(sys, "stdout", failing(errno.EPIPE))
     monkeypatch.setattr(sys, "stdin", io.StringIO("1\n" * 9))
     assert main(["play", "--against=greedy", "--save=match"]) == 0
     assert sys.stdin.tell() == 0 and Path("match").exists()
@@ -75,19 +76,19 @@ def test_a_conversation_that_nobody_hears_ends(monkeypatch):
 def test_a_terminal_that_lacks_a_character_gets_the_rest(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii"))
     assert main(TOURNAMENT) == 0
-    assert b" +/- " in shown.getvalue()
+    assert rb" \xb1 " in shown.getvalue()
 
 
 @pytest.mark.parametrize("terminal", ["", "1"])
 @pytest.mark.parametrize("broken", [True, False])
 def test_the_progress_bar_never_raises(terminal, broken, monkeypatch):
-    stream = Failing(errno.EPIPE) if broken else io.TextIOWrapper(io.BytesIO(), "ascii")
+    stream = failing(errno.EPIPE) if broken else io.TextIOWrapper(io.BytesIO(), "ascii")
     monkeypatch.setenv("FORCE_COLOR", terminal)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", stream)
     with progress_bar() as show:
         show(1, "[/bold] 1 ± 2")
-    assert broken or b"[/bold] 1 +/- 2" in stream.buffer.getvalue()
+    assert broken or rb"[/bold] 1 \xb1 2" in stream.buffer.getvalue()
 
 
 def test_an_escape_code_in_a_name_does_not_reach_the_terminal(capsys):

@@ -16,8 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mexitrain_env as mt
-from mexitrain_agents.formats.json_stream import MAX_OBJECT_CHARS, CutShortWarning
-from mexitrain_agents.formats.records import MatchRecord, read_records, record_line
+from mexitrain_agents.formats import record_texts
+from mexitrain_agents.formats.record_texts import MAX_RECORD_CHARS
+from mexitrain_agents.formats.records import CutShortWarning, MatchRecord, read_records, record_line
 
 VERSION_1 = DATA / "record-v1.jsonl"
 TEXT = VERSION_1.read_text()
@@ -83,7 +84,7 @@ def test_a_game_stopped_anywhere_reads_back_and_continues_identically(read, rng)
         (["a list"], "must be a mapping"),
         ({1: "a", "1": "b"}, "given twice"),
         ({"x": json.loads("[" * 31 + "]" * 31)}, "nested more than"),
-        ({"x": "x" * MAX_OBJECT_CHARS}, "limited to"),
+        ({"x": "x" * MAX_RECORD_CHARS}, "limited to"),
         ({"x": {1, 2}}, "JSON cannot hold"),
     ],
 )
@@ -117,14 +118,17 @@ SAVED = {
     "no last line end": TEXT.strip(),
     "marked files joined": b"".join(line.encode("utf-8-sig") for line in LINES),
     "pretty-printed": "\n".join(json.dumps(each, indent=2) for each in OBJECTS),
+    "a line for each round": TEXT.replace('{"hands"', '\n{"hands"'),
     "array": json.dumps(OBJECTS),
     "pretty-printed array": json.dumps(OBJECTS, indent="\t"),
     "typed by hand": as_typed(TEXT),
 }
 
 
+@pytest.mark.parametrize("chunk", [7, 2**16])
 @pytest.mark.parametrize("form", SAVED)
-def test_files_as_people_save_them(read, form):
+def test_files_as_people_save_them(read, form, chunk, monkeypatch):
+    monkeypatch.setattr(record_texts, "_CHUNK_BYTES", chunk)
     assert [record_line(record) for record in read(SAVED[form])] == CLEAN
 
 
@@ -177,7 +181,19 @@ def test_a_fault_is_placed_after_the_sound_records_are_read(tmp_path, bad):
 @pytest.mark.parametrize("line_end", ["", "\n"])
 def test_an_endless_record_is_refused_at_the_limit(read, line_end):
     with pytest.raises(mt.InputError, match="line 1: longer than the limit"):
-        read('{"notes":' + (" " * 1000 + line_end) * (MAX_OBJECT_CHARS // 1000 + 1) + "{}}")
+        read('{"notes":' + (" " * 1000 + line_end) * (MAX_RECORD_CHARS // 1000 + 1) + "{}}")
+
+
+def test_an_array_on_one_line_may_be_longer_than_one_records_limit(read):
+    record = OBJECTS[2] | {"notes": {"filler": "x" * (MAX_RECORD_CHARS // 2)}}
+    assert len(read(json.dumps([record] * 3))) == 3
+
+
+def test_a_cut_record_never_swallows_the_next(read):
+    line = LINES[2].strip()
+    for size in range(1, len(line)):
+        with pytest.raises(mt.InputError, match=r"line 1\b"):
+            read(f"{line[:size]}\n{line}")
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):

@@ -8,7 +8,7 @@ from typing import Self
 from mexitrain_env import InputError
 from mexitrain_env.inputs.files import PathLike, user_path
 
-from ...formats.json_stream import object_texts
+from ...formats.record_texts import record_texts
 from ...formats.records import MatchRecord, parse_record, record_line
 from ...formats.text import warn
 from ...formats.writing import numbered, write_atomically, write_new
@@ -69,7 +69,7 @@ def _stamp(path: Path) -> tuple[int, ...] | None:
 
 
 def _only_record(path: PathLike) -> MatchRecord:
-    texts = list(itertools.islice(object_texts(path, allow_cut=False), 2))
+    texts = list(itertools.islice(record_texts(path), 2))
     if len(texts) != 1:
         held = "several matches" if texts else "no match"
         raise InputError(f"{path} holds {held}; a saved match is a file of exactly one")

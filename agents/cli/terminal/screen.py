@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from ...formats.text import LONGEST_MESSAGE, printable
+from ...formats.text import LONGEST_MESSAGE, failure_of, printable
 
 MIN_WIDTH, MAX_WIDTH = 60, 120
 _QUIT = ("q", "quit", "exit")
@@ -17,7 +17,8 @@ _QUIT = ("q", "quit", "exit")
 
 def flow(items: Iterable[Text], width: int, label: str = "", gap: str = " ") -> list[Text]:
     """Lines that hold `items` after `label`, breaking between items but never inside one."""
-    lines, empty = [Text.assemble((label, "bold"))], True
+    lines = [Text.assemble((label, "bold"))]
+    empty = True
     for item in items:
         if not empty and lines[-1].cell_len + len(gap) + item.cell_len > width:
             lines.append(Text(" " * len(label)))
@@ -84,7 +85,7 @@ class Screen:
 
     def _read_piped(self, prompt: str) -> str:
         print(prompt, end="", flush=True)
-        is_heard = not getattr(sys.stdout, "error", None)  # see `Forgiving`
+        is_heard = not failure_of(sys.stdout)
         line = sys.stdin.readline(LONGEST_MESSAGE) if sys.stdin and is_heard else ""
         if not line:
             raise EOFError
