@@ -17,9 +17,10 @@ def serve(
 ) -> None:
     """Answer views and positions with moves, as JSON lines on standard input and output."""
     requests, replies = server.claim_standard_streams()
-    warm_up(stand_in(agent))
-    player = load_agent(agent, seed)
-    if requests.isatty():
-        print("mexitrain: waiting for JSON lines; Ctrl-C ends", file=sys.stderr)
+    with server.starting(requests, replies):
+        warm_up(stand_in(agent))
+        player = load_agent(agent, seed)
+        if requests.isatty():
+            print("mexitrain: waiting for JSON lines; Ctrl-C ends", file=sys.stderr)
     with contextlib.suppress(BrokenPipeError), requests, replies:
         server.serve(player, requests, replies)

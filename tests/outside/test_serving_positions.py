@@ -65,7 +65,7 @@ def test_a_request_needs_one_thing_to_answer():
 SERVE_AND_COUNT = """
 import gc, sys
 from numba.core.dispatcher import Dispatcher
-from mexitrain_agents import _cli
+from mexitrain_agents import cli
 from mexitrain_agents.players.outside import server
 
 def count():
@@ -77,7 +77,7 @@ def serve(*arguments, real=server.serve):
     sys.exit(not 0 < ready == count())
 
 server.serve = serve
-_cli.main(["serve", sys.argv[1]])
+cli.main(["serve", sys.argv[1]])
 """
 
 

@@ -1,5 +1,6 @@
 """The protocol's asking end: a bot in another process, as an agent."""
 
+import contextlib
 import json
 import shlex
 import weakref
@@ -18,6 +19,7 @@ from .process import BotProcess
 from .protocol import PROTOCOL, TIME_LIMIT
 
 SECONDS_TO_START = 20.0  # on top of the time limit
+SECONDS_IF_STARTING = 600.0  # for a program that says so, as one that must compile does
 
 
 class Remote:
@@ -80,9 +82,22 @@ class Program(Remote):
 
     def _request(self, line: str, key: str) -> Any:
         if not self._greeted:
-            hello = json.dumps({"type": "hello", "protocol": PROTOCOL}).encode() + b"\n"
+            greeting = {"type": "hello", "protocol": PROTOCOL, "may_wait": True}
+            hello = json.dumps(greeting).encode() + b"\n"
             spoken = self._ask(hello, self._time_limit + SECONDS_TO_START, "protocol")
             if spoken != PROTOCOL:
                 raise BotError(f"speaks protocol {quote(spoken)}, not {PROTOCOL}")
             self._greeted = True
         return self._ask(line.encode() + b"\n", self._time_limit, key)
+
+    def _line(self, request: bytes, seconds: float) -> bytes:
+        line = self.process.ask(request, seconds)
+        if not self._greeted and _says_starting(line):
+            return self.process.ask(b"", max(seconds, SECONDS_IF_STARTING))
+        return line
+
+
+def _says_starting(line: bytes) -> bool:
+    with contextlib.suppress(BotError):
+        return not _read_reply(line, "starting").keys() & {"protocol", "error"}
+    return False

@@ -1,9 +1,13 @@
 """The protocol's answering end: an agent, as a bot for another process."""
 
+import contextlib
 import json
 import os
 import sys
-from typing import Any, BinaryIO
+import threading
+from collections.abc import Iterator, Mapping
+from io import BufferedReader
+from typing import BinaryIO
 
 from mexitrain_env import Agent, InputError, Move, View
 from mexitrain_env.game.view import require_turn
@@ -16,10 +20,11 @@ from .faults import BotError, describe_error, legal_move
 from .protocol import MAX_LINE_BYTES, PROTOCOL, reset
 
 
-def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
+def claim_standard_streams() -> tuple[BufferedReader, BinaryIO]:
     """Take standard input and output for the protocol. What a bot prints goes to standard error."""
     sys.stdout.flush()
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
@@ -27,10 +32,26 @@ def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
     return requests, replies
 
 
-def send(replies: BinaryIO, reply: dict[str, Any]) -> None:
+def send(replies: BinaryIO, reply: Mapping[str, object]) -> None:
     # A bot may have made its `Move` of NumPy's integers.
     replies.write(json.dumps(reply, default=int).encode() + b"\n")
     replies.flush()
+
+
+@contextlib.contextmanager
+def starting(requests: BufferedReader, replies: BinaryIO) -> Iterator[None]:
+    """Around a slow start: tell a client whose `hello` allows it that the answer will be late."""
+
+    def listen() -> None:
+        with contextlib.suppress(InputError, OSError):  # `serve` will meet these again
+            first = parse_json(requests.peek().partition(b"\n")[0].decode("utf-8-sig", "replace"))
+            if isinstance(first, dict) and first.get("type") == "hello" and first.get("may_wait"):
+                send(replies, {"starting": True})
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    yield
+    listener.join()
 
 
 def serve(agent: Agent, requests: BinaryIO, replies: BinaryIO) -> None:
@@ -50,7 +71,7 @@ def serve(agent: Agent, requests: BinaryIO, replies: BinaryIO) -> None:
             send(replies, reply)
 
 
-def _answer(agent: Agent, request: Any) -> dict[str, Any]:
+def _answer(agent: Agent, request: object) -> dict[str, object]:
     if not isinstance(request, dict):
         raise InputError(f'a request is an object with a "type", not {quote(request)}')
     kind = check_choice("request type", request.get("type"), ("hello", "reset", "act", "rank"))
@@ -65,8 +86,10 @@ def _answer(agent: Agent, request: Any) -> dict[str, Any]:
         return {"ok": True}
     if ("view" in request) == ("position" in request):
         raise InputError(f'a request to {kind} needs a "view" or a "position", and not both')
-    seen: Any = request.get("view", request.get("position"))
-    view = View.from_json(seen) if "view" in request else View.from_position(seen)
+    if "view" in request:
+        view = View.from_json(request["view"])
+    else:
+        view = View.from_position(request["position"])
     require_turn(view)
     if kind == "act":
         return {"move": str(legal_move(view, agent.act(view)))}
@@ -81,7 +104,7 @@ def rank(agent: Agent, view: View) -> list[tuple[Move, float]]:
     return [(chosen, 1.0), *((move, 0.0) for move in view.legal_moves if move != chosen)]
 
 
-def describe_moves(agent: Agent, view: View, pips: bool) -> list[dict[str, Any]]:
+def describe_moves(agent: Agent, view: View, pips: bool) -> list[dict[str, object]]:
     """The ranking as the protocol writes it, with each move's cost if `pips` are asked for."""
     costs = master().costs(view) if pips else {}
     return [
