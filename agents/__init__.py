@@ -1,5 +1,6 @@
 """Players of Mexican Train, and the tools to train and measure them."""
 
+from .arena.benchmark import Benchmark, benchmark
 from .arena.evaluation import Evaluation, evaluate
 from .arena.judge.judging import judge
 from .arena.play_out import play_out
@@ -14,6 +15,7 @@ from .players.shipped import load_network
 from .training.launch import Run, train
 
 __all__ = [
+    "Benchmark",
     "BotError",
     "Evaluation",
     "MatchRecord",
@@ -22,6 +24,7 @@ __all__ = [
     "Search",
     "Standing",
     "Tournament",
+    "benchmark",
     "evaluate",
     "export",
     "judge",

@@ -19,6 +19,7 @@ from .ctrl_c import INTERRUPTED, second_ctrl_c_quits
 COMMANDS = (
     "train",
     "evaluate",
+    "benchmark",
     "judge",
     "tournament",
     "export",

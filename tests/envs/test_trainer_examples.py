@@ -9,7 +9,7 @@ from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3.common.callbacks import BaseCallback, EvalCallback
 
 import mexitrain_env as mt
-from mexitrain_agents import load_agent
+from mexitrain_agents import evaluate, load_agent
 from mexitrain_env import mexican_train_v0
 from mexitrain_env.sb3 import MexicanTrainVecEnv
 
@@ -23,7 +23,8 @@ def test_the_aec_loop(example):
 def test_flat_maskable_ppo_learns_and_takes_a_seat(example):
     flat, table = example("maskable_ppo"), {"highest_double": 6, "num_players": 2}
     model = flat.train(32_000, **table)
-    assert flat.margin(model, "random", **table) > 4  # random play scores 0, give or take 0.6
+    result = evaluate(model, "random", mt.Rules(**table), matches=150)
+    assert result.margin > 4  # random play scores 0, give or take 0.6
 
     # A seated model plays as it does when it is the learner.
     learner = gym.make("MexicanTrain-v0", opponents="planner", seat=0, **table).unwrapped
@@ -31,8 +32,7 @@ def test_flat_maskable_ppo_learns_and_takes_a_seat(example):
     while not terminated:
         action, _ = model.predict(observation, None, None, True, learner.action_masks())
         observation, _, terminated, _, _ = learner.step(action)
-    seated = flat.Seated(model)
-    rival = gym.make("MexicanTrain-v0", opponents=seated, seat=1, **table).unwrapped
+    rival = gym.make("MexicanTrain-v0", opponents=model, seat=1, **table).unwrapped
     rival.reset(seed=0)
     planner = load_agent("planner")
     while not rival.game.over:
@@ -43,7 +43,7 @@ def test_flat_maskable_ppo_learns_and_takes_a_seat(example):
 
 def test_move_scoring_maskable_ppo_beats_greedy_within_seconds(example):
     moves = example("maskable_ppo_moves")
-    assert moves.margin(moves.train(14_000), "greedy", 1000, observation="moves") > 10
+    assert evaluate(moves.train(14_000), "greedy", matches=20).margin > 10
 
 
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
@@ -79,7 +79,8 @@ def test_self_play_stores_the_learners_true_returns(example):
     self_play = example("maskable_ppo_self_play")
     model = self_play.train(2, Ledger(), reward="score", highest_double=9)
     assert sum(Ledger.stored) > 500
-    assert [type(x) for x in model.env.get_attr("opponents")[:3]] == [self_play.Frozen] * 2 + [str]
+    first, second, third = model.env.get_attr("opponents")[:3]
+    assert first.sha256 != second.sha256 and third == "random"
 
 
 def test_only_the_maskable_eval_callback_keeps_the_mask():

@@ -1,7 +1,9 @@
 """Makes an agent of a model from Stable-Baselines3 or sb3-contrib."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -9,14 +11,14 @@ from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.preprocessing import preprocess_obs
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from torch import Tensor, nn
 
-from mexitrain_env import InputError, Rules
+from mexitrain_env import InputError
 from mexitrain_env.compiler.records import Array
-from mexitrain_env.features.registry import DEFAULT_FEATURES, FEATURES
+from mexitrain_env.features.registry import FEATURES
 from mexitrain_env.inputs.errors import blame, quote
-from mexitrain_env.observations.observer import Observer
+from mexitrain_env.observations.actions import count_actions
 from mexitrain_env.observations.parts import OBSERVATIONS
 
 from .agent import TorchAgent
@@ -24,15 +26,24 @@ from .checks import check_shapes
 from .inputs import Inputs, every_table
 from .loading import checked_agent, private_copy
 
-_FLAT = "observation"  # the array that a wrapper may hand on alone, for an MlpPolicy
+_ONE_ARRAY = "observation"  # also the name that we give to a space that is no dict
+_PER_MOVE_KINDS = [kind for kind in OBSERVATIONS if kind != "flat"]
+_KINDS = [
+    ("flat",),
+    *(kinds for count in (1, 2, 3) for kinds in itertools.combinations(_PER_MOVE_KINDS, count)),
+]
+
+Layout: TypeAlias = dict[str, list[str]]
+"""For each array that a policy reads, those of ours that it is made of."""
 
 
 class Sb3Policy(nn.Module):
     """The scores by which a policy would choose, before any mask."""
 
-    def __init__(self, policy: BasePolicy, normaliser: VecNormalize | None) -> None:
+    def __init__(self, policy: BasePolicy, layout: Layout, normaliser: VecNormalize | None) -> None:
         super().__init__()
         self.policy = policy
+        self._layout = layout
         self._scalers = nn.ModuleDict()
         if normaliser is not None:
             for name, moments in _by_name(normaliser.obs_rms).items():
@@ -42,10 +53,10 @@ class Sb3Policy(nn.Module):
     def forward(self, obs: dict[str, Tensor]) -> Tensor:
         policy = self.policy
         space = policy.observation_space
-        arrays = {name: obs[name] for name in _by_name(space)}
+        arrays = _arranged(obs, self._layout)
         for name, scaler in self._scalers.items():
             arrays[name] = scaler(arrays[name])
-        seen = arrays if isinstance(space, spaces.Dict) else arrays[_FLAT]
+        seen = arrays if isinstance(space, spaces.Dict) else arrays[_ONE_ARRAY]
         if hasattr(policy, "q_net"):
             return policy.q_net(seen)
         if hasattr(policy, "quantile_net"):
@@ -74,38 +85,62 @@ def sb3_agent(model: BaseAlgorithm | BasePolicy) -> TorchAgent:
     with blame(name):
         if hasattr(policy, "lstm_actor"):
             raise InputError("a recurrent policy has a memory; wrap it in a class with act(view)")
-        inputs = _inputs_for(policy.observation_space, policy.action_space)
+        inputs, layout = _recognise(policy)
         normaliser = _normaliser_of(model)
         last_seen = _last_seen(model, normaliser)
-        knows_matches = getattr(model, "knows_matches", None)
-        if knows_matches is None:
-            knows_matches = _has_seen_a_match(model, last_seen, inputs)
-        inputs = dataclasses.replace(inputs, knows_matches=bool(knows_matches))
-        module = private_copy(Sb3Policy(policy, normaliser))
+        if hasattr(model, "knows_matches"):
+            knows_matches = bool(model.knows_matches)
+        elif last_seen:
+            knows_matches = _has_seen_a_match(last_seen, inputs, layout)
+        else:
+            knows_matches = _plays_matches(getattr(model, "env", None))
+        inputs = dataclasses.replace(inputs, knows_matches=knows_matches)
+        module = private_copy(Sb3Policy(policy, layout, normaliser))
         check_shapes(module, inputs)
         agent = checked_agent(module, inputs)
     agent.name = name
     return agent
 
 
-def _inputs_for(observation_space: spaces.Space, action_space: spaces.Space) -> Inputs:
-    """The observation and the table that have these spaces."""
-    shapes = {name: box.shape for name, box in _by_name(observation_space).items()}
-    names = shapes.keys() - {"action_mask"}
-    kinds = tuple(kind for kind in OBSERVATIONS if names & Observer(Rules(), kind).parts.keys())
-    if kinds and (kinds == ("flat",) or "flat" not in kinds):
-        for rules in every_table():
-            for features in FEATURES if "moves" in kinds else [DEFAULT_FEATURES]:
-                inputs = Inputs(kinds, features, rules)
-                if action_space == spaces.Discrete(inputs.observer.actions):
-                    ours = {name: box.shape for name, box in inputs.observer.space().items()}
-                    if shapes.items() <= ours.items():
-                        return inputs
-    observed = shapes if isinstance(observation_space, spaces.Dict) else observation_space.shape
+def _recognise(policy: BasePolicy) -> tuple[Inputs, Layout]:
+    """The observation and the table that have the policy's spaces."""
+    theirs = {name: box.shape for name, box in _by_name(policy.observation_space).items()}
+    for rules, kinds, features in itertools.product(every_table(), _KINDS, FEATURES):
+        if policy.action_space != spaces.Discrete(count_actions(rules, "flat" not in kinds)):
+            continue
+        inputs = Inputs(kinds, features, rules)
+        blank = inputs.blank()
+        for layout in _layouts(inputs):
+            ours = {name: array.shape[1:] for name, array in _arranged(blank, layout).items()}
+            if theirs.items() <= ours.items():
+                return inputs, {name: layout[name] for name in theirs}
+    space = policy.observation_space
     raise InputError(
-        f"it was trained on other spaces than those of Mexican Train: it observes {observed}, "
-        f"and its actions are {quote(action_space)}"
+        "it was trained on other spaces than those of Mexican Train: it observes "
+        f"{theirs if isinstance(space, spaces.Dict) else space.shape}, "
+        f"and its actions are {quote(policy.action_space)}"
     )
+
+
+def _layouts(inputs: Inputs) -> list[Layout]:
+    """As the environments give it; with `one_array`; and through `FlattenObservation`."""
+    names = list(inputs.observer.space())
+    joined = [name for name in inputs.observer.parts if name != "action_mask"]
+    return [
+        {name: [name] for name in names},
+        {_ONE_ARRAY: joined, "action_mask": ["action_mask"]},
+        {_ONE_ARRAY: names},
+    ]
+
+
+def _arranged(obs: Mapping[str, Tensor], layout: Layout) -> dict[str, Tensor]:
+    arrays = {}
+    for name, parts in layout.items():
+        if name == _ONE_ARRAY:
+            arrays[name] = torch.cat([obs[part].flatten(1).float() for part in parts], 1)
+        else:
+            arrays[name] = obs[name]
+    return arrays
 
 
 def _normaliser_of(model: BaseAlgorithm | BasePolicy) -> VecNormalize | None:
@@ -131,16 +166,17 @@ def _last_seen(
     return arrays
 
 
-def _has_seen_a_match(
-    model: BaseAlgorithm | BasePolicy, last_seen: Mapping[str, Array], inputs: Inputs
-) -> bool:
-    if last_seen:
-        columns = inputs.match_columns()
-        return any((last_seen[name] * columns[name]).any() for name in columns.keys() & last_seen)
-    env = getattr(model, "env", None)
+def _has_seen_a_match(last_seen: Mapping[str, Array], inputs: Inputs, layout: Layout) -> bool:
+    flags = {name: torch.zeros_like(array[:1]) for name, array in inputs.blank().items()}
+    for name, columns in inputs.match_columns().items():
+        flags[name].masked_fill_(torch.from_numpy(columns), 1)
+    return any((last_seen[name] * f.numpy()).any() for name, f in _arranged(flags, layout).items())
+
+
+def _plays_matches(env: VecEnv | None) -> bool:
     return env is not None and env.has_attr("episode") and "match" in env.get_attr("episode")
 
 
 def _by_name(whole: object) -> Mapping:
-    """A dict's parts, or the flat observation alone."""
-    return whole if isinstance(whole, Mapping) else {_FLAT: whole}
+    """A dict's parts, or the one array."""
+    return whole if isinstance(whole, Mapping) else {_ONE_ARRAY: whole}
