@@ -12,7 +12,8 @@ from .players.outside.faults import BotError
 from .players.policy import Policy
 from .players.search.search import Search
 from .players.shipped import load_network
-from .training.launch import Run, train
+from .training.launch import train
+from .training.results import Run, load_run
 
 __all__ = [
     "Benchmark",
@@ -30,6 +31,7 @@ __all__ = [
     "judge",
     "load_agent",
     "load_network",
+    "load_run",
     "play_out",
     "read_records",
     "record_line",

@@ -14,7 +14,7 @@ from mexitrain_env.inputs.errors import quote, unknown
 from mexitrain_env.inputs.values import read_as
 
 from ..formats.text import LONGEST_MESSAGE, failure_of, forgiving_streams, printable, warn
-from .ctrl_c import INTERRUPTED, second_ctrl_c_quits
+from ..system.signals import INTERRUPTED, stoppable_command
 
 COMMANDS = (
     "train",
@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Bad input and failed writes end in one line, not a traceback."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        with second_ctrl_c_quits(), forgiving_streams(), _plain_warnings():
+        with stoppable_command(), forgiving_streams(), _plain_warnings():
             status = _run(words)
             failure = failure_of(sys.stdout)
             # A reader may leave early, as `head` does, but a full disk has lost the result.

@@ -1,10 +1,8 @@
 """What `evaluate`, `judge` and `tournament` share: options, progress, Ctrl-C and printing."""
 
 import contextlib
-import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Annotated, Generic, TypeVar
 
 import typer
@@ -19,8 +17,8 @@ from ..arena.summaries import Cells
 from ..formats.progress import progress_bar
 from ..formats.text import warn
 from ..players.outside.faults import BotError
+from ..system.signals import INTERRUPTED
 from . import FAILED, describe_failure
-from .ctrl_c import INTERRUPTED
 
 AGENT_HELP = "A name, a policy file, a run, FILE.py:CLASS, MODULE:CLASS or 'cmd:PROGRAM ARGS'."
 
@@ -40,8 +38,6 @@ Precision = Annotated[
 Html = Annotated[str | None, typer.Option(metavar="FILE", help="Write a report.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, not a table.")]
 
-
-_ENDINGS = "SIGTERM", "SIGHUP"
 
 _Result = TypeVar("_Result")
 
@@ -64,7 +60,6 @@ class Watch(Generic[_Result]):
     def run(self, play: Callable[[], _Result]) -> _Result:
         try:
             with (
-                _endings_as_interrupts(),
                 contextlib.redirect_stdout(sys.stderr),  # what an agent prints is not the report
                 progress_bar(brief=True) as self._show,
             ):
@@ -80,18 +75,6 @@ class Watch(Generic[_Result]):
             cause, self.status = describe_failure(error), FAILED
         warn(f"{cause}; these are the results so far")
         return self._so_far()
-
-
-@contextlib.contextmanager
-def _endings_as_interrupts() -> Iterator[None]:
-    """Treat `kill` and a closed terminal as Ctrl-C, unless they are ignored, as under `nohup`."""
-    with contextlib.ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():
-            for number in signal.Signals:
-                if number.name in _ENDINGS and signal.getsignal(number) is not signal.SIG_IGN:
-                    before = signal.signal(number, signal.default_int_handler)
-                    restore.callback(signal.signal, number, before)
-        yield
 
 
 def print_rows(rows: Cells) -> None:

@@ -45,7 +45,7 @@ def load_policy(policy: object, role: str = "this") -> Policy | NetworkAgent:
     """As `load_agent`, where only a trained network will do. No name runs a user's code."""
     if isinstance(policy, Policy | NetworkAgent):
         return policy
-    return _agent_of_module(policy) or open_policy(_path_of(policy, role))
+    return _agent_of_module(policy) or open_policy(path_of(policy, role))
 
 
 def as_network_agent(source: object) -> Policy | NetworkAgent | None:
@@ -81,7 +81,7 @@ def load_network(
     if isinstance(source, Policy):
         return network_in(file_of(source))
     if not isinstance(source, OnnxPolicy):
-        path = _path_of(source, "what load_network reads")
+        path = path_of(source, "what load_network reads")
         if (snapshot := snapshot_at(path)) and (snapshot.needs_onnx or network):
             with blame(path):
                 return network_of_run(snapshot, network)
@@ -111,7 +111,8 @@ def policy_in(snapshot: Snapshot, source: Path) -> Policy | NetworkAgent:
         return _agent_of_file(snapshot.stock_policy())
 
 
-def _path_of(policy: object, role: str) -> Path:
+def path_of(policy: object, role: str) -> Path:
+    """The file or the run that this names. `role` says what it is for, in a refusal."""
     if shipped := shipped_policies().get(agent_name(policy)):
         return shipped
     if isinstance(policy, str | os.PathLike):

@@ -6,6 +6,15 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+_NOTHING = torch.zeros(0)
+
+
+class Scores(NamedTuple):
+    """A network's output. A critic has no logits, and a policy need not have values."""
+
+    logits: Tensor = _NOTHING  # for each move
+    values: Tensor = _NOTHING  # for each decision
+
 
 class Decisions(NamedTuple):
     each: dict[str, Tensor]  # a row for each decision
@@ -44,12 +53,3 @@ def rows_of(inputs: Tensor, rows: Tensor) -> Tensor:
     out = inputs.new_empty(len(rows), *inputs.shape[1:])  # aligned, which can affect the rounding
     inputs.numpy().take(rows.numpy(), 0, out.numpy(), "clip")
     return out
-
-
-def log_softmax(logits: Tensor, owners: Tensor, decisions: int) -> Tensor:
-    """Log-probabilities within each decision, with no padding."""
-    highest = logits.new_empty(decisions)
-    highest.scatter_reduce_(0, owners, logits.detach(), "amax", include_self=False)
-    shifted = logits - highest.index_select(0, owners)
-    totals = logits.new_zeros(decisions).index_add(0, owners, shifted.exp())
-    return shifted - totals.log().index_select(0, owners)

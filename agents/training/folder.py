@@ -1,9 +1,8 @@
-"""A run's folder: its lock, settings, snapshots and exported policy. Needs no torch."""
+"""A run's folder: making it, locking it, and finding what is in it. Needs no torch."""
 
 import contextlib
-import math
 import os
-import shutil
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -12,32 +11,27 @@ import filelock
 import tomli_w
 
 from mexitrain_env import InputError
-from mexitrain_env.inputs.files import PathLike, read_fields, user_path
+from mexitrain_env.inputs.files import PathLike, user_path
 
-from ..formats.policy_file import pack_policy
-from ..formats.runs import Snapshot, policy_path, policy_paths, snapshot_paths
+from ..formats.runs import Snapshot, policy_paths, snapshot_paths
 from ..formats.text import warn
-from ..formats.writing import numbered, same_file, write_atomically, write_new
-from .settings import Settings, read_config
+from ..formats.writing import numbered
+from .settings import Settings, read_config, settings_of
 
-_USUALLY_KEPT = 3
-
-
-class TrainingError(RuntimeError):
-    """A run cannot go on. Its last snapshot is still good."""
-
-
-def settings_of(snapshot: Snapshot) -> Settings:
-    """A run of the first releases names no precision, and had float32."""
-    return Settings(precision="float32").updated(snapshot.about["settings"])
+_URL = re.compile(r"[a-z][a-z0-9+.-]+:[/\\]", re.IGNORECASE)  # one letter is a drive
 
 
 class RunFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = user_path(path)
-        self._settings = self.path / "settings.toml"
-        self._snapshots = self.path / "snapshots"
-        self._best = self.path / "best.safetensors"
+        if _URL.match(str(self.path)):
+            raise InputError(
+                f"out must be a folder on this machine, not the address {os.fspath(path)}; "
+                "train into a folder and then copy it, or mount the bucket"
+            )
+        self.settings = self.path / "settings.toml"
+        self.snapshots = self.path / "snapshots"
+        self.best = self.path / "best.safetensors"
         self._is_new = False
 
     @classmethod
@@ -57,80 +51,60 @@ class RunFolder:
         self._is_new = True
         return True
 
-    def export(self, snapshot: Snapshot) -> None:
-        data = snapshot.onnx() if snapshot.network else pack_policy(snapshot.stock_policy())
-        write_atomically(policy_path(self.path, bool(snapshot.network)), data)
-
-    def has_results(self) -> bool:
-        """Whether a new run here would destroy any work."""
-        return bool(policy_paths(self.path) or snapshot_paths(self.path))
+    def has_weights(self) -> bool:
+        return any((policy_paths(self.path), snapshot_paths(self.path), os.path.exists(self.best)))
 
     def claim(self) -> int:
         """How much of a run is here: 0 for nothing, and more for a later snapshot."""
         if paths := snapshot_paths(self.path):
             return 2 + int(paths[-1].stem)
-        return int(self.has_results() or os.path.exists(self._settings))
+        return int(self.has_weights() or os.path.exists(self.settings))
+
+    def asked_settings(self, snapshot: Snapshot | None) -> Settings:
+        """The snapshot's settings, with any changes that settings.toml asks for."""
+        settings = settings_of(snapshot) if snapshot else Settings()
+        if not self.settings.exists():
+            return settings
+        is_edited = not snapshot or self.settings.read_bytes() != settings_bytes(snapshot)
+        return read_config(self.settings, settings) if is_edited else settings
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep other runs out. The system frees the lock when this process dies."""
+        """Keep other runs out. A lock ends with the process that holds it."""
         self._make()
         lock_file = self.path / ".lock"
         try:
-            lock = filelock.FileLock(lock_file).acquire(timeout=0)
-        except filelock.Timeout:
-            raise InputError(f"another run is using {self.path}; choose another --out") from None
-        with lock:
-            try:
+            with self._lock(lock_file):
                 yield
-            finally:
-                if self._is_new and list(self.path.iterdir()) == [lock_file]:  # it was refused
-                    shutil.rmtree(self.path, ignore_errors=True)
+        finally:
+            with contextlib.suppress(OSError):
+                if self._is_new and set(self.path.iterdir()) <= {lock_file}:  # it was refused
+                    lock_file.unlink(missing_ok=True)
+                    self.path.rmdir()
 
-    def read_settings(self, base: Settings) -> Settings:
-        return read_config(self._settings, base) if self._settings.exists() else base
-
-    def write_settings(self, settings: Settings, config: PathLike | None) -> None:
-        """The run's own `config` is left as it is, and a file that someone has edited is kept."""
-        if self._settings.exists():
-            if config and same_file(self._settings, user_path(config)):
-                return
-            with contextlib.suppress(InputError):
-                if self.read_settings(Settings()) == settings:
-                    return
-            if not _is_as_written(self._settings):
-                kept = write_new(numbered(self._settings), self._settings.read_bytes())
-                warn(f"the settings have changed; the earlier file is kept as {kept}")
-        write_atomically(self._settings, settings.to_toml().encode())
-
-    def save(self, snapshot: Snapshot, settings: Settings) -> None:
-        keep = settings.keep_snapshots or (0 if settings.snapshot_steps else _USUALLY_KEPT)
-        self._snapshots.mkdir(exist_ok=True)
-        path = self._snapshots / f"{snapshot.about['provenance']['updates']:08d}.safetensors"
-        write_atomically(path, snapshot.to_bytes())
-        # A later name can only be a damaged snapshot that this run has fallen back from.
-        earlier = [other for other in snapshot_paths(self.path) if other <= path]
-        for stale in [*(earlier[:-keep] if keep else ()), *self._snapshots.glob(".*.partial")]:
-            stale.unlink()
-
-    def save_best(self, snapshot: Snapshot, margin: float, against: str) -> None:
-        snapshot.about["provenance"]["measured"] = {"margin": margin, "against": against}
-        write_atomically(self._best, snapshot.to_bytes())
-
-    def best_margin(self, against: str) -> float:
-        """That of the best snapshot so far, if it is whole and was measured against the same."""
-        with contextlib.suppress(InputError, KeyError):
-            measured = Snapshot.read(self._best).about["provenance"]["measured"]
-            if measured["against"] == against:
-                return measured["margin"]
-        return -math.inf
+    def _lock(self, lock_file: Path) -> filelock.AcquireReturnProxy:
+        busy = f"another run is using {self.path}; choose another --out"
+        try:
+            return filelock.FileLock(lock_file, fallback_to_soft=False).acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(busy) from None
+        except OSError:
+            # Many clusters' disks have no locks. There, a file names the process that is at work.
+            owner_file = lock_file.with_name(".owner")
+        try:
+            # The first try may only clear away the file of a process that has died.
+            return filelock.SoftFileLock(owner_file).acquire(timeout=0.5)
+        except filelock.Timeout:
+            raise InputError(f"{busy}. If it has died, delete {owner_file}") from None
 
 
-def _is_as_written(path: Path) -> bool:
-    """Whether a run wrote this file. An earlier release wrote most of today's settings."""
-    try:
-        ours, named = read_config(path, Settings()).to_dict(), read_fields(path)
-    except InputError:
-        return False
-    written = {name: value for name, value in ours.items() if name in named}
-    return len(written) > len(ours) / 2 and tomli_w.dumps(written).encode() == path.read_bytes()
+def settings_bytes(snapshot: Snapshot) -> bytes:
+    """The settings.toml that the run derives from this snapshot."""
+    return tomli_w.dumps(snapshot.about["settings"]).encode()
+
+
+def set_aside(path: Path, why: str) -> None:
+    """Free a name that the run needs, and keep what had it."""
+    kept = next(other for other in numbered(path) if not os.path.lexists(other))
+    path.rename(kept)
+    warn(f"{path} {why}, so it is kept as {kept.name}")

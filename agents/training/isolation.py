@@ -1,65 +1,71 @@
-"""Keeps runs in one process apart from each other and from their caller, where torch does not."""
+"""Keeps a run apart from its caller's torch, and from other runs in the same process."""
 
 import contextlib
-import re
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import torch
-from torch.overrides import TorchFunctionMode
 
-_DRAWS = re.compile(
-    r"rand(n|int|perm|om_)?|(kaiming_|log_)?(uniform|normal)_?"
-    r"|bernoulli_?|multinomial|poisson|exponential_|cauchy_|geometric_"
-)
-_DRAWS_LIKE = {"rand_like": "uniform_", "randn_like": "normal_"}
 
+class _Globals(NamedTuple):
+    threads: int
+    dtype: torch.dtype
+    # That path runs only without gradients, so attention would play otherwise than it learns.
+    fast_attention: bool
+
+
+_FOR_TRAINING = _Globals(threads=1, dtype=torch.float32, fast_attention=False)
+
+_drawing = threading.RLock()
 _gate = threading.Lock()
 _at_work: set[threading.Event] = set()  # each is set when its work ends
-_found: list[tuple[int, bool]] = []  # the caller's settings, once for each run under way
+_found: list[_Globals] = []  # the caller's, once for each run under way
 
 
-class OwnGenerator(TorchFunctionMode):
-    """Within it, this thread's random tensors come from `seed`, and not from torch's generators."""
-
-    def __init__(self, seed: int) -> None:
-        super().__init__()
-        self._seed = seed
-        self._generators: dict[torch.device, torch.Generator] = {}
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, kwargs = getattr(func, "__name__", ""), dict(kwargs or {})
-        if kwargs.get("generator") is None and (name in _DRAWS_LIKE or _DRAWS.fullmatch(name)):
-            if name in _DRAWS_LIKE:  # these take a generator only in the newest versions of torch
-                kwargs.pop("generator", None)
-                func = getattr(torch.Tensor, _DRAWS_LIKE[name])
-                args, kwargs = [torch.empty_like(*args, **kwargs)], {}
-            places = (each.device for each in (*args, *kwargs.values()) if torch.is_tensor(each))
-            device = torch.device(kwargs.get("device") or next(places, "cpu"))
-            device = device if device.type == "cuda" else torch.device("cpu")
-            if device not in self._generators:
-                self._generators[device] = torch.Generator(device).manual_seed(self._seed)
-            kwargs["generator"] = self._generators[device]
-        return func(*args, **kwargs)
+@contextlib.contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Within it, torch's random numbers come from `seed`. Afterwards they go on as before."""
+    gpus = [device.index] if device.type == "cuda" else []
+    with _drawing, torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        for index in gpus:
+            torch.cuda.default_generators[index].manual_seed(seed)
+        yield
 
 
 @contextlib.contextmanager
 def torch_for_training() -> Iterator[None]:
     """Set torch up for a run. The last run to end leaves it as the first one found it."""
     with _gate:
-        now = torch.get_num_threads(), torch.backends.mha.get_fastpath_enabled()
+        fast_attention = torch.backends.mha.get_fastpath_enabled()
+        now = _Globals(torch.get_num_threads(), torch.get_default_dtype(), fast_attention)
         _found.append(_found[0] if _found else now)
-        torch.set_num_threads(1)  # the trainer has threads of its own
-        # That path runs only without gradients, so attention would play otherwise than it learns.
-        torch.backends.mha.set_fastpath_enabled(False)
+        _apply(_FOR_TRAINING)
     try:
-        yield
+        with torch.inference_mode(False), _without_autocast():
+            yield
     finally:
         with _gate:
-            threads, fast_path = _found.pop()
-            torch.set_num_threads(threads)  # for this thread; the other runs have set their own
-            torch.backends.mha.set_fastpath_enabled(fast_path and not _found)
+            before = _found.pop()
+            # The threads are this thread's own setting; the rest is shared with the other runs.
+            _apply(_FOR_TRAINING._replace(threads=before.threads) if _found else before)
+
+
+def _apply(wanted: _Globals) -> None:
+    torch.set_num_threads(wanted.threads)
+    torch.set_default_dtype(wanted.dtype)
+    torch.backends.mha.set_fastpath_enabled(wanted.fast_attention)
+
+
+@contextlib.contextmanager
+def _without_autocast() -> Iterator[None]:
+    """Not `autocast(enabled=False)`: within such a block, torch keeps casts of old weights."""
+    with contextlib.ExitStack() as restore:
+        for device in "cpu", "cuda":
+            restore.callback(torch.set_autocast_enabled, device, torch.is_autocast_enabled(device))
+            torch.set_autocast_enabled(device, False)
+        yield
 
 
 @contextlib.contextmanager

@@ -1,50 +1,27 @@
 """`train`: begins a run, or resumes one."""
 
-import dataclasses
 import functools
+import inspect
 import os
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Unpack
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env.inputs.errors import quote
+from mexitrain_env.inputs.errors import quote, unexpected_keyword
 from mexitrain_env.inputs.files import PathLike
-from mexitrain_env.inputs.values import check_bool
+from mexitrain_env.inputs.keywords import describe_keywords
+from mexitrain_env.inputs.values import check_bool, tidy_name
 
-from ..formats.runs import Snapshot, latest_snapshot, policy_paths
+from ..formats.runs import Snapshot, latest_snapshot, policy_paths, snapshot_paths
 from ..formats.text import warn
 from ..players.loading import load_policy
-from .folder import RunFolder, settings_of
-from .settings import Settings, read_config
+from .errors import minding_memory
+from .folder import RunFolder
+from .options import TrainOptions
+from .parents import fitted_to_parent
+from .results import Run
+from .settings import Settings, read_config, settings_of
 from .user_code import UserCode
-
-
-@dataclasses.dataclass(frozen=True)
-class Run:
-    """What `train` returns. Under torchrun, only the leading rank has a policy and metrics."""
-
-    agent: Any
-    """The trained policy, ready for `evaluate`, an environment or `act(view)`."""
-    policy: Path | None
-    """The exported file: policy.safetensors, or policy.onnx for your own network."""
-    metrics: list[dict[str, float]] = dataclasses.field(repr=False, hash=False)
-    """A dict for each update, with "steps" and the figures that TensorBoard shows."""
-    network: Any = dataclasses.field(repr=False)
-    """The trained torch module."""
-    folder: Path
-
-    def __fspath__(self) -> str:
-        """So a run is taken wherever its folder is."""
-        return os.fspath(self.folder)
-
-
-class Stopped(KeyboardInterrupt):
-    """A signal has stopped a run, which is saved."""
-
-    def __init__(self, signal: int) -> None:
-        super().__init__("the run is saved; resume=True continues it")
-        self.signal = signal
 
 
 def train(
@@ -53,28 +30,21 @@ def train(
     config: PathLike | None = None,
     resume: bool = False,
     players: int | None = None,
-    callback: Callable[[dict[str, float]], Any] | None = None,
-    **settings: Any,
+    callback: Callable[[dict[str, float]], object] | None = None,
+    **settings: Unpack[TrainOptions],
 ) -> Run:
     """Train a policy by PPO self-play, as `mexitrain train` does.
 
-    Every setting of docs/training.md is a keyword, such as `minutes`, `steps`, `seed`, `rules` or
-    `opponents`, and overrides `config`, which is a TOML file or a shipped one's name.
+    Ctrl-C, or any other request to stop, saves the run and then raises `KeyboardInterrupt`.
 
-    network: a `torch.nn.Module`, or its class, that turns a dict of observations into a logit for
-        each legal move; the stock network by default. If it has `extra_loss(obs)`, the losses
-        which that returns by name are added to PPO's. See docs/training.md.
-    opponents: who fills the other seats, as a list or as a dict of weights. Beside any agent,
-        "self" is the learner, and "past" one of its earlier policies. By default, self-play.
-    start_from: a policy, a run or a snapshot to go on from. The last two bring their critic.
-    snapshot_steps, measure_steps: save and measure every so many decisions, and not by the clock.
-    out: the run's folder; by default the first free one of runs/run-1, runs/run-2 and so on.
-    resume: continue the run in `out`. Whatever is code, such as `network`, must be given again.
-    players: the number of seats, in place of the rules' own.
-    callback: gets each update's metrics, and figures that it adds to them are logged too. If it
-        returns False, the run ends there.
-
-    Ctrl-C saves the run and then raises `KeyboardInterrupt`.
+    Args:
+        out: The run's folder; by default the first free one of runs/run-1, runs/run-2 and so on.
+        config: A TOML file of settings, or a shipped one's name. Keywords override it.
+        resume: Continue the run in `out`. Whatever is your own code must be given again.
+        players: The number of seats, in place of the rules' own.
+        callback: Gets each update's metrics, and figures that it adds to them are logged too. If
+            it returns False, the run ends there.
+        **settings: Any of the run's settings. docs/training.md has their defaults.
     """
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function, not {quote(callback)}")
@@ -82,6 +52,9 @@ def train(
         raise InputError("resume needs out, the folder of the run")
     if "against" in settings:
         raise InputError("the flag --against is the keyword opponents")
+    for name in settings:
+        if tidy_name(name) not in TrainOptions.__annotations__:
+            raise unexpected_keyword("train", name, TrainOptions.__annotations__)
     code = UserCode()
     given = code.take({name: value for name, value in settings.items() if value is not None})
     configure = functools.partial(_configure, config=config, given=given, players=players)
@@ -92,7 +65,7 @@ def train(
     try:
         from .isolation import torch_for_training
         from .ranks import join_ranks
-        from .run import follow_run, lead_run, minding_memory
+        from .run import follow_run, lead_run
         from .saving import start_trainer
     except ModuleNotFoundError as error:
         raise InputError(
@@ -103,8 +76,8 @@ def train(
         ranks.elect(folder.claim() if folder and resume else 0)
         if folder is None:
             made = RunFolder.new() if ranks.leads else None
-            name = ranks.bytes_from_leader(os.fsencode(made.path) if made else b"")
-            folder = made or RunFolder(os.fsdecode(name))
+            folder_name = ranks.bytes_from_leader(os.fsencode(made.path) if made else b"")
+            folder = made or RunFolder(os.fsdecode(folder_name))
         if not ranks.leads:
             outcome = follow_run(ranks, code)
         else:
@@ -112,51 +85,59 @@ def train(
             if resume and not (folder.claim() or config or given.keys() & {"minutes", "steps"}):
                 raise InputError(f"{folder.path} holds no run to resume; check --out")
             with folder.locked():
-                chosen, snapshot = (_resumed if resume else _fresh)(folder, configure)
-                trainer = start_trainer(chosen, ranks, code, snapshot)
-                outcome = lead_run(folder, trainer, code, callback, config)
-    if outcome.stopped_by:
-        raise Stopped(outcome.stopped_by)
-    learner = outcome.trainer.learner
-    agent = load_policy(outcome.policy) if outcome.policy else learner.agent()
-    return Run(agent, outcome.policy, outcome.metrics, learner.modules["policy"], folder.path)
+                chosen, start = (_resumed if resume else _fresh)(folder, configure)
+                trainer = start_trainer(chosen, ranks, code, start)
+                outcome = lead_run(folder, trainer, start, code, callback, config)
+        learner = outcome.trainer.learner
+        return Run(
+            folder=folder.path,
+            agent=load_policy(outcome.policy) if outcome.policy else learner.agent(),
+            policy=outcome.policy,
+            settings=outcome.settings.to_dict(),
+            metrics=outcome.metrics,
+            snapshots=snapshot_paths(folder.path) if ranks.leads else [],
+            _network=learner.modules["policy"],
+        )
+
+
+train.__doc__ = f"{inspect.getdoc(train)}\n\n{describe_keywords(TrainOptions)}"
 
 
 def _configure(
-    base: Settings, config: PathLike | None, given: dict[str, Any], players: int | None
+    base: Settings, config: PathLike | None, given: Mapping[str, object], players: int | None
 ) -> Settings:
     settings = base if config is None else read_config(config, base)
     if players is None:
         return settings.updated(given)
     if isinstance(rules := given.get("rules"), str | os.PathLike):
         # Read for that many players, since a file may choose a hand that happens to be usual.
-        return settings.updated(given | {"rules": Rules.load(rules, num_players=players)})
+        return settings.updated({**given, "rules": Rules.load(rules, num_players=players)})
     return settings.updated(given).with_players(players)
 
 
 def _fresh(
     folder: RunFolder | None, configure: Callable[[Settings], Settings]
 ) -> tuple[Settings, None]:
-    if folder and folder.has_results():
+    if folder and folder.has_weights():
         raise InputError(
             f"{folder.path} already holds a run; add --resume to continue it, "
             "or choose another --out"
         )
-    return configure(Settings()).resolved(), None
+    return fitted_to_parent(configure(Settings())), None
 
 
 def _resumed(
     folder: RunFolder, configure: Callable[[Settings], Settings]
 ) -> tuple[Settings, Snapshot | None]:
     if snapshot := latest_snapshot(folder.path):
-        earlier, made = settings_of(snapshot), snapshot.about["provenance"]
-        settings = configure(folder.read_settings(earlier))
-        return settings.continuing(earlier, made["steps"], made["seconds"]), snapshot
+        made = snapshot.about["provenance"]
+        asked = configure(folder.asked_settings(snapshot))
+        return asked.continuing(settings_of(snapshot), made["steps"], made["seconds"]), snapshot
     for policy in policy_paths(folder.path):
         raise InputError(
             f"{folder.path} has no snapshot to resume from; to go on from its policy, "
             f"give --start-from {policy} and another --out"
         )
-    settings = configure(folder.read_settings(Settings())).resolved()
+    settings = fitted_to_parent(configure(folder.asked_settings(None)))
     warn(f"{folder.path} has no snapshot yet; starting")
     return settings, None

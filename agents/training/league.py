@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from mexitrain_env import Agent
 from mexitrain_env.batch.batch import Batch
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.seating.seating import player_for
 
 from ..formats.text import warn
+from ..players.loading import load_agent
 from .learner import Learner
 from .settings import PAST, PAST_POLICIES, SELF, Settings
 
@@ -21,11 +21,14 @@ class League:
     """Seats the run's `opponents` in `batches`. `fixed` has the agents that are not the run's."""
 
     def __init__(
-        self, settings: Settings, fixed: Sequence[Agent], learner: Learner, batches: list[Batch]
+        self, settings: Settings, fixed: Sequence[object], learner: Learner, batches: list[Batch]
     ) -> None:
-        self._opponents, self._learner, self._batches = settings.opponents, learner, batches
+        self._opponents = settings.opponents
+        self._learner = learner
+        self._batches = batches
         self.fixed = fixed
         self.past: dict[int, dict[str, Array]] = {}  # the weights after so many updates
+        fixed = [load_agent(agent, 0 if isinstance(agent, type | str) else None) for agent in fixed]
         if any(player_for(agent, settings.rule_sets) is None for agent in fixed):
             warn("an opponent with no act_batch moves in one game at a time, so training is slow")
         for batch in batches:
@@ -49,14 +52,13 @@ class League:
         if not batch.players:
             return
         fixed = [weight for name, weight in self._opponents if name not in (SELF, PAST)]
-        own, past = (sum(w for name, w in self._opponents if name == each) for each in (SELF, PAST))
+        own = sum(weight for name, weight in self._opponents if name == SELF)
+        past = sum(weight for name, weight in self._opponents if name == PAST)
         weights = np.array([*fixed, *(past / len(self.past) for _ in self.past), own])
-        players, seats = np.array([*range(len(batch.players)), _LEARNER]), batch.seating[:, 1:]
-        if not own and len(set(weights[:-1])) == 1:  # a seed keeps the seating that it always had
-            seats[:] = rng.integers(len(batch.players), size=seats.shape)
-        else:
-            seats[:] = rng.choice(players, seats.shape, p=weights / weights.sum())
+        players = np.array([*range(len(batch.players)), _LEARNER])
+        seats = batch.seating[:, 1:]
+        seats[:] = rng.choice(players, seats.shape, p=weights / weights.sum())
 
 
-def _players(agents: Sequence[Agent], batch: Batch) -> list[Any]:
+def _players(agents: Sequence[object], batch: Batch) -> list[Any]:
     return [player_for(agent, batch.rule_sets, batch) for agent in agents]

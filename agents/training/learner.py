@@ -1,9 +1,6 @@
-"""The networks of a run, and how their gradients move them."""
+"""The networks of a run and their optimisers, as `ppo.py` calls on them."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -19,79 +16,86 @@ from ..formats.policy_file import PolicyFile
 from ..players.modules.agent import TorchAgent, ready_to_play
 from ..players.modules.files import load_weights
 from ..players.policy import Policy
-from ..system.cores import usable_cores
 from .decisions import Decisions
-from .folder import TrainingError
-from .isolation import OwnGenerator
+from .errors import TrainingError
+from .isolation import seeded
 from .networks import Critic, PolicyNetwork
 from .ranks import Ranks, pick_device
 from .rollout import Recorder, Rollout
 from .settings import Settings
 from .soap import Soap
+from .threads import Threads
 from .user_code import UserCode
-from .user_networks import UserNetwork, make_module
+from .user_networks import Copies, UserNetwork, make_module
 
-_DECISIONS_A_THREAD = 256  # in a minibatch; with fewer, the threads mostly wait for the GIL
-_EPISODES_A_THREAD = 32
 _CACHED_ROWS = 1024  # few enough that the critic's layers stay in the processor's cache
-
-_Result = TypeVar("_Result")
 
 
 class Learner:
     """A policy, a critic unless the policy has a value head, and their optimisers."""
 
-    def __init__(self, settings: Settings, ranks: Ranks, code: UserCode) -> None:
-        self._settings, self._ranks = settings, ranks
+    def __init__(
+        self, settings: Settings, ranks: Ranks, code: UserCode, chickenfoot_widths: Sequence[int]
+    ) -> None:
+        """With `chickenfoot_widths`, the stock policy has a second network for those rules."""
+        self._settings = settings
+        self._ranks = ranks
         self._device = pick_device(settings.device)
-        cores = settings.threads or usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        most = settings.minibatch // _DECISIONS_A_THREAD, settings.episodes // _EPISODES_A_THREAD
-        self.threads = max(1, min(cores, *most))
-        self._pool = ThreadPoolExecutor(max(1, self.threads - 1), "mexitrain")
-        self._dtype = getattr(torch, settings.precision)
-        with OwnGenerator(settings.seed), torch.enable_grad():
-            copies: dict[int, Any] = {}
-            self.policy: Any = self._make_policy(code, copies)
-            self.critic: Any = self._make_critic(code, copies if code.shares_layers else {})
-        self.modules: dict[str, nn.Module] = {}
+        self.threads = Threads(settings)
+        self.precision = pick_precision(settings)
+        with seeded(settings.seed, self._device), torch.enable_grad():
+            copies: Copies = {}
+            self.policy = self._make_policy(code, copies)
+            self.critic = self._make_critic(code, copies if code.shares_layers else {})
+            if chickenfoot_widths and isinstance(self.policy, PolicyNetwork):
+                self.policy.add_chickenfoot(chickenfoot_widths, settings.rule_sets)
+        self._own = [part for part in (self.policy, self.critic) if isinstance(part, UserNetwork)]
+        self.modules: dict[str, nn.Module] = {"policy": self.policy.to(self._device)}
+        if self.critic is not None:
+            self.modules["critic"] = self.critic.to(self._device)
         self._optimisers: dict[str, Soap] = {}
         self._parameters: list[Tensor] = []
-        self._parts: list[Any] = [part for part in (self.policy, self.critic) if part is not None]
-        for name, part in zip(("policy", "critic"), self._parts, strict=False):
-            self.modules[name] = part.to(self._device)
+        for name, module in self.modules.items():
             # Layers that the two share get both gradients, and the policy's optimiser.
             shared = set(self._parameters if code.shares_layers else ())
-            options = settings.step_limit, settings.optimiser == "soap", shared
-            self._optimisers[name] = Soap(self.modules[name], *options)
-            self._parameters += self._optimisers[name].parameters.values()
+            optimiser = Soap(module, settings.step_limit, settings.optimiser == "soap", shared)
+            self._optimisers[name] = optimiser
+            self._parameters += optimiser.parameters.values()
 
-    def _make_policy(self, code: UserCode, copies: dict[int, Any]) -> PolicyNetwork | UserNetwork:
+    def _make_policy(self, code: UserCode, copies: Copies) -> PolicyNetwork | UserNetwork:
         settings = self._settings
         if settings.network:
-            return UserNetwork(make_module(code.network, copies), settings)
+            return UserNetwork(make_module(code.network_for(settings), copies), settings)
         widths = settings.context_width, settings.first_width, settings.second_width
-        return PolicyNetwork(FEATURES[settings.features], *widths, self._dtype)
+        return PolicyNetwork(FEATURES[settings.features], widths, getattr(torch, self.precision))
 
-    def _make_critic(self, code: UserCode, copies: dict[int, Any]) -> Critic | UserNetwork | None:
+    def _make_critic(self, code: UserCode, copies: Copies) -> Critic | UserNetwork | None:
         settings = self._settings
-        if not getattr(self.policy, "has_value", False):
-            if settings.critic:
-                return UserNetwork(make_module(code.critic, copies), settings, is_critic=True)
-            return Critic(FEATURES[settings.features], settings.critic_width, self._dtype)
-        if settings.critic or settings.critic_warmup:
-            raise InputError(
-                f"{self.policy.name} returns values too, so it takes no critic or critic_warmup"
-            )
-        return None
+        if isinstance(self.policy, UserNetwork) and self.policy.has_value:
+            if settings.critic or settings.critic_warmup:
+                raise InputError(
+                    f"{self.policy.name} returns values too, so it takes no critic or critic_warmup"
+                )
+            return None
+        if settings.critic:
+            module = make_module(code.critic_for(settings), copies)
+            return UserNetwork(module, settings, is_critic=True)
+        dtype = getattr(torch, self.precision)
+        return Critic(FEATURES[settings.features], settings.critic_width, dtype)
 
     def new_recorder(self) -> Recorder:
         """A recorder of all that the networks read."""
-        settings, parts = self._settings, self._parts
-        kinds = [kind for part in parts for kind in getattr(part, "kinds", ["moves"])]
-        hidden = {"secrets"} if isinstance(self.critic, Critic) else set()
-        hidden |= {"state" for part in parts if getattr(part, "reads_state", False)}
-        observer = Observer(settings.rule_sets[0], kinds, settings.features)
-        return Recorder(observer, hidden, settings.position_share)
+        settings = self._settings
+        kinds = [kind for network in self._own for kind in network.inputs.kinds]
+        has_stock_critic = isinstance(self.critic, Critic)
+        if has_stock_critic or isinstance(self.policy, PolicyNetwork):
+            kinds.append("moves")
+        return Recorder(
+            [Observer(rules, kinds, settings.features) for rules in settings.rule_sets],
+            with_secrets=has_stock_critic,
+            with_state=any(network.reads_state for network in self._own),
+            position_share=settings.position_share,
+        )
 
     def tensors(self) -> dict[str, Tensor]:
         """All that changes as it learns. Writing to these tensors changes the learner."""
@@ -105,12 +109,12 @@ class Learner:
 
     def agent(self, weights: dict[str, Array] | None = None) -> Policy | TorchAgent:
         """The policy ready to play: as it stands, or with these weights."""
-        weights, settings = weights or self.weights(), self._settings
-        if settings.network:
-            module = ready_to_play(self.policy.module)
-            load_weights(module, weights)
-            return TorchAgent(module, self.policy.inputs)
-        return Policy(PolicyFile(weights, {"features": settings.features}, sha256=""))
+        weights = weights or self.weights()
+        if isinstance(self.policy, PolicyNetwork):
+            return Policy(PolicyFile(weights, {"features": self._settings.features}, sha256=""))
+        module = ready_to_play(self.policy.module)
+        load_weights(module, weights)
+        return TorchAgent(module, self.policy.inputs)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
@@ -121,51 +125,55 @@ class Learner:
         return Decisions.of(each, per_move, self.tensor(rollout.counts))
 
     @torch.no_grad()
-    def score(self, rollout: Rollout) -> Array:
-        """A logit for each legal move."""
-        return self.policy(self.decisions(rollout))[0].cpu().numpy()
+    def logits(self, rollout: Rollout) -> Array:
+        """One for each legal move."""
+        return self.policy(self.decisions(rollout)).logits.cpu().numpy()
 
     @torch.no_grad()
     def values(self, decisions: Decisions) -> Array:
-        values = [
-            self.policy(part)[1] if self.critic is None else self.critic(part)
-            for part in decisions.split(_CACHED_ROWS)
-        ]
+        """One for each decision."""
+        critic = self.policy if self.critic is None else self.critic
+        values = [critic(part).values for part in decisions.split(_CACHED_ROWS)]
         return torch.cat(values).cpu().numpy() if values else np.zeros(0, np.float32)
 
     def forward(self, decisions: Decisions) -> tuple[Tensor, Tensor]:
-        """The logits and the values."""
+        """The logits and the values, with gradients."""
         logits, values = self.policy(decisions)
-        return logits, values if self.critic is None else self.critic(decisions)
+        return logits, values if self.critic is None else self.critic(decisions).values
 
     def extra_losses(self, decisions: Decisions, rng: np.random.Generator) -> dict[str, Tensor]:
         """Those that a user's networks define, by name. Each is a mean over the decisions."""
-        losses: dict[str, Any] = {}
-        for network in (part for part in self._parts if getattr(part, "extra_loss", None)):
-            with OwnGenerator(int(rng.integers(2**63))):
-                for name, loss in network.extra_losses(decisions).items():
-                    losses[name] = losses.get(name, 0) + loss
+        losses: dict[str, Tensor] = {}
+        for network in self._own:
+            if network.extra_loss:
+                with seeded(int(rng.integers(2**63)), self._device):
+                    for name, loss in network.extra_losses(decisions).items():
+                        losses[name] = losses.get(name, 0) + loss
         return losses
 
     def gradients(self, loss: Tensor) -> list[Tensor]:
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         return [gradient.to_dense() for gradient in gradients]
 
-    def step(self, shares: Sequence[list[Tensor]], progress: float) -> None:
-        """Add up the threads' gradients, average them over the ranks, and follow them."""
-        settings = self._settings
-        shares = shares or [[torch.zeros_like(parameter) for parameter in self._parameters]]
+    def no_gradients(self) -> list[Tensor]:
+        return [torch.zeros_like(parameter) for parameter in self._parameters]
+
+    def descend(
+        self, shares: Sequence[list[Tensor]], policy_rate: float | None, critic_rate: float
+    ) -> None:
+        """The optimisers' step, on the sum of the threads' gradients and the mean of the ranks'.
+
+        With no `policy_rate`, the policy and its optimiser stay as they are.
+        """
         gradients = [sum(others, first) for first, *others in zip(*shares, strict=True)]
         self._ranks.average(gradients)
         _require_finite(gradients)
         for parameter, gradient in zip(self._parameters, gradients, strict=True):
             parameter.grad = gradient
-        rates = {"critic": settings.critic_learning_rate} if self.critic is not None else {}
-        if progress >= settings.critic_warmup:
-            rates["policy"] = settings.learning_rate
         moves: dict[Tensor, Callable[[], None]] = {}
-        for name, rate in rates.items():
-            moves |= self._optimisers[name].moves(rate * (1 - progress), settings.weight_decay)
+        for name, rate in ("critic", critic_rate), ("policy", policy_rate):
+            if rate is not None and name in self._optimisers:
+                moves |= self._optimisers[name].moves(rate, self._settings.weight_decay)
         # The threads take them one by one, largest first, and so finish together.
         waiting = iter([moves[each] for each in sorted(moves, key=Tensor.numel, reverse=True)])
 
@@ -173,44 +181,21 @@ class Learner:
             for move in waiting:
                 move()
 
-        self.in_threads(follow, range(self.threads))
+        self.threads.map(follow, range(self.threads.count))
 
     def agree(self) -> None:
         """Machines may round differently; this keeps the ranks from drifting apart."""
         self._ranks.copy_from_leader(self._parameters)
         _require_finite(self._parameters)
 
-    def in_threads(self, work: Callable[..., _Result], *arguments: Sequence[Any]) -> list[_Result]:
-        """Like `map`, with a call for each thread."""
-
-        def call(own: tuple[Any, ...]) -> _Result:
-            # Both settings are a thread's own. Without the flush, the tiny gradients of unlikely
-            # moves slow every matrix product.
-            if torch.get_num_threads() > 1:
-                torch.set_num_threads(1)
-            torch.set_flush_denormal(True)
-            try:
-                return work(*own)
-            finally:
-                torch.set_flush_denormal(False)
-
-        first, *rest = zip(*arguments, strict=True)
-        others = [self._pool.submit(call, own) for own in rest]
-        try:
-            result = call(first)
-        finally:
-            wait(others)
-        return [result, *(other.result() for other in others)]
-
 
 def pick_precision(settings: Settings) -> str:
     """For "auto", bfloat16 where it gains: in the stock networks, on a processor made for it."""
     if settings.precision != "auto":
         return settings.precision
-    is_stock_on_cpu = settings.device == "cpu" and not (settings.network or settings.critic)
     # Asked first, since LLVM cannot list the features of some other processors.
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    gains = is_stock_on_cpu and has_avx512 and get_host_cpu_features().get("avx512bf16")
+    gains = settings.is_stock_on_cpu and has_avx512 and get_host_cpu_features().get("avx512bf16")
     return "bfloat16" if gains else "float32"
 
 

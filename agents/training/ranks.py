@@ -2,10 +2,11 @@
 
 import contextlib
 import datetime
+import functools
+import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 import torch.distributed as dist
@@ -14,14 +15,21 @@ from torch import Tensor
 from mexitrain_env import InputError
 
 from ..formats.text import printable
-from .folder import TrainingError
+from .errors import TrainingError
 
 _PATIENCE = datetime.timedelta(minutes=10)  # long enough for another rank's first compile
+_ADDRESS = "RANK", "MASTER_ADDR", "MASTER_PORT"  # what torchrun sets besides WORLD_SIZE
+_runs = itertools.count()  # of this process
 
 
 class Ranks:
-    def __init__(self, rank: int = 0, count: int = 1, group: Any = None) -> None:
-        self.rank, self.count, self._group, self._leader = rank, count, group, 0
+    def __init__(
+        self, rank: int = 0, count: int = 1, group: dist.ProcessGroup | None = None
+    ) -> None:
+        self.rank = rank
+        self.count = count
+        self._group = group
+        self._leader = 0
 
     @property
     def leads(self) -> bool:
@@ -35,10 +43,20 @@ class Ranks:
 
     def total(self, *values: float) -> list[float]:
         """Each value summed over the ranks."""
+        return self._reduced(values, dist.ReduceOp.SUM)
+
+    def highest(self, *values: float) -> list[float]:
+        """The highest that any rank has of each value."""
+        return self._reduced(values, dist.ReduceOp.MAX)
+
+    def wait_for_all(self) -> None:
+        self.total(0)
+
+    def _reduced(self, values: Sequence[float], how: "dist.ReduceOp.RedOpType") -> list[float]:
         tensor = torch.tensor(values, dtype=torch.float64)
         if self.count > 1:
             with _in_touch():
-                dist.all_reduce(tensor, group=self._group)
+                dist.all_reduce(tensor, how, group=self._group)
         return tensor.tolist()
 
     def average(self, tensors: list[Tensor]) -> None:
@@ -96,15 +114,32 @@ def pick_device(name: str) -> torch.device:
 
 @contextlib.contextmanager
 def join_ranks() -> Iterator[Ranks]:
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    if (size := os.environ.get("WORLD_SIZE", "").strip()) in ("", "1"):
         yield Ranks()
         return
     nccl = torch.cuda.is_available() and dist.is_nccl_available()
-    options: Any = {"backend": "cpu:gloo,cuda:nccl" if nccl else "gloo", "timeout": _PATIENCE}
-    # The group of a script that calls `train` is its own, and may be unable to send from the CPU.
-    join = dist.new_group if dist.is_initialized() else dist.init_process_group
-    group = join(**options)
+    backend = "cpu:gloo,cuda:nccl" if nccl else "gloo"
+    if dist.is_initialized():
+        # The calling script's group is its own, and may be unable to send from the CPU.
+        group = dist.new_group(backend=backend, timeout=_PATIENCE)
+    elif missing := [name for name in _ADDRESS if not os.environ.get(name)]:
+        raise InputError(
+            f"WORLD_SIZE is {printable(size)}, but {', '.join(missing)} must be set too for the "
+            "ranks to meet; start them with torchrun, or unset WORLD_SIZE to train alone"
+        )
+    else:
+        store, rank, count = _rendezvous()
+        # Under torchrun the store outlives a group, whose addresses the next must not find there.
+        attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)
+        own = dist.PrefixStore(f"mexitrain/{attempt}/{next(_runs)}", store)
+        dist.init_process_group(backend, None, _PATIENCE, count, rank, own)
+        group = None
     try:
         yield Ranks(dist.get_rank(), dist.get_world_size(), group)
     finally:
         dist.destroy_process_group(group)
+
+
+@functools.cache
+def _rendezvous() -> tuple[dist.Store, int, int]:
+    return next(dist.rendezvous("env://", timeout=_PATIENCE))

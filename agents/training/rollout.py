@@ -1,13 +1,11 @@
-"""The learner's decisions in a batch of episodes, and what they turned out to be worth."""
+"""Writes down the learner's decisions in a batch of episodes."""
 
 import dataclasses
-import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from mexitrain_env.batch.batch import Batch
-from mexitrain_env.compiler.jit import jit
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.knowledge.estimates import forget_histories
 from mexitrain_env.observations.observer import Observer
@@ -19,8 +17,8 @@ class Rollout:
 
     each: dict[str, Array]  # what the networks read
     per_move: dict[str, Array]
-    counts: Array
-    choices: Array
+    counts: Array  # of legal moves
+    actions: Array
     log_probs: Array
     players: Array  # an index into `rewards`
     earned: Array  # by that player in the episode, before the decision
@@ -47,42 +45,71 @@ class _Tape:
 
 
 class Recorder:
-    """Writes down decisions. Each rollout reuses the memory of the last."""
+    """Each rollout reuses the memory of the last."""
 
-    def __init__(self, observer: Observer, hidden: set[str], position_share: float) -> None:
-        """`hidden` is what critics and extra losses are shown besides: "secrets" and "state"."""
-        self._observer, self._position_share = observer, position_share
-        self._per_move = {name for name, part in observer.parts.items() if part.per_move}
-        self._inputs = {name: _Tape(p.dtype, *p.shape) for name, p in observer.parts.items()}
-        self._inputs["seat"] = _Tape(np.int64)
-        sizes = {
-            "secrets": observer.features.secrets_size,
-            "state": observer.state_space().shape[0],
-        }
-        self._inputs |= {name: _Tape(np.float32, sizes[name]) for name in hidden}
-        self._tapes = {name: _Tape(np.int64) for name in ("counts", "choices", "players")}
-        self._tapes |= {name: _Tape(np.float32) for name in ("log_probs", "earned")}
+    def __init__(
+        self,
+        observers: Sequence[Observer],
+        with_secrets: bool,
+        with_state: bool,
+        position_share: float,
+    ) -> None:
+        """There is an observer for each set of rules.
 
-    def rewind(self) -> None:
-        for tape in (self._inputs | self._tapes).values():
+        "secrets" and "state" tell of the hidden hands, for critics and extra losses.
+        """
+        self._observers = observers
+        self._with_secrets = with_secrets
+        self._with_state = with_state
+        self._position_share = position_share
+        self._observer = observers[0]
+        self._layout = self._layout_of(self._observer)
+        self.has_many_sizes = any(self._layout_of(each) != self._layout for each in observers)
+        self._per_move = {name for name, part in self._observer.parts.items() if part.per_move}
+        self._inputs = {name: _Tape(*form) for name, form in self._layout.items()}
+        self._columns = {name: _Tape(np.int64) for name in ("counts", "actions", "players")}
+        self._columns |= {name: _Tape(np.float32) for name in ("log_probs", "earned")}
+
+    def _layout_of(self, observer: Observer) -> dict[str, tuple]:
+        """The type and the shape of a row of each input."""
+        layout = {name: (part.dtype, *part.shape) for name, part in observer.parts.items()}
+        layout["seat"] = (np.int64,)
+        if self._with_secrets:
+            layout["secrets"] = np.float32, observer.features.secrets_size
+        if self._with_state:
+            layout["state"] = np.float32, *observer.state_space().shape
+        return layout
+
+    def rewind(self, table: int) -> None:
+        """Begin a rollout whose arrays have the sizes of the rules at that index."""
+        if self.has_many_sizes:
+            self._observer = self._observers[table]
+            layout = self._layout_of(self._observer)
+            self._inputs |= {
+                n: _Tape(*form) for n, form in layout.items() if form != self._layout[n]
+            }
+            self._layout = layout
+        for tape in (self._inputs | self._columns).values():
             tape.length = 0
 
     def observe(self, batch: Batch, rows: Array, seats: Array, counts: Array) -> Rollout:
-        """Describe the decisions of `rows`. The caller fills in `choices` and `log_probs`."""
+        """Describe the decisions of `rows`. The caller fills in `actions` and `log_probs`."""
         inputs = {
             name: tape.extend(counts.sum() if name in self._per_move else len(rows))
             for name, tape in self._inputs.items()
         }
         self._fill(batch, rows, counts.cumsum() - counts, inputs)
         inputs["seat"][:] = seats
-        if "secrets" in inputs:
+        if self._with_secrets:
             self._observer.fill_secrets(batch.games, rows, inputs["position"], inputs["secrets"])
-        if "state" in inputs:
+        if self._with_state:
             inputs["state"][:] = self._observer.states(batch.games, rows)
-        new = {name: tape.extend(len(rows)) for name, tape in self._tapes.items()}
-        new["counts"][:], new["earned"][:] = counts, batch.rewards[rows, seats]
-        new["players"][:] = rows * batch.rewards.shape[1] + seats
-        return self._rollout(inputs, new, batch.rewards)
+        columns = {name: tape.extend(len(rows)) for name, tape in self._columns.items()}
+        new = self._rollout(inputs, columns, batch.rewards)
+        new.counts[:] = counts
+        new.earned[:] = batch.rewards[rows, seats]
+        new.players[:] = rows * batch.rewards.shape[1] + seats
+        return new
 
     def _fill(self, batch: Batch, rows: Array, starts: Array, inputs: dict[str, Array]) -> None:
         """The batch's first rows, by `position_share`, are shown as positions."""
@@ -96,51 +123,11 @@ class Recorder:
 
     def finish(self, batch: Batch) -> Rollout:
         inputs = {name: tape.written() for name, tape in self._inputs.items()}
-        columns = {name: tape.written() for name, tape in self._tapes.items()}
+        columns = {name: tape.written() for name, tape in self._columns.items()}
         return self._rollout(inputs, columns, batch.rewards.astype(np.float32))
 
-    def _rollout(self, inputs: dict[str, Array], columns: Any, rewards: Array) -> Rollout:
+    def _rollout(
+        self, inputs: dict[str, Array], columns: dict[str, Array], rewards: Array
+    ) -> Rollout:
         per_move = {name: inputs.pop(name) for name in self._per_move}
         return Rollout(inputs, per_move, **columns, rewards=rewards.ravel())
-
-
-def advantages(rollout: Rollout, values: Array, gae_lambda: float) -> Array:
-    """A value is the reward still to come; with what is earned already, it is the episode's."""
-    result, expected = np.empty_like(values), values + rollout.earned
-    _write_advantages(rollout.players, expected, gae_lambda, rollout.rewards.copy(), result)
-    return result
-
-
-@jit
-def sample(logits: Array, counts: Array, dice: Array, choices: Array, log_probs: Array) -> None:
-    """Draw one move for each decision, from the softmax of its `counts` logits."""
-    start = 0
-    for index in range(len(counts)):
-        own = logits[start : start + counts[index]]
-        start += counts[index]
-        highest, total = own[0], 0.0
-        for logit in own:
-            highest = max(highest, logit)
-        for logit in own:
-            total += math.exp(logit - highest)
-        choice, rest = 0, dice[index] * total - math.exp(own[0] - highest)
-        while rest > 0 and choice < len(own) - 1:
-            choice += 1
-            rest -= math.exp(own[choice] - highest)
-        choices[index] = choice
-        log_probs[index] = own[choice] - highest - math.log(total)
-
-
-@jit
-def _write_advantages(
-    players: Array, values: Array, gae_lambda: float, targets: Array, advantages: Array
-) -> None:
-    """Generalised advantage estimates along each player's own decisions, undiscounted.
-
-    `players[i]` made decision `i`; decisions are in time order. `targets[player]` comes in as
-    that player's final reward, and is carried backwards as the lambda-return.
-    """
-    for index in range(len(players) - 1, -1, -1):
-        player = players[index]
-        advantages[index] = targets[player] - values[index]
-        targets[player] = values[index] + gae_lambda * advantages[index]

@@ -1,131 +1,189 @@
-"""A run from start to finish: the clock, signals, logs and snapshots around a `Trainer`."""
+"""A run from start to finish: the clock, signals, measurements and snapshots around a `Trainer`."""
 
-import contextlib
 import dataclasses
-import math
-import re
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from mexitrain_env import InputError
 from mexitrain_env.inputs.files import PathLike
 
 from ..formats.progress import progress_bar
-from ..formats.runs import Snapshot, policy_path
-from ..players.modules.tracing import trace
-from .folder import RunFolder, TrainingError, settings_of
-from .isolation import using_torch_alone
+from ..formats.runs import GRAPH, Snapshot
+from ..formats.text import warn
+from ..formats.writing import write_atomically
+from ..system.signals import catching_stops
+from .errors import Stopped, TrainingError
+from .folder import RunFolder
+from .keeper import Keeper
 from .measuring import Gauge
-from .metrics import MetricsLog, added_figures
+from .metrics import Row, added_figures
 from .ppo import Trainer
 from .ranks import Ranks
-from .saving import snapshot_of, start_trainer
+from .saving import Graph, graph_of, snapshot_of, start_trainer, with_graph
+from .settings import Settings, settings_of
 from .user_code import UserCode
 
-Callback: TypeAlias = Callable[[dict[str, float]], Any]
+Callback: TypeAlias = Callable[[Row], object]
 
 _MOST_IDLE_UPDATES = 1000
-_CALLED_OFF = -1  # among signals: the callback has ended the run
 
 
 class Outcome(NamedTuple):
     trainer: Trainer
-    stopped_by: int  # a signal, or 0
-    metrics: list[dict[str, float]]
+    settings: Settings
+    metrics: list[Row]
     policy: Path | None
 
 
 def lead_run(
     folder: RunFolder,
     trainer: Trainer,
+    start: Snapshot | None,
     code: UserCode,
     callback: Callback | None,
     config: PathLike | None,
 ) -> Outcome:
     """Train alone, or as the rank that keeps the folder."""
-    ranks, settings, counters = trainer.ranks, trainer.settings, trainer.counters
+    graph = graph_of(trainer)
     gauge = Gauge(trainer, code)
-    graph = None
-    if settings.network and settings.export:
-        try:
-            with using_torch_alone():
-                graph = trace(trainer.learner.policy.module, trainer.learner.policy.inputs)
-        except InputError as error:
-            raise InputError(f"{error}; or set export to false, to keep only snapshots") from error
-    first = snapshot_of(trainer, graph).to_bytes()
-    folder.write_settings(settings, config)
-    ranks.bytes_from_leader(first)
+    trainer.ranks.bytes_from_leader(snapshot_of(trainer, graph).to_bytes())
+    if start and trainer.progress == 1:
+        keeper = _restore_finished(folder, trainer, start, graph)
+        trainer.ranks.wait_for_all()
+        return Outcome(trainer, settings_of(start), keeper.rows, keeper.policy)
+
     _warm_up(trainer, code)
     gauge.warm_up()
-    log = MetricsLog(folder.path, counters.steps, settings.to_toml())
-    policy = policy_path(folder.path, bool(graph)) if graph or not settings.network else None
-    saved = dataclasses.replace(counters)
-    best = folder.best_margin(settings.measure_against) if counters.updates else -math.inf
-
-    def save(is_last: bool) -> None:
-        nonlocal saved
-        snapshot, saved = snapshot_of(trainer, graph), dataclasses.replace(counters)
-        folder.save(snapshot, settings)
-        if is_last and policy:
-            folder.export(snapshot)
-
-    def is_time_to_save() -> bool:
-        if every := settings.snapshot_steps:
-            return counters.steps // every > saved.steps // every
-        return counters.seconds - saved.seconds >= settings.snapshot_seconds
-
-    def after_update(metrics: dict[str, float]) -> None:
-        nonlocal best
-        metrics["charts/SPS"] = counters.steps / counters.seconds
-        metrics["charts/seconds"] = counters.seconds
-        if trainer.progress == 1:
-            save(True)
-        try:
-            # Measured before it is saved, so that a killed run leaves no gap in its curve.
-            if gauge.is_due(bool(caught)):
-                metrics |= gauge.measure(lambda: bool(caught))
-                if metrics["eval/margin"] > best:
-                    best = metrics["eval/margin"]
-                    folder.save_best(snapshot_of(trainer, graph), best, settings.measure_against)
-            if trainer.progress < 1 and is_time_to_save():
-                save(False)
-            show(trainer.progress, f"{counters.steps:,} steps{gauge.status}")
-            if callback:
-                row = {"steps": counters.steps, **metrics}
-                answer = callback(shown := dict(row))
-                metrics |= added_figures(row, shown)
-                if isinstance(answer, bool | np.bool_) and not answer:
-                    caught.append(_CALLED_OFF)
-        except Exception:
-            save(False)
-            raise
-        finally:
-            log.add(counters.steps, metrics)
-
-    with _catching_signals() as caught, progress_bar() as show:
-        is_finished = trainer.progress == 1
-        stopped_by = _train(trainer, caught, after_update)
-        if is_finished or trainer.progress < 1:
-            save(not stopped_by)
-        ranks.total(0)  # torchrun ends every rank once one has left, so all wait for the save
-    return Outcome(trainer, stopped_by, log.rows, policy)
+    keeper = Keeper(folder, trainer.settings, start)
+    keeper.write_settings(config)
+    keeper.recall_best(trainer.origin.get("first_weights_sha256"))
+    keeper.logs.begin(trainer.settings.to_toml(), is_finished=False)
+    with catching_stops(waits=True) as signals, progress_bar() as show:
+        leader = _Leader(trainer, keeper, gauge, graph, callback, signals, show)
+        stopped_by = _train(trainer, signals, leader.after_update)
+        leader.save(is_final=trainer.progress == 1 or not stopped_by)
+        trainer.ranks.wait_for_all()  # torchrun ends every rank once one has left
+    if stopped_by or signals:
+        raise Stopped(stopped_by or signals[0])
+    return Outcome(trainer, trainer.settings, keeper.rows, keeper.policy)
 
 
 def follow_run(ranks: Ranks, code: UserCode) -> Outcome:
     """Train as a further rank, which gets its settings and state from the leader."""
     snapshot = Snapshot.from_bytes(ranks.bytes_from_leader(b""))
     trainer = start_trainer(settings_of(snapshot), ranks, code, snapshot)
+    if trainer.progress == 1:
+        ranks.wait_for_all()
+        return Outcome(trainer, trainer.settings, [], None)
     _warm_up(trainer, code)
-    with _catching_signals() as caught:
-        stopped_by = _train(trainer, caught, lambda metrics: None)
-        ranks.total(0)
-    return Outcome(trainer, stopped_by, [], None)
+    with catching_stops(waits=True) as signals:
+        stopped_by = _train(trainer, signals, lambda metrics: True)
+        ranks.wait_for_all()
+    if stopped_by or signals:
+        raise Stopped(stopped_by or signals[0])
+    return Outcome(trainer, trainer.settings, [], None)
+
+
+def _train(trainer: Trainer, signals: list[int], after_update: Callable[[Row], bool]) -> int:
+    """Train for as long as `after_update` allows. Return the signal that stopped the run, or 0."""
+    ranks, counters = trainer.ranks, trainer.counters
+    ranks.wait_for_all()  # the clock starts when every rank has compiled
+    clock_zero = time.monotonic() - counters.seconds
+    idle_updates = 0
+    while True:
+        metrics = trainer.step()
+        idle_updates = 0 if metrics else idle_updates + 1
+        if idle_updates > _MOST_IDLE_UPDATES:
+            raise TrainingError("these rules never give the learner a choice")
+        # The ranks must agree on the time and on stopping, to end after the same update.
+        (counters.seconds,) = ranks.highest(time.monotonic() - clock_zero if ranks.leads else 0)
+        goes_on = after_update(metrics)
+        signal, is_called_off = ranks.highest(signals[0] if signals else 0, not goes_on)
+        if signal or is_called_off or trainer.progress == 1:
+            return int(signal)
+
+
+@dataclasses.dataclass
+class _Leader:
+    """What the leading rank does between two updates."""
+
+    trainer: Trainer
+    keeper: Keeper
+    gauge: Gauge
+    graph: Graph | None
+    callback: Callback | None
+    signals: list[int]
+    show: Callable[[float, str], None]
+
+    def __post_init__(self) -> None:
+        self._saved = dataclasses.replace(self.trainer.counters)
+
+    def after_update(self, metrics: Row) -> bool:
+        """Measure, report and perhaps save, in that order, so that a snapshot has its whole row."""
+        trainer, counters = self.trainer, self.trainer.counters
+        speed = {
+            "charts/SPS": counters.steps / counters.seconds,
+            "charts/seconds": counters.seconds,
+        }
+        row = {"steps": counters.steps} | metrics | speed
+        self.keeper.rows.append(row)
+        try:
+            if self.gauge.is_due(is_stopping=bool(self.signals)):
+                self._measure(row)
+            self.show(trainer.progress, f"{counters.steps:,} steps{self.gauge.status}")
+            goes_on = self._call_back(row)
+        except BaseException:
+            self.save(is_final=trainer.progress == 1)
+            raise
+        finally:
+            self.keeper.logs.add_last_row()
+        if trainer.progress < 1 and self._is_time_to_save():
+            self.save(is_final=False)
+        return goes_on
+
+    def save(self, is_final: bool) -> None:
+        self._saved = dataclasses.replace(self.trainer.counters)
+        self.keeper.save(snapshot_of(self.trainer, self.graph), is_final)
+
+    def _measure(self, row: Row) -> None:
+        row |= self.gauge.measure(lambda: bool(self.signals))
+        if (objective := self.gauge.objective(row)) > self.keeper.best:
+            snapshot = snapshot_of(self.trainer, self.graph)
+            self.keeper.save_best(snapshot, objective, row["eval/margin"])
+
+    def _call_back(self, row: Row) -> bool:
+        shown = dict(row)
+        answer = self.callback(shown) if self.callback else None
+        row |= added_figures(row, shown)
+        return bool(answer) if isinstance(answer, bool | np.bool_) else True
+
+    def _is_time_to_save(self) -> bool:
+        settings, counters = self.trainer.settings, self.trainer.counters
+        if every := settings.snapshot_steps:
+            return counters.steps // every > self._saved.steps // every
+        return counters.seconds - self._saved.seconds >= settings.snapshot_seconds
+
+
+def _restore_finished(
+    folder: RunFolder, trainer: Trainer, last: Snapshot, graph: Graph | None
+) -> Keeper:
+    """Nothing trains, so no setting changes but `export`. Only the derived files are written."""
+    if graph and GRAPH not in last.tensors:
+        last = with_graph(last, graph)
+        last.about["settings"]["export"] = True
+        write_atomically(last.path, last.to_bytes())
+    settings = settings_of(last)
+    if trainer.settings != settings:
+        warn("the run has finished, so its settings stay; to train on, give a greater length")
+    keeper = Keeper(folder, settings, last)
+    if not folder.settings.exists():
+        keeper.write_settings(None)
+    keeper.logs.begin(settings.to_toml(), is_finished=True)
+    keeper.export(last)
+    return keeper
 
 
 def _warm_up(trainer: Trainer, code: UserCode) -> None:
@@ -137,56 +195,12 @@ def _warm_up(trainer: Trainer, code: UserCode) -> None:
     named = zip(settings.fixed_opponents, trainer.league.fixed, strict=True)
     fixed = [agent for name, agent in named if name not in code.agents]
     seated = tuple((name, 1.0) for name, _ in settings.opponents if name not in code.agents)
-    small: Any = {"batch_rounds": 2 + 4 * len(seated), "episode": "round", "opponents": seated}
-    small |= {"learning_rate": 0, "critic_learning_rate": 0}  # a factory may reuse the run's layers
-    Trainer(dataclasses.replace(settings, **small), None, code, fixed).step()
-
-
-def _train(trainer: Trainer, caught: list[int], after_update: Callback) -> int:
-    """Return the signal that stopped the run, or 0."""
-    ranks, counters = trainer.ranks, trainer.counters
-    ranks.total(0)  # the clock starts when every rank has compiled
-    clock_zero = time.monotonic() - counters.seconds
-    idle_updates = 0
-    while trainer.progress < 1:
-        metrics = trainer.step()
-        idle_updates = 0 if metrics else idle_updates + 1
-        if idle_updates > _MOST_IDLE_UPDATES:
-            raise TrainingError("these rules never give the learner a choice")
-        # The ranks must agree on the time and on stopping, to end after the same update.
-        (counters.seconds,) = ranks.total((time.monotonic() - clock_zero) * ranks.leads)
-        after_update(metrics)
-        signals = [number for number in caught[:1] if number != _CALLED_OFF]
-        stopping, signalled, numbers = ranks.total(len(caught), len(signals), sum(signals))
-        if stopping and trainer.progress < 1:
-            return signals[0] if signals else round(numbers / max(signalled, 1))
-    return 0
-
-
-@contextlib.contextmanager
-def _catching_signals() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM, so that the update in hand can finish and be saved."""
-    caught: list[int] = []
-
-    def note(number: int, _: Any) -> None:
-        if number == signal.SIGINT and number in caught:
-            raise KeyboardInterrupt
-        caught.append(number)
-
-    with contextlib.ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                restore.callback(signal.signal, number, signal.signal(number, note))
-        yield caught
-
-
-@contextlib.contextmanager
-def minding_memory() -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, MemoryError) or re.search("allocate|out of memory", str(error)):
-            raise TrainingError(
-                "out of memory (a lower batch_rounds or minibatch may help)"
-            ) from None
-        raise
+    small = dataclasses.replace(
+        settings,
+        batch_rounds=2 + 4 * len(seated),
+        episode="round",
+        opponents=seated,
+        learning_rate=0,  # a factory may reuse the run's layers
+        critic_learning_rate=0,
+    )
+    Trainer(small, None, code, fixed).step()

@@ -7,13 +7,13 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import tomli_w
 
 from mexitrain_env import InputError, Rules
 from mexitrain_env.engine.rewards import REWARDS
-from mexitrain_env.features.registry import FEATURES
+from mexitrain_env.features.registry import DEFAULT_FEATURES, FEATURES
 from mexitrain_env.inputs.errors import blame, quote, unknown
 from mexitrain_env.inputs.files import PathLike, read_fields, user_path
 from mexitrain_env.inputs.values import (
@@ -26,10 +26,8 @@ from mexitrain_env.inputs.values import (
     tidy_name,
 )
 
-from ..formats.policy_file import MAX_WIDTH, networks_of, widths_of
-from ..formats.runs import Snapshot, snapshot_at
-from ..players.loading import is_built_in, load_policy
-from ..players.policy import Policy, file_of
+from ..formats.policy_file import MAX_WIDTH, is_our_network
+from ..formats.runs import Snapshot
 
 SELF, PAST = "self", "past"  # among the opponents: the learner, and its earlier policies
 PAST_POLICIES = 8  # at most
@@ -41,7 +39,7 @@ _CHANGEABLE = (
     *("device", "threads", "precision", "snapshot_seconds", "snapshot_steps", "keep_snapshots"),
     *("export", "measure_against", "measure_rounds", "measure_seconds", "measure_steps"),
 )
-_WIDTHS = "context_width", "first_width", "second_width", "critic_width"
+WIDTHS = "context_width", "first_width", "second_width", "critic_width"
 
 _CHOICES = {
     "features": tuple(FEATURES),
@@ -52,15 +50,34 @@ _CHOICES = {
 }
 
 _MAX_TOML_INT = 2**63 - 1
+_USUALLY_KEPT = 3  # snapshots
+
+# Earlier releases stored the names of wrappers, in place of those of the classes within them.
+_WRAPPED_OPPONENT = re.compile(r"<_OneAtATime \d+>")
+_WRAPPED_NETWORK = "OptimizedModule"
 
 
-def _within(default: Any, low: float, high: float) -> Any:
+class Retention(NamedTuple):
+    """Which snapshots a run is told to keep."""
+
+    most: int  # of the newest; 0 is all
+    every_steps: int
+
+
+class Yardstick(NamedTuple):
+    """What may change about a run's measurements. Two compare only if this is the same."""
+
+    opponents: tuple[tuple[str, float], ...]
+    rounds: int
+
+
+def _within(default: float | None, low: float, high: float) -> Any:
     return dataclasses.field(default=default, metadata={"range": (low, high)})
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """Everything that decides a run. `docs/training.md` explains each."""
+    """Everything that decides a run. `TrainOptions` says what each means."""
 
     # The length: one of these is above 0.
     minutes: float = _within(2.0, 0, 1e6)
@@ -74,7 +91,7 @@ class Settings:
     start_chickenfoot: bool = False  # from the network that it plays chickenfoot with
     episode: str = "round"
     reward: str = "margin"
-    features: str = "v1"  # or those of `start_from`, if they are later
+    features: str = DEFAULT_FEATURES  # or those of `start_from`, if they are later
     position_share: float = _within(0.0, 0, 1)  # of the episodes, shown with no history
     seed: int = _within(0, 0, _MAX_TOML_INT)
 
@@ -94,7 +111,7 @@ class Settings:
     critic_learning_rate: float = _within(3e-3, 0, 1e30)
     weight_decay: float = _within(0.0, 0, 10)
     step_limit: float = _within(2.5, 0.01, 1e30)  # in learning rates, for each coordinate
-    critic_warmup: float = _within(0.0, 0, 1)  # the part of the run before the policy learns
+    critic_warmup: float | None = _within(None, 0, 1)  # if None, settled as the run begins
     gae_lambda: float = _within(0.2, 0, 1)
     critic_lambda: float = _within(0.5, 0, 1)  # for the critic's targets
     clip: float = _within(0.2, 0, 10)
@@ -104,25 +121,25 @@ class Settings:
     # Housekeeping.
     device: str = "cpu"
     threads: int = _within(0, 0, 1024)  # 0: the machine's cores, shared between its ranks
-    precision: str = "auto"  # of the matrix products; a run replaces "auto" with its choice
+    precision: str = "auto"  # settled anew on each machine
     snapshot_seconds: float = _within(30.0, 0, 1e9)
     snapshot_steps: int = _within(0, 0, _MAX_TOML_INT)  # if above 0, in place of the seconds
     keep_snapshots: int = _within(0, 0, 10**6)  # 0: three, or with snapshot_steps all
     export: bool = True  # whether a user's network must end as an ONNX file
-    measure_against: str = "planner"
+    measure_against: str = ""
     measure_rounds: int = _within(2000, 0, 10**7)
     measure_seconds: float = _within(10.0, 0, 1e9)  # at least, between two measurements
     measure_steps: int = _within(0, 0, _MAX_TOML_INT)  # if above 0, in place of the seconds
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            if "range" in field.metadata:
+            value = getattr(self, field.name)
+            if "range" in field.metadata and (value is not None or field.default is not None):
                 check = check_int if field.type is int else check_float
-                value = check(field.name, getattr(self, field.name), *field.metadata["range"])
-                object.__setattr__(self, field.name, value)
+                value = check(field.name, value, *field.metadata["range"])
             elif field.type is bool:
-                flag = check_bool(field.name, getattr(self, field.name))
-                object.__setattr__(self, field.name, flag)
+                value = check_bool(field.name, value)
+            object.__setattr__(self, field.name, value)
         if (self.minutes > 0) == (self.steps > 0):
             raise InputError(
                 f"exactly one of minutes and steps must be above 0, not minutes = "
@@ -157,9 +174,36 @@ class Settings:
         """Whether the learner ever sees totals, or rounds to come."""
         return self.episode == "match" and any(rules.rounds > 1 for rules in self.rule_sets)
 
-    def updated(self, fields: Mapping[str, Any]) -> Self:
+    @property
+    def needs_onnx(self) -> bool:
+        """Whether the network is a user's, which no policy file can name."""
+        return bool(self.network) and not is_our_network(self.network)
+
+    @property
+    def exports(self) -> bool:
+        """Whether the run ends with a policy file."""
+        return self.export or not self.needs_onnx
+
+    @property
+    def is_stock_on_cpu(self) -> bool:
+        return self.device == "cpu" and not (self.network or self.critic)
+
+    @property
+    def retention(self) -> Retention:
+        most = self.keep_snapshots or (0 if self.snapshot_steps else _USUALLY_KEPT)
+        return Retention(most, self.snapshot_steps)
+
+    @property
+    def yardstick(self) -> Yardstick:
+        """A run is measured against the opponents that it trains against, unless told otherwise."""
+        fixed = tuple((name, w) for name, w in self.opponents if name not in (SELF, PAST))
+        if self.measure_against or not fixed:
+            fixed = ((self.measure_against or "planner", 1.0),)
+        return Yardstick(fixed, self.measure_rounds)
+
+    def updated(self, fields: Mapping[str, object]) -> Self:
         """These settings with `fields`, as people type it, on top."""
-        given = tidy_fields(fields, Settings.__annotations__, "setting")
+        given = tidy_fields(fields, Settings.__annotations__ | {"critic_warmup": float}, "setting")
         if given.keys() & {"minutes", "steps"}:
             given = {"minutes": 0, "steps": 0} | given
         if "rules" in given:
@@ -181,10 +225,10 @@ class Settings:
 
     def continuing(self, earlier: "Settings", steps: int, seconds: float) -> Self:
         """These settings, checked as those of a run that has come so far under `earlier`."""
-        widths = {name: getattr(earlier, name) for name in _WIDTHS}
-        settings = self._starting_from(widths, earlier.features) if earlier.start_from else self
+        widths = {name: getattr(earlier, name) for name in WIDTHS}
+        settings = self.starting_from(widths, earlier.features) if earlier.start_from else self
         for name, value in vars(settings).items():
-            if name not in _CHANGEABLE and value != getattr(earlier, name):
+            if name not in _CHANGEABLE and not _is_same(name, value, getattr(earlier, name)):
                 raise InputError(
                     f"{name} differs from what the run began with; "
                     f"with --resume only these may change: {', '.join(_CHANGEABLE)}"
@@ -197,39 +241,8 @@ class Settings:
             )
         return settings
 
-    def resolved(self) -> Self:
-        """These settings with the widths of `start_from`, and with features that it can read."""
-        if not self.start_from:
-            if self.start_chickenfoot:
-                raise InputError("start_chickenfoot needs start_from, the policy to go on from")
-            return self
-        parent = self.read_parent()
-        if bool(parent.network) != bool(self.network):
-            theirs = f"the network {quote(parent.network)}; give it by network= or --network"
-            raise InputError(
-                f"start_from {quote(self.start_from)} has "
-                + (theirs if parent.network else "the stock network, and not one of your own")
-            )
-        policy, critic = parent.part("policy"), parent.part("critic")
-        widths = {} if self.network else dict(zip(_WIDTHS, widths_of(policy), strict=False))
-        if critic and not parent.critic:
-            widths["critic_width"] = len(critic["first.bias"])
-        return self._starting_from(widths, parent.about["features"])
-
-    def read_parent(self) -> Snapshot:
-        """What `start_from` names: a snapshot, or one network of a stock policy, with no critic."""
-        name, chickenfoot = self.start_from, self.start_chickenfoot
-        if not is_built_in(name) and (snapshot := snapshot_at(user_path(name))):
-            return snapshot
-        if not isinstance(agent := load_policy(name, "start_from"), Policy):
-            raise InputError(f"start_from cannot be the ONNX policy {quote(name)}; name its run")
-        made = agent.about.get("chickenfoot", agent.about) if chickenfoot else agent.about
-        weights = networks_of(file_of(agent).weights)[-1 if chickenfoot else 0]
-        about = {"features": agent.features, "provenance": made.get("provenance", {})}
-        tensors = {f"policy.{layer}": weight for layer, weight in weights.items()}
-        return Snapshot(tensors, about | {"settings": {}})
-
-    def _starting_from(self, widths: dict[str, int], features: str) -> Self:
+    def starting_from(self, widths: dict[str, int], features: str) -> Self:
+        """These settings for weights of those widths, which read those features."""
         later = max(self.features, features, key=list(FEATURES).index)
         return self.updated(widths | {"features": later})
 
@@ -237,10 +250,37 @@ class Settings:
         rule_sets = [rules.to_dict() | {"share": share} for rules, share in self.rules]
         names, weights = [name for name, _ in self.opponents], dict(self.opponents)
         opponents = names if set(weights.values()) <= {1} else weights
-        return vars(self) | {"rules": rule_sets, "opponents": opponents}
+        fields = vars(self) | {"rules": rule_sets, "opponents": opponents}
+        return {name: value for name, value in fields.items() if value is not None}
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_dict())
+
+
+def settings_of(snapshot: Snapshot) -> Settings:
+    return settings_in(snapshot.about["settings"], snapshot.about["provenance"])
+
+
+def settings_in(stored: Mapping[str, object], provenance: Mapping[str, object]) -> Settings:
+    """What a run of any release has stored."""
+    # The first releases name no precision, and had float32.
+    settings = Settings(precision="float32", critic_warmup=0.0).updated(stored)
+    # The next stored the choice that "auto" had made, which is slow on other processors.
+    was_auto = "precision" not in provenance and settings.is_stock_on_cpu
+    if was_auto and settings.precision == "bfloat16":
+        return dataclasses.replace(settings, precision="auto")
+    return settings
+
+
+def _is_same(name: str, asked: Any, stored: Any) -> bool:
+    """Whether a setting is unchanged, but for the name of a wrapper."""
+    if name == "opponents" and len(asked) == len(stored):
+        return all(
+            weight == old_weight
+            and (agent == old or (agent.startswith("<") and _WRAPPED_OPPONENT.fullmatch(old)))
+            for (agent, weight), (old, old_weight) in zip(asked, stored, strict=True)
+        )
+    return asked == stored or (name in ("network", "critic") and stored == _WRAPPED_NETWORK)
 
 
 def _resized(rules: Rules, num_players: int) -> Rules:
@@ -252,7 +292,7 @@ def _resized(rules: Rules, num_players: int) -> Rules:
     return Rules(**options)
 
 
-def _read_rule_sets(value: Any) -> tuple[tuple[Rules, float], ...]:
+def _read_rule_sets(value: object) -> tuple[tuple[Rules, float], ...]:
     """A preset or rule file, a table of options with an optional `share`, or a list of those."""
     rule_sets = []
     for entry in value if is_list(value) and value else [value]:
@@ -268,7 +308,7 @@ def _read_rule_sets(value: Any) -> tuple[tuple[Rules, float], ...]:
     return tuple(rule_sets)
 
 
-def _read_opponents(value: Any) -> tuple[tuple[str, float], ...]:
+def _read_opponents(value: object) -> tuple[tuple[str, float], ...]:
     """A name, a list of names, or a table of names and weights."""
     names = value if is_list(value) or isinstance(value, Mapping) else [value]
     if not all(isinstance(name, str) for name in names) or len(names) > _MOST_OPPONENTS:

@@ -17,6 +17,7 @@ from mexitrain_agents.arena import evaluation, runner
 from mexitrain_agents.cli import main
 from mexitrain_agents.formats.progress import progress_bar
 from mexitrain_agents.training import launch
+from mexitrain_agents.training.errors import Stopped
 
 MEXITRAIN = [sys.executable, "-m", "mexitrain_agents"]
 TOURNAMENT = ["tournament", "greedy", "planner", "--matches=2", "--csv=t.csv"]
@@ -105,7 +106,7 @@ def test_an_error_is_not_taken_for_ctrl_c(monkeypatch):
 
 @pytest.mark.parametrize("option", ["--against=bot.py:Bot", "--set=opponents=bot.py:Bot"])
 def test_the_command_that_resumes_a_run_names_an_opponent_that_is_code(option, monkeypatch, capsys):
-    monkeypatch.setattr(launch, "train", Mock(side_effect=launch.Stopped(signal.SIGINT)))
+    monkeypatch.setattr(launch, "train", Mock(side_effect=Stopped(signal.SIGINT)))
     assert main(["train", option]) == 130
     assert "--resume --against bot.py:Bot" in capsys.readouterr().err
 

@@ -16,9 +16,11 @@ import pytest
 from helpers import DATA, HOUSE_TRACES, TRACES, random_play
 
 import mexitrain_env as mt
-from mexitrain_agents import load_agent, train
+from mexitrain_agents import load_agent, load_run, train
 from mexitrain_agents.cli import main
+from mexitrain_agents.formats.runs import latest_snapshot
 from mexitrain_agents.players.shipped import shipped_policies
+from mexitrain_agents.training.settings import Settings, read_config
 
 POLICY_V1 = DATA / "policy-v1.safetensors"
 OWN_RUN, OWN_NETWORK = DATA / "run-own-v1", str(DATA / "own_network.py")
@@ -164,3 +166,39 @@ def test_a_version_1_run_of_an_own_network_exports_and_resumes(tmp_path):
     networks = {"network": code["Tiny"], "critic": code["TinyCritic"]}
     run = train(out=folder, resume=True, steps=before["steps"] + 1, **networks)
     assert run.agent.about["provenance"]["updates"] == before["updates"] + 1
+
+
+class First:
+    def act_batch(self, observation):
+        return observation["action_mask"].argmax(1)
+
+
+@pytest.mark.parametrize("lost", ["nothing", "events.*", "metrics.csv"])
+def test_a_run_with_a_league_and_logs_opens_and_resumes_whole(tmp_path, lost):
+    folder = shutil.copytree(DATA / "run-league-v1", tmp_path / "run")
+    for path in folder.glob(lost):
+        path.unlink()
+    kept = {path: path.read_bytes() for path in folder.glob("**/[e0]*")}  # events and snapshots
+    old = load_run(folder)
+    assert [row["steps"] for row in old.metrics] == [141, 238, 359, 486, 561, 653, 753, 862, 978]
+    assert old.metrics[-1]["eval/margin"] == pytest.approx(-13.141666)
+    assert {row["mine"] for row in old.metrics} == {2.5}
+    assert old.settings["opponents"] == {"self": 2, "past": 1, "greedy": 1, "<_OneAtATime 1>": 1}
+    past = latest_snapshot(folder).part("past4")
+
+    opponents = {"self": 2, "past": 1, "greedy": 1, First: 1}
+    run = train(out=folder, resume=True, steps=1300, opponents=opponents)
+    assert run.metrics[:9] == old.metrics and run.metrics == load_run(folder).metrics
+    assert past and np.array_equal(
+        past["move.weight"], latest_snapshot(folder).part("past4")["move.weight"]
+    )
+    assert {path: path.read_bytes() for path in kept} == kept
+    assert not list(folder.glob("*-1.*"))  # nothing had to be set aside
+    best = load_agent(folder / "best.safetensors").about["provenance"]["measured"]["margin"]
+    assert best == pytest.approx(max(row.get("eval/margin", -99) for row in run.metrics))
+
+
+def test_the_settings_that_a_run_saved_are_still_a_config():
+    settings = read_config(DATA / "run-league-v1" / "settings.toml", Settings())
+    assert (settings.steps, settings.measure_against, settings.critic_warmup) == (900, "planner", 0)
+    assert settings.rule_sets == [mt.Rules.preset("fast")]

@@ -259,7 +259,7 @@ def test_snapshots_and_measurements_follow_the_steps_and_not_the_clock(
     monkeypatch.setattr(measuring, "_MOST_SECONDS", 0)
     resumed = train(out=cut_back(stock, tmp_path / "run", keep=2), resume=True, keep_snapshots=2)
     assert curve(resumed) == curve(stock)
-    assert len(snapshots(resumed.folder)) == 2
+    assert len(snapshots(resumed.folder)) == 2 + 2  # the earlier setting kept its own
     assert_same_policy(stock.folder, resumed.folder)
 
 
@@ -293,15 +293,19 @@ def test_bfloat16_finds_nearly_the_gradients_of_float32_from_few_shapes():
 
 
 @pytest.mark.parametrize(("is_native", "chosen"), [(True, "bfloat16"), (False, "float32")])
-def test_a_run_notes_the_precision_that_it_chose(tmp_path, monkeypatch, is_native, chosen):
+def test_the_precision_is_chosen_anew_on_each_processor(tmp_path, monkeypatch, is_native, chosen):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    monkeypatch.setattr(learner, "get_host_cpu_features", lambda: {"avx512bf16": not is_native})
+    first = train(out=tmp_path / "new", **QUICK | {"batch_rounds": 4, "steps": 1})
+    assert provenance(first)["precision"] != chosen
     monkeypatch.setattr(learner, "get_host_cpu_features", lambda: {"avx512bf16": is_native})
     old = shutil.copytree(DATA / "run-v1", tmp_path / "old")
-    train(out=old, resume=True, steps=latest_snapshot(old).about["provenance"]["steps"] + 1)
-    train(out=tmp_path / "new", **QUICK | {"batch_rounds": 4, "steps": 1})
-    for name, precision in ("old", "float32"), ("new", chosen):
-        (written,) = (tmp_path / name).glob("settings*.toml")
-        assert tomllib.loads(written.read_text())["precision"] == precision
+    for folder, setting, used in (old, "float32", "float32"), (first.folder, "auto", chosen):
+        steps = latest_snapshot(folder).about["provenance"]["steps"]
+        run = train(out=folder, resume=True, steps=steps + 1)
+        (written,) = folder.glob("settings*.toml")
+        assert tomllib.loads(written.read_text())["precision"] == setting
+        assert provenance(run)["precision"] == used
 
 
 @pytest.mark.slow

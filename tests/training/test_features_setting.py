@@ -7,6 +7,7 @@ from small_runs import assert_same_policy, train
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
 from mexitrain_agents.cli import main
+from mexitrain_agents.training.parents import fitted_to_parent
 from mexitrain_agents.training.saving import start_trainer
 from mexitrain_agents.training.settings import Settings
 
@@ -14,7 +15,7 @@ V2 = "--set=features=v2"
 
 
 def test_a_v1_policy_starts_a_v2_run_with_its_weights_in_their_places():
-    settings = Settings().updated({"start_from": "medium", "features": "v2"}).resolved()
+    settings = fitted_to_parent(Settings(start_from="medium", features="v2"))
     ours = start_trainer(settings).learner.policy.move.weight.detach().numpy()
     theirs = load_agent("medium")._file.weights["move.weight"]
     old, new = (mt.env(features=version).unwrapped.move_features for version in ("v1", "v2"))
@@ -25,7 +26,7 @@ def test_a_v1_policy_starts_a_v2_run_with_its_weights_in_their_places():
 @pytest.mark.parametrize("second, prefix", [(False, ""), (True, "chickenfoot.")])
 def test_a_run_starts_from_either_of_a_policys_networks(second, prefix):
     fields = {"start_from": "champion-v1", "start_chickenfoot": second}
-    ours = start_trainer(Settings().updated(fields).resolved()).learner.policy.hidden.weight
+    ours = start_trainer(fitted_to_parent(Settings(**fields))).learner.policy.hidden.weight
     theirs = load_agent("champion-v1")._file.weights[f"{prefix}hidden.weight"]
     np.testing.assert_equal(ours.detach().numpy(), theirs)
 

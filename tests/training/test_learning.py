@@ -9,9 +9,9 @@ import torch
 
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, export, load_agent
-from mexitrain_agents.training.decisions import log_softmax
-from mexitrain_agents.training.ppo import Trainer
-from mexitrain_agents.training.rollout import Rollout, advantages
+from mexitrain_agents.training.parents import fitted_to_parent
+from mexitrain_agents.training.ppo import Trainer, advantages, log_softmax
+from mexitrain_agents.training.rollout import Rollout
 from mexitrain_agents.training.saving import snapshot_of, start_trainer
 from mexitrain_agents.training.settings import Settings
 from mexitrain_agents.training.soap import Soap
@@ -30,7 +30,7 @@ def briefly_trained():
 
 
 def rollout_of(players, rewards, earned=0.0):
-    unused = dict.fromkeys(("each", "per_move", "counts", "choices", "log_probs"))
+    unused = dict.fromkeys(("each", "per_move", "counts", "actions", "log_probs"))
     rewards, earned = (np.array(values, np.float32) for values in (rewards, earned))
     return Rollout(**unused, players=np.array(players), earned=earned, rewards=rewards)
 
@@ -56,7 +56,7 @@ def test_advantages_follow_each_seats_own_decisions():
 def collect(rules, opponents=(), rounds=200, score=None, **settings):
     settings |= {"rules": rules, "opponents": opponents, "batch_rounds": rounds, "threads": 1}
     trainer = Trainer(Settings().updated(settings))
-    trainer.learner.score = score or (lambda new: np.zeros(new.counts.sum(), np.float32))
+    trainer.learner.logits = score or (lambda new: np.zeros(new.counts.sum(), np.float32))
     (batch,), (recorder,) = trainer.batches, trainer.recorders
     return batch.games, trainer.play(batch, recorder, np.random.default_rng(0))
 
@@ -78,7 +78,7 @@ def test_moves_are_sampled_in_proportion_to_their_probability():
         return logits
 
     _, rollout = collect(mt.Rules(), score=favour_first)
-    assert (rollout.choices == 0).mean() == pytest.approx(0.75, abs=0.02)
+    assert (rollout.actions == 0).mean() == pytest.approx(0.75, abs=0.02)
 
 
 def test_against_fixed_opponents_only_the_learners_decisions_are_kept():
@@ -126,7 +126,7 @@ def test_an_exported_policy_has_the_torch_networks_logits(briefly_trained, tmp_p
         rollout = rollout_of([0], [0])
         rollout.each, rollout.counts = {"position": seen["position"][None]}, np.array([count])
         rollout.per_move = {"moves": seen["moves"][:count]}
-        expected = briefly_trained.learner.score(rollout)
+        expected = briefly_trained.learner.logits(rollout)
         assert policy.logits(view) == pytest.approx(expected, abs=1e-4)
         move = policy.act(view)
         assert move == policy.rank(view)[0][0] == view.legal_moves[policy.logits(view).argmax()]
@@ -156,7 +156,7 @@ def test_a_run_can_start_from_a_policy_and_hold_it_while_the_critic_warms_up():
     table = {"steps": 1000, "batch_rounds": 32, "start_from": "medium", "opponents": ["medium"]}
     view = mt.Game(seed=0).view(0)
     for warmup, unchanged in (1.0, True), (0.0, False):
-        trainer = start_trainer(Settings().updated(table | {"critic_warmup": warmup}).resolved())
+        trainer = start_trainer(fitted_to_parent(Settings(critic_warmup=warmup).updated(table)))
         trainer.step()
         logits = trainer.learner.agent().logits(view), load_agent("medium").logits(view)
         assert np.array_equal(*logits) == unchanged
@@ -236,5 +236,5 @@ def test_adam_is_torchs_adam():
 
 def test_every_thread_that_learns_flushes_denormals():
     learner, tiny = Trainer(Settings(threads=2)).learner, torch.tensor([1e-39] * 100_000)
-    assert learner.in_threads(lambda _: bool((tiny * 1.5).any()), range(2)) == [False, False]
+    assert learner.threads.map(lambda _: bool((tiny * 1.5).any()), range(2)) == [False, False]
     assert (tiny * 1.5).all()

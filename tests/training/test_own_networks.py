@@ -1,5 +1,6 @@
 """`train` from Python, with networks of the user's own."""
 
+import contextlib
 import csv
 import os
 import pickle
@@ -20,7 +21,7 @@ from torch import nn
 import mexitrain_env as mt
 from mexitrain_agents import Policy, Run, evaluate, load_agent, train
 from mexitrain_agents.cli import main
-from mexitrain_agents.formats.runs import latest_snapshot
+from mexitrain_agents.formats.runs import Snapshot, latest_snapshot
 
 EXPORTED = QUICK | {"export": True}
 
@@ -201,6 +202,65 @@ def test_a_network_that_reads_the_padding_is_always_given_all_of_it(tmp_path, ne
     assert run.metrics[0]["losses/approx_kl"] < 1e-8
 
 
+class AnyTable(nn.Module):
+    observation = "tiles"
+    seats = set()  # noqa: RUF012
+
+    def __init__(self):
+        super().__init__()
+        self.move, self.train_ = nn.Linear(4, 1), nn.Linear(6, 1)
+
+    def forward(self, obs):
+        if torch.is_grad_enabled() and len(obs["seat"]) > 16:
+            self.seats.add(obs["lacks"].shape[1])
+        gain = self.train_(obs["trains"].float()).mean(1)
+        return self.move(obs["legal_moves"].float())[..., 0] * gain / 100
+
+
+def test_a_network_that_reads_any_size_learns_at_tables_of_several(tmp_path):
+    rules = [{"preset": "fast", "num_players": seats} for seats in (2, 3)]
+    options = {"rules": rules, "batch_rounds": 8, "learning_rate": 0}
+    run = train(network=AnyTable, out=tmp_path, **QUICK | options)
+    assert AnyTable.seats == {2, 3}
+    assert max(row["losses/approx_kl"] for row in run.metrics) < 1e-8
+
+
+def test_a_compiled_network_trains_under_its_own_names(tmp_path):
+    compiled = torch.compile(Linear(), backend="eager")
+    first = train(network=compiled, out=tmp_path / "first", **QUICK | {"steps": 1})
+    snapshot = latest_snapshot(first.folder)
+    assert snapshot.part("policy").keys() == {"move.weight", "move.bias"}
+    # As earlier releases saved it.
+    tensors = {k.replace(".move", "._orig_mod.move"): t for k, t in snapshot.tensors.items()}
+    snapshot.about["settings"]["network"] = "OptimizedModule"
+    snapshot.path.write_bytes(Snapshot(tensors, snapshot.about).to_bytes())
+    (first.folder / "settings.toml").unlink()
+    frozen = {"network": Linear, "learning_rate": 0}
+    child = train(out=tmp_path / "child", start_from=first, **QUICK | frozen)
+    resumed = train(out=first.folder, resume=True, steps=1500, **frozen)
+    np.testing.assert_equal([weights(child), weights(resumed)], [weights(first)] * 2)
+
+
+@contextlib.contextmanager
+def in_float64():
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("options", [{}, {"network": Linear, "precision": "bfloat16"}])
+def test_the_callers_torch_settings_do_not_change_a_run(tmp_path, options):
+    options = QUICK | {"batch_rounds": 8, "steps": 300} | options
+    plain = train(out=tmp_path / "plain", **options)
+    for index, state in enumerate([in_float64(), torch.autocast("cpu"), torch.inference_mode()]):
+        with state:
+            run = train(out=tmp_path / str(index), **options)
+        np.testing.assert_equal(weights(run), weights(plain))
+
+
 class Casual(Linear):
     def forward(self, obs):
         self.latest = self.move(obs["moves"])
@@ -299,7 +359,7 @@ class Attentive(Linear):
         ({"network": type("Later", (Linear,), {"features": "v2"})}, "but the run has 'v1'"),
         ({"start_chickenfoot": True}, "needs start_from"),
         ({"start_from": "champion", "start_chickenfoot": "flase"}, "start_chickenfoot must be"),
-        ({"network": Small, "rules": ["fast", "standard"]}, "sizes differ"),
+        ({"network": Small, "rules": [{}, {"num_players": 2}]}, "sizes differ"),
         ({"network": WithValue, "critic": SeesAll}, "takes no critic"),
         ({"critic": returning(lambda x: x)}, r"values of shape \[batch\]"),
         ({"network": Linear, "start_from": "easy"}, "has the stock network"),

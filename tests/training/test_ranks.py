@@ -7,10 +7,10 @@ import subprocess
 import numpy as np
 import pytest
 import torch
-from small_runs import STEPS, TORCHRUN, assert_same_policy, start, wait_for_snapshots
+from small_runs import STEPS, TORCHRUN, assert_same_policy, start, train, wait_for_snapshots
 
 from mexitrain_agents.formats.runs import latest_snapshot
-from mexitrain_agents.training.folder import TrainingError
+from mexitrain_agents.training.errors import TrainingError
 from mexitrain_agents.training.ranks import Ranks, pick_device
 
 # With one tiny round a batch, a rank often holds no decision at all while the other has some.
@@ -29,7 +29,7 @@ with join_ranks() as ranks:
     held = []
     for _ in range(30):
         trainer.step()
-        held.append(trainer.recorders[0]._tapes["counts"].length)
+        held.append(trainer.recorders[0]._columns["counts"].length)
     np.savez(f"{sys.argv[1]}/{ranks.rank}.npz", held=held, **snapshot_of(trainer).tensors)
 """
 
@@ -45,7 +45,7 @@ class Mine(torch.nn.Linear):
 # A group of the script's own, which `train` must neither use nor end.
 torch.distributed.init_process_group("gloo")
 groups, all_reduce = set(), torch.distributed.all_reduce
-torch.distributed.all_reduce = lambda x, group: groups.add(group) or all_reduce(x, group=group)
+torch.distributed.all_reduce = lambda *x, group: groups.add(group) or all_reduce(*x, group=group)
 out = sys.argv[2 + int(os.environ["RANK"])]
 small = {"batch_rounds": 32, "export": False, "measure_rounds": 0}
 train(network=Mine(95, 1), out=out, resume=True, steps=int(sys.argv[1]), **small)
@@ -53,6 +53,14 @@ assert len(groups - {None, torch.distributed.group.WORLD}) == len(groups) == 1
 groups.clear()
 torch.distributed.barrier()
 torch.distributed.destroy_process_group()
+"""
+
+TWICE = """
+import sys
+from mexitrain_agents import train
+
+for name in "abc":
+    train(out=f"{sys.argv[1]}/{name}", steps=200, batch_rounds=8, measure_rounds=0)
 """
 
 # The command line, noting each rank's process id so that the test can kill one.
@@ -115,6 +123,19 @@ def test_whichever_rank_has_the_run_leads_and_all_train_the_users_network(tmp_pa
     assert not (tmp_path / "empty").exists()
 
 
+@pytest.mark.slow
+def test_a_script_trains_one_run_after_another(tmp_path):
+    (tmp_path / "twice.py").write_text(TWICE)
+    subprocess.run([*TORCHRUN, tmp_path / "twice.py", tmp_path], check=True, timeout=200)
+    assert latest_snapshot(tmp_path / "c").about["provenance"]["ranks"] == 2
+
+
+def test_a_world_size_with_no_other_ranks_is_refused_at_once(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert train(tmp_path / "run", STEPS) == 2
+    assert "RANK, MASTER_ADDR, MASTER_PORT must be set too" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(("name", "expected"), [("cuda", 1), ("cuda:0", 1), ("cuda:2", 3)])
 def test_the_ranks_of_a_machine_get_different_gpus(monkeypatch, name, expected):
     monkeypatch.setenv("LOCAL_RANK", "1")
@@ -124,7 +145,7 @@ def test_the_ranks_of_a_machine_get_different_gpus(monkeypatch, name, expected):
 
 
 def test_an_error_between_ranks_keeps_its_cause(monkeypatch):
-    def fail(tensor, group):
+    def fail(*_, group):
         raise RuntimeError("Duplicate GPU detected")
 
     monkeypatch.setattr(torch.distributed, "all_reduce", fail)

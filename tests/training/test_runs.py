@@ -276,7 +276,7 @@ def test_a_resumed_run_removes_what_the_killed_one_logged_later(unbroken, tmp_pa
     logged = [step for tag, step in tagged if tag == "charts/SPS"]
     assert logged == sorted(set(logged))
     assert logged[-2] == steps
-    assert [step for tag, step in tagged if tag == "settings"] == [0, steps]
+    assert [step for tag, step in tagged if tag == "settings"] == [steps]
     assert len((run / "metrics.csv").read_text().splitlines()) == 1 + len(logged)
 
 

@@ -30,7 +30,7 @@ from .stock import StockNetwork
 def network_in(file: PolicyFile) -> nn.Module:
     """The file's network, with its weights."""
     with torch.random.fork_rng(devices=[]):  # its first weights are drawn, and then replaced
-        module = _our_network(file.network) if file.network else _stock_network(file)
+        module = our_network(file.network) if file.network else _stock_network(file)
     load_weights(module, file.weights)
     vars(module)["policy_file"] = file  # for `file_for`
     if file.network:
@@ -104,7 +104,7 @@ def _stock_network(file: PolicyFile) -> StockNetwork:
     return usual
 
 
-def _our_network(name: str) -> nn.Module:
+def our_network(name: str) -> nn.Module:
     """A file may name only a network of ours, so it never runs anyone else's code."""
     networks = importlib.import_module(OUR_NETWORKS)
     if (class_name := name.partition(":")[2]) not in networks.__all__:
