@@ -8,11 +8,12 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyspiel
 
+from .compiler.records import Array
 from .engine.options import MAX_DOUBLE, MAX_SEATS, Rules, most_pips
 from .engine.state import DRAW, MEXICAN, PASS, PENALTY, new_games, pack_play
 from .game.game import Game, View
@@ -24,7 +25,8 @@ from .observations.observer import observe
 
 __all__ = ["MexicanTrainGame", "MexicanTrainState"]
 
-_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+_CHANCE = int(pyspiel.PlayerId.CHANCE)
+_TERMINAL = int(pyspiel.PlayerId.TERMINAL)
 _TILES = [Tile(high, low) for high in range(MAX_DOUBLE + 1) for low in range(high + 1)]
 _NUMBER_OF = {tile: number for number, tile in enumerate(_TILES)}
 _NUMBER_OF_TEXT = {str(tile): number for tile, number in _NUMBER_OF.items()}
@@ -54,11 +56,16 @@ _GAME_TYPE = pyspiel.GameType(
 
 
 class MexicanTrainGame(pyspiel.Game):
-    """One round under the `rules` that the parameters give. The return is the margin in pips."""
+    """One round of Mexican Train. A seat's return is its margin in pips.
+
+    Args:
+        params: The options of `Rules`, with 0 for the usual `hand_size` or `rounds`.
+    """
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         self.rules = rules = _read_parameters(dict(params or {}))
-        seats, tiles = rules.num_players, rules.num_tiles
+        seats = rules.num_players
+        tiles = rules.num_tiles
         info = pyspiel.GameInfo(
             num_distinct_actions=count_actions(rules, indexed=False),
             max_chance_outcomes=max(tiles, rules.rounds * seats),
@@ -71,7 +78,7 @@ class MexicanTrainGame(pyspiel.Game):
         )
         super().__init__(_GAME_TYPE, info, rules.to_dict())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, object]]]:
         return type(self), (self.rules.to_dict(),)
 
     def new_initial_state(self) -> "MexicanTrainState":
@@ -80,7 +87,11 @@ class MexicanTrainGame(pyspiel.Game):
     def max_chance_nodes_in_history(self) -> int:
         return 1 + self.rules.num_tiles
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
+    def make_py_observer(
+        self,
+        iig_obs_type: pyspiel.IIGObservationType | None = None,
+        params: Mapping[str, object] | None = None,
+    ) -> "_Observer":
         if isinstance(iig_obs_type, dict):  # from C++, which leaves the default type out
             iig_obs_type, params = None, iig_obs_type
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
@@ -89,7 +100,12 @@ class MexicanTrainGame(pyspiel.Game):
         return _Observer(self.rules, kind)
 
     def sample_state(self, view: View, seed: int | None = None) -> "MexicanTrainState":
-        """A state of the view's round that its seat cannot tell from the real one."""
+        """A state of the view's round that its seat cannot tell from the real one.
+
+        Args:
+            view: What one seat knows, in a round under this game's rules.
+            seed: Fixes where the hidden tiles lie.
+        """
         if view.rules != self.rules:
             raise InputError("the view has other rules: load the game with view.rules.to_dict()")
         if view.over:
@@ -137,7 +153,8 @@ class MexicanTrainState(pyspiel.State):
         return [(outcome, 1 / len(outcomes)) for outcome in outcomes]
 
     def returns(self) -> list[float]:
-        game, seats = self._round.game, self._round.rules.num_players
+        game = self._round.game
+        seats = self._round.rules.num_players
         scores = game.totals if game else [0] * seats
         return [(sum(scores) - seats * score) / (seats - 1) for score in scores]
 
@@ -162,7 +179,7 @@ class MexicanTrainState(pyspiel.State):
     def _action_to_string(self, player: int, action: int) -> str:
         rules = self._round.rules
         if player == _CHANCE and self._round.opening is None:
-            return "round {}, starter {}".format(*divmod(action, rules.num_players))
+            return str(_Opening(*divmod(action, rules.num_players)))
         if player == _CHANCE:
             return str(_TILES[action])
         # Only the position says which way round a tile lies.
@@ -172,12 +189,19 @@ class MexicanTrainState(pyspiel.State):
         return str(move_from_code(codes[action]))
 
     def __str__(self) -> str:
-        opening, game = self._round.opening, self._round.game
-        lines = [] if opening is None else ["round {}, starter {}".format(*opening)]
+        lines = [str(self._round.opening)] if self._round.opening else []
         lines.append("tiles: " + " ".join(str(_TILES[number]) for number in self._round.taken))
-        if game:
+        if game := self._round.game:
             lines.append(_moves_text(game.view(0), self._round.drawing))
         return "\n".join(lines)
+
+
+class _Opening(NamedTuple):
+    round: int
+    starter: int
+
+    def __str__(self) -> str:
+        return f"round {self.round}, starter {self.starter}"
 
 
 @dataclasses.dataclass
@@ -185,13 +209,13 @@ class _Round:
     """A `Game` whose deck is put in order only as chance takes tiles from it."""
 
     rules: Rules
-    opening: tuple[int, int] | None = None  # the round and its starter
-    taken: tuple[int, ...] = ()
+    opening: _Opening | None = None
+    taken: tuple[int, ...] = ()  # the tiles dealt and drawn, in order
     left: tuple[int, ...] = ()
     game: Game | None = None  # once the deal is complete
     drawing: bool = False  # the mover has chosen to draw, and chance owes the tile
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return dataclasses.replace(self, game=copy.copy(self.game))
 
     @property
@@ -215,14 +239,16 @@ class _Round:
         if outcome not in self.outcomes:
             raise IllegalMoveError(f"{quote(outcome)} is not among the chance outcomes")
         if self.opening is None:
-            self.opening = index, _ = divmod(outcome, rules.num_players)
-            self.left = _tiles_to_deal(rules, index)
+            self.opening = _Opening(*divmod(outcome, rules.num_players))
+            self.left = _tiles_to_deal(rules, self.opening.round)
             return
         place = self.left.index(outcome)
-        self.taken, self.left = (*self.taken, outcome), self.left[:place] + self.left[place + 1 :]
+        self.taken += (outcome,)
+        self.left = self.left[:place] + self.left[place + 1 :]
         if self.game:
             deck = self._deck()
-            self.game._games["deck"][0, : len(deck)], self.game._decks = deck, (deck,)
+            self.game._games["deck"][0, : len(deck)] = deck
+            self.game._decks = (deck,)
             self.game.play("draw")
             self.drawing = False
         elif len(self.taken) >= rules.num_players * rules.hand_size:
@@ -231,8 +257,9 @@ class _Round:
     def _deal(self) -> None:
         """Start the game, unless its search for the engine takes a tile that chance still owes."""
         assert self.opening
-        game = Game(self.rules, seed=0, only_round=self.opening[0], starter=self.opening[1])
-        game._given_decks, game._decks = [self._deck()], ()
+        game = Game(self.rules, seed=0, only_round=self.opening.round, starter=self.opening.starter)
+        game._given_decks = [self._deck()]
+        game._decks = ()
         game._begin_round()
         if game.view(0).boneyard_size == len(self.left):
             self.game = game
@@ -248,15 +275,17 @@ class _Observer:
     """
 
     def __init__(self, rules: Rules, kind: pyspiel.IIGObservationType) -> None:
-        self._perfect_recall, self._sees_table = kind.perfect_recall, kind.public_info
+        self._perfect_recall = kind.perfect_recall
+        self._sees_table = kind.public_info
         self._sees_hand = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        self.tensor: Any = None
-        self.dict: dict[str, Any] = {}
+        self.tensor: Array | None = None
+        self.dict: dict[str, Array] = {}
         if self._sees_table and self._sees_hand:
             self._make_room(rules)
 
     def _make_room(self, rules: Rules) -> None:
-        seats, tiles = rules.num_players, rules.num_tiles
+        seats = rules.num_players
+        tiles = rules.num_tiles
         shapes = {"observation": observe(Game(rules, seed=0).view(0))["observation"].shape}
         if self._perfect_recall:
             shapes |= {
@@ -287,7 +316,8 @@ class _Observer:
 
     def _recall(self, view: View, drawing: bool) -> None:
         """Seats and trains count from the observer. The moves that are left out are passes."""
-        parts, seats = self.dict, view.rules.num_players
+        parts = self.dict
+        seats = view.rules.num_players
         parts["seats"][range(3), [view.seat, view.starter, view.first_seat]] = 1
         parts["round"][view.round] = parts["engine"][view.engine] = 1
         parts["counts"][:] = view.engine_draws, len(view.history) + drawing
@@ -306,21 +336,25 @@ class _Observer:
                 parts["draws_at"][next(draws)] = number * _PER_MOVE
 
     def string_from(self, state: MexicanTrainState, player: int) -> str:
-        whose = f"seat {player}, " * self._sees_hand
+        whose = f"seat {player}, " if self._sees_hand else ""
         if not state._round.game:
             return f"{whose}before the deal"
         view = state.view(player)
         if self._sees_table and not self._perfect_recall:
             return render_text(view, show_hand=self._sees_hand)
-        engine = f"engine {view.engine} after {view.engine_draws} draws"
-        lines = [
-            (self._sees_table, f"{whose}round {view.round}, starter {view.starter}"),
-            (self._sees_table, f"{engine}, first {view.first_seat}"),
-            (self._sees_hand, f"hand: {' '.join(map(str, view.hand))}"),
-            (self._sees_hand and self._perfect_recall, f"drawn: {' '.join(map(str, view.drawn))}"),
-            (self._sees_table, _moves_text(view, state._round.drawing)),
-        ]
-        return "\n".join(line for shown, line in lines if shown)
+        lines = []
+        if self._sees_table:
+            lines += [
+                f"{whose}round {view.round}, starter {view.starter}",
+                f"engine {view.engine} after {view.engine_draws} draws, first {view.first_seat}",
+            ]
+        if self._sees_hand:
+            lines.append(f"hand: {' '.join(map(str, view.hand))}")
+            if self._perfect_recall:
+                lines.append(f"drawn: {' '.join(map(str, view.drawn))}")
+        if self._sees_table:
+            lines.append(_moves_text(view, state._round.drawing))
+        return "\n".join(lines)
 
 
 def _moves_text(view: View, drawing: bool) -> str:
@@ -352,7 +386,8 @@ def _tiles_to_deal(rules: Rules, index: int) -> tuple[int, ...]:
 @functools.lru_cache(maxsize=64)
 def _actions(rules: Rules, seat: int) -> dict[int, int]:
     """The flat action for the code of each move that `seat` could ever make."""
-    numbers, packed = range(rules.highest_double + 1), new_games(rules, 1)["table"]["rules"][0]
+    numbers = range(rules.highest_double + 1)
+    packed = new_games(rules, 1)["table"]["rules"][0]
     plays = itertools.product([*range(rules.num_players), MEXICAN], numbers, numbers)
     codes = [*itertools.starmap(pack_play, plays), DRAW, PASS]
     return {code: flat_action(packed, seat, code) for code in codes}

@@ -74,7 +74,8 @@ def play(
             raise InputError(f"put --against, --save or --resume before {quote(file)}")
         against = against or ["champion"]
         chosen = _rules_for(rules or "standard", players, rounds, len(against))
-        seats, name = chosen.num_players, name or "you"
+        seats = chosen.num_players
+        name = name or "you"
         seat = check_int("--seat", seat or 0, 0, seats - 1)
         if len(against) >= seats:
             raise InputError(f"{len(against)} opponents and you do not fit {seats} seats")

@@ -14,7 +14,8 @@ from mexitrain_env.inputs.errors import quote
 def split_command(text: str) -> list[str]:
     """The words of a command line. On Windows a backslash is part of a path, and no escape."""
     words = shlex.shlex(text, posix=True)
-    words.whitespace_split, words.commenters = True, ""
+    words.whitespace_split = True
+    words.commenters = ""
     words.escape = "" if sys.platform == "win32" else "\\"
     try:
         command = [os.path.expanduser(word) for word in words]

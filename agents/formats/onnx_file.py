@@ -5,6 +5,7 @@ import importlib
 import json
 import os
 import re
+from types import ModuleType
 from typing import Any
 
 from mexitrain_env import InputError
@@ -51,7 +52,7 @@ _EITHER_NETWORK = """
 """
 
 
-def require(package: str) -> Any:
+def require(package: str) -> ModuleType:
     """One of the packages of the `onnx` extra."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # onnxruntime reports its use by default
     try:
@@ -90,7 +91,9 @@ def _with_checksum(data: bytes, checksum: bytes) -> bytes:
 
 def stock_onnx(file: PolicyFile) -> bytes:
     """A stock policy as ONNX, with its second network if it has one."""
-    onnx, networks, features = require("onnx"), networks_of(file.weights), file.features
+    onnx = require("onnx")
+    networks = networks_of(file.weights)
+    features = file.features
     body = "".join(_STOCK_NETWORK.format(f"n{index}_") for index in range(len(networks)))
     model = onnx.parser.parse_model(
         _STOCK_GRAPH.format(

@@ -21,7 +21,11 @@ from mexitrain_env.inputs.values import check_version
 def part_of(tensors: dict[str, Array], part: str) -> dict[str, Array]:
     """The tensors named `part.NAME`, by NAME."""
     prefix = f"{part}."
-    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+    return {
+        name.removeprefix(prefix): tensor
+        for name, tensor in tensors.items()
+        if name.startswith(prefix)
+    }
 
 
 def pack_tensors(tensors: dict[str, Array], about: dict[str, Any]) -> bytes:

@@ -22,6 +22,8 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
+from numba.core.codegen import CPUCodegen
+from numba.core.cpu import CPUContext
 
 _DIGEST_BYTES = 32
 
@@ -29,10 +31,13 @@ _DIGEST_BYTES = 32
 class CompileCache(caching.NullCache):
     """A damaged file is a miss, and a failed save only costs the next process a compile."""
 
-    def __init__(self, function: Callable[..., Any], for_python: bool) -> None:
-        self._function, self._for_python = function, for_python
+    def __init__(self, function: Callable[..., object], for_python: bool) -> None:
+        self._function = function
+        self._for_python = for_python
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    def load_overload(
+        self, sig: object, target_context: CPUContext
+    ) -> compiler.CompileResult | None:
         target_context.refresh()
         with contextlib.suppress(OSError):
             data = self._path(sig, target_context.codegen()).read_bytes()
@@ -41,10 +46,11 @@ class CompileCache(caching.NullCache):
                 return compiler.CompileResult._rebuild(target_context, *pickle.loads(code))
         return None
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
+    def save_overload(self, sig: object, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # it holds addresses in this process
             return
-        path, code = self._path(sig, cres.codegen), serialize.dumps(cres._reduce())
+        path = self._path(sig, cres.codegen)
+        code = serialize.dumps(cres._reduce())
         with contextlib.suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             # A rename is atomic, so processes that compile at once need no lock.
@@ -52,7 +58,7 @@ class CompileCache(caching.NullCache):
                 Path(folder, path.name).write_bytes(hashlib.sha256(code).digest() + code)
                 Path(folder, path.name).replace(path)
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def _path(self, signature: object, codegen: CPUCodegen) -> Path:
         tools = numba.__version__, np.__version__, sys.version, codegen.magic_tuple()
         settings = vars(numba.config)["BOUNDSCHECK"], vars(numba.config)["OPT"], _compiler_source()
         key = repr((tools, settings, signature, self._for_python, fingerprint(self._function)))
@@ -66,9 +72,10 @@ def _compiler_source() -> bytes:
     return Path(__file__).with_name("jit.py").read_bytes()
 
 
-def fingerprint(function: Any) -> str:
+def fingerprint(function: Callable[..., object]) -> str:
     """A hash of a function's code, and of every function and constant that it reaches."""
-    digest, reached = hashlib.sha256(), [function]
+    digest = hashlib.sha256()
+    reached = [function]
     for each in reached:
         own, callees = _read(each)
         digest.update(own)
@@ -78,14 +85,16 @@ def fingerprint(function: Any) -> str:
 
 @functools.cache
 def _read(function: FunctionType) -> tuple[bytes, list[FunctionType]]:
-    codes, callees = list(_nested(function.__code__)), []
+    """A hash of one function's code and constants, and the functions of ours that it names."""
+    codes = list(_nested(function.__code__))
+    callees = []
     ours = "mexitrain", function.__module__.partition(".")[0]
     names = sorted({name for code in codes for name in code.co_names})
 
-    def named_in(space: dict[str, Any]) -> list[Any]:
+    def named_in(space: dict[str, object]) -> list[tuple[str, object]]:
         return [(name, space[name]) for name in names if name in space]
 
-    def spell(value: Any) -> str:
+    def spell(value: object) -> str:
         """`value` as text that is the same in every process."""
         value = inspect.unwrap(value) if callable(value) else value  # through `jit`, `intrinsic`
         if isinstance(value, FunctionType) and value.__module__.startswith(ours):

@@ -4,21 +4,22 @@ import contextlib
 import gc
 import sys
 import time
-from typing import Any
 
-from numba.core import event
+from numba.core.event import Event, Listener
 
 _SECONDS_BETWEEN_LINES = 5
 
 
-class Notice(event.Listener):
+class Notice(Listener):
     """Numba compiles under one lock, and a function's callees in the middle of it."""
 
     def __init__(self) -> None:
-        self._begun = self._depth = 0
-        self._last_line, self._was_collecting = 0.0, False
+        self._begun = 0
+        self._depth = 0
+        self._last_line = 0.0
+        self._was_collecting = False
 
-    def on_start(self, event: Any) -> None:
+    def on_start(self, event: Event) -> None:
         if not _is_ours(event):
             return
         now = time.monotonic()
@@ -31,16 +32,17 @@ class Notice(event.Listener):
                 f"{self._begun} functions so far" if self._begun else "later runs reuse the result"
             )
             self._last_line = now
-        self._begun, self._depth = self._begun + 1, self._depth + 1
+        self._begun += 1
+        self._depth += 1
 
-    def on_end(self, event: Any) -> None:
+    def on_end(self, event: Event) -> None:
         if _is_ours(event):
             self._depth -= 1
             if not self._depth and self._was_collecting:
                 gc.enable()
 
 
-def _is_ours(event: Any) -> bool:
+def _is_ours(event: Event) -> bool:
     return (event.data["dispatcher"].py_func.__module__ or "").startswith("mexitrain_")
 
 

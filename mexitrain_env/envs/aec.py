@@ -1,7 +1,7 @@
 """The PettingZoo environment: one game, with every seat an agent."""
 
 from collections.abc import Mapping
-from typing import Any, SupportsIndex, Unpack
+from typing import Any, SupportsIndex, Unpack, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -122,7 +122,7 @@ class MexicanTrainAEC(EnvBase, AECEnv):
         options = self._options
         move = movers_move(game._games, self._codes, read_action(action), self._observer.indexed)
         if move == NO_MOVE and options.illegal_action == "raise":
-            decode(game.view(game.seat), action, options.observation)  # raises, and says why
+            decode(game.view(game.seat), cast(int, action), options.observation)  # raises, with why
 
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = dict.fromkeys(self.agents, 0.0)

@@ -140,7 +140,7 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         self._games.require_start()
         return self._masks.copy()
 
-    def render(self) -> tuple[Frame, ...] | None:
+    def render(self) -> tuple[str | Array, ...] | None:
         """Each row's table as its learner sees it."""
         if self.render_mode:
             return self.call("render")

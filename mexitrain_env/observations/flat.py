@@ -25,8 +25,11 @@ Layout = dict[str, tuple[int, float]]  # each slice's size and highest value, in
 
 
 def observation_layout(rules: Rules) -> Layout:
-    seats, numbers, tiles = rules.num_players, rules.highest_double + 1, rules.num_tiles
-    trains, most_tiles = seats + 1, tiles * float(_PER_TILE)
+    seats = rules.num_players
+    trains = seats + 1
+    numbers = rules.highest_double + 1
+    tiles = rules.num_tiles
+    most_tiles = tiles * float(_PER_TILE)
     layout: Layout = {
         "hand": (tiles, 1),
         "played": (tiles, 1),
@@ -59,7 +62,7 @@ def state_layout(rules: Rules) -> Layout:
 
 def slices_of(layout: Layout) -> dict[str, slice]:
     edges = [0, *itertools.accumulate(size for size, _ in layout.values())]
-    return dict(zip(layout, map(slice, edges, edges[1:]), strict=False))
+    return {name: slice(edges[index], edges[index + 1]) for index, name in enumerate(layout)}
 
 
 def part_of_layout(layout: Layout) -> Part:

@@ -35,7 +35,9 @@ class TileArrays(NamedTuple):
 
 
 def tiles_parts(rules: Rules, features: Features) -> dict[str, Part]:
-    seats, numbers, tiles = rules.num_players, rules.highest_double + 1, rules.num_tiles
+    seats = rules.num_players
+    numbers = rules.highest_double + 1
+    tiles = rules.num_tiles
     return {
         "tiles": Part((numbers, numbers), np.int8, 0, 2),
         "ends": Part((seats + 1, numbers), np.int8, 0, 2),

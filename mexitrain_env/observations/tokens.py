@@ -18,7 +18,8 @@ _PLAY, _DRAW = 1, 2  # kinds, followed by pass and penalty; 0 is padding
 
 
 def token_bounds(rules: Rules) -> Array:
-    seats, highest = rules.num_players, rules.highest_double
+    seats = rules.num_players
+    highest = rules.highest_double
     return np.array([_DRAW + PENALTY - DRAW, seats, highest, highest, seats - 1], np.int8)
 
 

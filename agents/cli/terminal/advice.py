@@ -19,6 +19,11 @@ _GLANCE = MASTER_BUDGET // 20  # the budget for a first look at each choice
 _SUSPECTS = 2 * REVIEW_LENGTH  # the choices that then get the full budget
 
 
+class Choice(NamedTuple):
+    view: View
+    played: Move
+
+
 class Mistake(NamedTuple):
     view: View
     played: Move
@@ -41,29 +46,35 @@ def hint_lines(view: View, width: int) -> list[Text]:
     ]
 
 
-def choices_of(timeline: Timeline, seat: int) -> Iterator[tuple[View, Move]]:
+def choices_of(timeline: Timeline, seat: int) -> Iterator[Choice]:
     for positions in timeline.rounds.values():
         for made, (mover, move) in enumerate(positions[-1].histories[-1]):
             view = positions[made].view(mover)
             if mover == seat and move.kind != "penalty" and len(view.legal_moves) > 1:
-                yield view, move
+                yield Choice(view, move)
 
 
-def find_mistakes(choices: list[tuple[View, Move]]) -> list[Mistake]:
+def find_mistakes(choices: list[Choice]) -> list[Mistake]:
     """The costliest choices first, without those whose interval includes 0."""
-    suspects = min(len(choices), _SUSPECTS)
-    total, spent = len(choices) * _GLANCE + suspects * MASTER_BUDGET, 0
+    total = len(choices) * _GLANCE + min(len(choices), _SUSPECTS) * MASTER_BUDGET
+    spent = 0
+
+    def price(choices: list[Choice], budget: int, seed: int) -> list[Mistake]:
+        nonlocal spent
+        search = Master(budget, seed)
+        priced = []
+        for view, played in choices:
+            costs = search.costs(view)
+            priced.append(Mistake(view, played, better=next(iter(costs)), cost=costs[played]))
+            spent += budget
+            show(spent / total, "playing the choices out")
+        return sorted(priced, key=lambda mistake: mistake.cost, reverse=True)
+
     with progress_bar(brief=True) as show:
+        worst = price(choices, _GLANCE, seed=1)[:_SUSPECTS]
+        suspects = [Choice(each.view, each.played) for each in worst if each.cost.pips]
         # The second look has its own seed, so that the luck that made a suspect does not count.
-        for seed, budget in enumerate((_GLANCE, MASTER_BUDGET), 1):
-            search, found = Master(budget, seed), []
-            for view, played in choices:
-                costs = search.costs(view)
-                found.append(Mistake(view, played, next(iter(costs)), costs[played]))
-                spent += budget
-                show(spent / total, "playing the choices out")
-            found.sort(key=lambda mistake: mistake.cost, reverse=True)
-            choices = [(view, played) for view, played, _, cost in found[:suspects] if cost.pips]
+        found = price(suspects, MASTER_BUDGET, seed=2)
     return [mistake for mistake in found if mistake.cost.pips > mistake.cost.pips_ci]
 
 

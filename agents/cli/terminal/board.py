@@ -82,7 +82,9 @@ def spaced(sections: Iterable[Sequence[Text]], height: int) -> list[Text]:
     spare = height - sum(map(len, filled))
     lines: list[Text] = []
     for index, section in enumerate(filled):
-        lines += [Text()] * (0 < index <= spare) + list(section)
+        if 0 < index <= spare:
+            lines.append(Text())
+        lines += section
     return lines
 
 
@@ -136,24 +138,18 @@ class Board:
             lines += flow(phrases, self._width, f"{self._seat_label(seat).plain} ")
         if len(lines) <= room or not turns:
             return lines
-        brief = [
-            Text.assemble(
-                ("" if index else f" {seat}: ", "bold"),
-                Text.assemble(laid_tile(move), f"@{move.train}") if move.tile else move.kind,
-            )
-            for seat, moves in turns
-            for index, move in enumerate(moves)
-        ]
+        brief = []
+        for seat, moves in turns:
+            first, *others = map(_notation, moves)
+            brief += [Text.assemble((f" {seat}: ", "bold"), first), *others]
         return flow(brief, self._width, "Seats")[-max(room, 1) :]
 
     def hands(self, game: Game, seats: Iterable[int]) -> list[Text]:
-        return [
-            line
-            for seat in seats
-            for line in hand_lines(
-                f"{self._seat_label(seat).plain} ", game.view(seat).hand, self._width
-            )
-        ]
+        lines = []
+        for seat in seats:
+            label = f"{self._seat_label(seat).plain} "
+            lines += hand_lines(label, game.view(seat).hand, self._width)
+        return lines
 
     def round_result(self, view: View) -> Text:
         """The heading for a finished round."""
@@ -162,11 +158,13 @@ class Board:
         return heading(f"Round {view.round} is over: {result}", self._width)
 
     def match_result(self, game: Game) -> Text:
-        winners, totals = game.winners, game.totals
-        best = totals[winners[0]]
+        winners = game.winners
+        best = game.totals[winners[0]]
         names = " and ".join(map(self.who, winners))
-        verb = "share the win" if len(winners) > 1 else "win" if names == "you" else "wins"
-        tie_break = ", on the tie-break" if totals.count(best) > len(winners) else ""
+        verb = "win" if names == "you" else "wins"
+        if len(winners) > 1:
+            verb = "share the win"
+        tie_break = ", on the tie-break" if game.totals.count(best) > len(winners) else ""
         return Text(f"The match is over: {names} {verb} with {best}{tie_break}.", "bold green")
 
     def score_sheet(self, game: Game) -> list[Text]:
@@ -174,8 +172,9 @@ class Board:
         first = game.round - len(game.histories) + 1
         rounds = list(enumerate(game.round_scores, first))
         cell = 1 + max([3, *(len(str(score)) for _, scores in rounds for score in scores)])
-        shown = rounds[-((self._width - self._label_width - len(" ..  total")) // cell) :]
-        skipped = " .." * (len(shown) < len(rounds))
+        fitting = (self._width - self._label_width - len(" ..  total")) // cell
+        shown = rounds[-fitting:]
+        skipped = " .." if len(shown) < len(rounds) else ""
         columns = "".join(f"{index:{cell}}" for index, _ in shown)
         lines = [Text(f"{'round':>{self._label_width}}{skipped}{columns}  total", "dim")]
         for seat, total in enumerate(game.totals):
@@ -212,7 +211,7 @@ class Board:
                 laid = view.trains[train][::-1].index(Move("play", value, value, train))
                 text.append(f", needs {_TOES - laid} more")
             doubles.append(text)
-        label = "Open doubles, oldest first: " if doubles[1:] else "Open double: "
+        label = "Open doubles, oldest first: " if len(doubles) > 1 else "Open double: "
         return flow(doubles, self._width, label, gap="; ") if doubles else []
 
     def _train_name(self, train: Train) -> str:
@@ -224,14 +223,19 @@ class Board:
         if move.train is None:
             words = {"draw": "drew", "pass": "passed", "penalty": "drew for not calling"}
             return Text(words[move.kind])
-        own = move.train == seat != self._you
+        own = move.train == seat and seat != self._you
         where = "own train" if own else self._train_name(move.train)
         return Text.assemble("laid ", laid_tile(move), f" on {where}")
 
 
+def _notation(move: Move) -> Text:
+    return Text.assemble(laid_tile(move), f"@{move.train}") if move.tile else Text(move.kind)
+
+
 def _newest(tiles: Sequence[Text], width: int) -> Text:
     """As much of a train's far end as fits."""
-    start = 0
-    while start < len(tiles) and sum(map(len, tiles[start:])) + len("..") * bool(start) > width:
-        start += 1
-    return Text.assemble((".." * bool(start), "dim"), *tiles[start:])
+    if sum(map(len, tiles)) <= width:
+        return Text.assemble(*tiles)
+    while tiles and len("..") + sum(map(len, tiles)) > width:
+        tiles = tiles[1:]
+    return Text.assemble(("..", "dim"), *tiles)

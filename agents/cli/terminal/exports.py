@@ -15,7 +15,8 @@ from ...formats.spreadsheet import csv_bytes
 from ...formats.text import printable
 from .board import seat_names
 
-FRAME_MS, LAST_FRAME_MS = 600, 4000
+FRAME_MS = 600
+LAST_FRAME_MS = 4000
 _HALF_PALETTE = 127  # a GIF has 256 colours, and one must be left to mean "unchanged"
 
 
@@ -36,7 +37,8 @@ def round_gif(positions: Sequence[Game], players: Sequence[str], seat: int) -> b
         return render_picture(game.view(seat), names=names)
 
     # With one palette and no dithering, a frame stores only the pixels that have changed.
-    palette = _palette([picture(game) for game in positions[:: -max(len(positions) // 6, 1)]])
+    stride = max(len(positions) // 6, 1)
+    palette = _palette([picture(game) for game in positions[::-stride]])
     frames = (
         Image.fromarray(picture(game)).quantize(palette=palette, dither=Image.Dither.NONE)
         for game in positions

@@ -35,7 +35,9 @@ class LiveMatch:
 
     def __init__(self, record: MatchRecord, notes: PlayNotes, named: Collection[str]) -> None:
         """Only the players that the user has `named` may be code; the rest must be data."""
-        self.game, self.players, self.notes = record.game, record.players, notes
+        self.game = record.game
+        self.players = record.players
+        self.notes = notes
         self._all_notes = record.notes | {"play": dataclasses.asdict(notes)}
         self._agents: dict[int, Agent] = {}
         for seat, name in enumerate(self.players):
@@ -57,7 +59,8 @@ class LiveMatch:
         seed: int | None,
     ) -> Self:
         """A new match. The agents of `against` fill the other seats clockwise, over and over."""
-        seats, seed = rules.num_players, check_seed(seed)
+        seats = rules.num_players
+        seed = check_seed(seed)
         players = [against[((other - seat) % seats - 1) % len(against)] for other in range(seats)]
         players[seat] = name
         # A hash, so that an agent's seed says nothing of the deals.
@@ -88,7 +91,8 @@ class LiveMatch:
 
     def play(self, move: Move, called: bool = True) -> Game:
         """Make a move. Return the position after it, which is `over` if the round has ended."""
-        game, this_round = self.game.copy(), until_round_ends(self.game)
+        game = self.game.copy()
+        this_round = until_round_ends(self.game)
         for each in (game, this_round):
             each.play(move)
             if self.notes.announce and not called:

@@ -31,13 +31,16 @@ _CALL_HELP = "12-5 m!   call your last tile as you play down to one, or draw two
 def read_choice(view: View, typed: str) -> Move:
     """The legal move that was typed: by its number in the list, by name, or as the only one."""
     moves = view.legal_moves
-    numbered = re.fullmatch(r"([0-9]{1,3})[.)]?", typed or ("1" if len(moves) == 1 else ""))
+    if not typed and len(moves) == 1:
+        return moves[0]
+    numbered = re.fullmatch(r"([0-9]{1,3})[.)]?", typed)
     if not numbered:
         return view.find_move(_OWN_TRAIN.sub(f" {view.seat}", typed))
-    if not 1 <= int(numbered[1]) <= len(moves):
-        choices = f"choose 1 to {len(moves)}" if moves[1:] else "the only move is 1"
-        raise IllegalMoveError(f"there is no move {numbered[1]}; {choices}")
-    return moves[int(numbered[1]) - 1]
+    number = int(numbered[1])
+    if not 1 <= number <= len(moves):
+        choices = f"choose 1 to {len(moves)}" if len(moves) > 1 else "the only move is 1"
+        raise IllegalMoveError(f"there is no move {number}; {choices}")
+    return moves[number - 1]
 
 
 class Conversation:
@@ -45,11 +48,18 @@ class Conversation:
 
     def __init__(self, match: LiveMatch, file: SaveFile, screen: Screen, auto: bool) -> None:
         """With `auto`, the person is asked only when there is a choice."""
-        self._match, self._file, self._screen, self._auto = match, file, screen, auto
+        self._match = match
+        self._file = file
+        self._screen = screen
+        self._auto = auto
         self._seat = match.notes.seat
-        # The events of this round up to the person's last move, and what has come to them since.
         history = match.game.histories[-1]
-        self._seen = max((n for n, e in enumerate(history, 1) if e.seat == self._seat), default=0)
+        own_moves = [made for made, event in enumerate(history, 1) if event.seat == self._seat]
+        self._clear_news(seen=max(own_moves, default=0))
+
+    def _clear_news(self, seen: int) -> None:
+        """The person knows the round's first `seen` events, and what they have drawn so far."""
+        self._seen = seen
         self._drawn: list[Text] = []
         self._penalty: list[Text] = []
 
@@ -75,7 +85,7 @@ class Conversation:
                 position = self._match.play(before.legal_moves[0])
             else:
                 position = self._match.play(*self._ask_move(before))
-                self._seen, self._drawn, self._penalty = len(position.histories[-1]), [], []
+                self._clear_news(seen=len(position.histories[-1]))
             self._note_draws(before, position.view(self._seat))
         else:
             position = self._match.play(self._match.agent_move(game))
@@ -121,13 +131,15 @@ class Conversation:
         elif typed in ("r", "rules"):
             self._screen.show(_rules_lines(view.rules, width))
         elif typed in ("?", "help"):
-            self._screen.show([_HELP, *[_CALL_HELP] * self._match.notes.announce])
+            self._screen.show([_HELP, _CALL_HELP] if self._match.notes.announce else [_HELP])
         else:
             return False
         return True
 
     def _table_page(self, view: View) -> list[Text]:
-        board, width, height = self._board, self._screen.width, self._screen.height
+        board = self._board
+        width = self._screen.width
+        height = self._screen.height
         events = view.history[self._seen :]
         trains = board.trains(view, events)
         hand = [*self._news, *hand_lines("Hand:  ", view.hand, width)]
@@ -154,18 +166,20 @@ class Conversation:
         return self._penalty + drew
 
     def _end_round(self, position: Game) -> None:
-        board, view, height = self._board, position.view(self._seat), self._screen.height
+        board = self._board
+        view = position.view(self._seat)
         over = self._match.game.over
         sheet = board.score_sheet(position)
         verdict = [board.match_result(self._match.game)] if over else []
-        room = height - over - len(sheet) - len(verdict) - len(self._news) - 1
+        height = self._screen.height - (1 if over else 0)  # the farewell needs a line
+        room = height - len(sheet) - len(verdict) - len(self._news) - 1
         hands = board.hands(position, range(view.rules.num_players))
         if len(hands) >= room:
             hands = board.hands(position, [self._seat])
         events = view.history[self._seen :] or view.history[-1:]
         ending = [board.round_result(view), *self._news, *board.turns(events, room - len(hands))]
-        self._screen.page(spaced([ending, hands, sheet, verdict], height - 2 * over))
-        self._seen, self._drawn, self._penalty = 0, [], []
+        self._screen.page(spaced([ending, hands, sheet, verdict], height - len(verdict)))
+        self._clear_news(seen=0)
         if not over:
             self._autosave()
             self._screen.ask("Press Enter for the next round: ")

@@ -30,7 +30,8 @@ def advise_position(path: PathLike, start: int | None) -> list[str]:
     with blame(path):
         view = View.from_json(fields) if "history" in fields else View.from_position(fields)
         require_turn(view)
-    odds, costs = dict(champion().rank(view)), master().costs(view)
+    odds = dict(champion().rank(view))
+    costs = master().costs(view)
     note = "Pips lost are averages over likely hidden hands, with 95% intervals."
     return [
         f"{'move':10}{'champion':>8}  {'pips lost' if costs else ''}".rstrip(),
@@ -63,6 +64,11 @@ def _train_lines(view: View, start: int | None) -> list[str]:
 
 
 def _listed(texts: list[str], tiles: list[Tile]) -> str:
-    count = f"{len(tiles)} tile{'s' * (len(tiles) > 1)}"
+    if not tiles:
+        return "none"
     pips = sum(tile.pips for tile in tiles)
-    return f"{' '.join(texts)}  ({count}, {pips} pip{'s' * (pips != 1)})" if tiles else "none"
+    return f"{' '.join(texts)}  ({_counted(len(tiles), 'tile')}, {_counted(pips, 'pip')})"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"

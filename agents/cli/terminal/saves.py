@@ -54,7 +54,8 @@ class SaveFile:
             if is_ours:
                 write_atomically(self.path, line)
             else:
-                self.path, is_ours = write_new(numbered(self.path), line), True
+                self.path = write_new(numbered(self.path), line)
+                is_ours = True
         finally:
             if is_ours:
                 self._stamp = _stamp(self.path)

@@ -23,8 +23,11 @@ class Stepper:
 
     def __init__(self, record: MatchRecord, screen: Screen, seat: int | None) -> None:
         """With `seat`, only that hand is shown."""
-        self._record, self._screen, self._seat = record, screen, seat
+        self._record = record
+        self._screen = screen
+        self._seat = seat
         self._timeline = Timeline(record.game)
+        # Each page, as its round and the moves made. A finished round has one more, its scores.
         self._steps = [
             (round_index, made)
             for round_index, positions in self._timeline.rounds.items()
@@ -66,8 +69,11 @@ class Stepper:
         elif typed in ("e", "end"):
             self.go_to(round_index, len(self._timeline.rounds[round_index]))
         elif jump := _JUMP.fullmatch(typed):
-            number = int(jump[2])
-            self.go_to(*((number, 1) if jump[1].startswith("r") else (round_index, number)))
+            word, number = jump.groups()
+            if word.startswith("r"):
+                self.go_to(int(number), 1)
+            else:
+                self.go_to(round_index, int(number))
         else:
             raise InputError(f"{quote(typed)} is none of the commands below")
         self._show()
@@ -82,15 +88,17 @@ class Stepper:
         self._screen.page(spaced(sections, self._screen.height))
 
     def _table_page(self, positions: list[Game], made: int) -> list[list[Text]]:
-        board, game, history = self._board, positions[made], positions[-1].histories[-1]
-        view, last = game.view(game.seat), history[:made][-1:]
+        board = self._board
+        game = positions[made]
+        history = positions[-1].histories[-1]
+        view = game.view(game.seat)
         if made < len(history):
             seat, move = history[made]
             mover = f"Move {made + 1} of {len(history)} is next, by {board.who(seat)}: "
             status = Text.assemble((mover, "bold"), move_label(move, seat))
         else:
             status = board.round_result(view) if game.over else Text("Play stopped here.", "bold")
-        trains = board.trains(view, last)
+        trains = board.trains(view, fresh=history[:made][-1:])
         seats = range(game.rules.num_players) if self._seat is None else [self._seat]
         hands = board.hands(game, seats)
         if self._seat is None and len(trains) + len(hands) >= self._screen.height:
@@ -98,7 +106,8 @@ class Stepper:
         return [trains, hands, [status]]
 
     def _scores_page(self, position: Game) -> list[list[Text]]:
-        board, match = self._board, self._record.game
+        board = self._board
+        match = self._record.game
         is_last = match.over and position.round == match.round
         verdict = [board.match_result(match)] if is_last else []
         return [[board.round_result(position.view(0))], board.score_sheet(position), verdict]

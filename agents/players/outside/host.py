@@ -200,7 +200,7 @@ def main() -> None:
     event.register("numba:compiler_lock", _Clock(replies.fileno()))
     guest = _Guest()
     with forgiving_streams():  # it is not the bot's fault if nobody reads what it prints
-        while requests.peek(1):  # type: ignore[attr-defined]
+        while requests.peek(1):
             method, *arguments = pickle.load(requests)
             try:
                 reply = getattr(guest, method)(*arguments)

@@ -14,7 +14,10 @@ _POSITION = {"engine": 12, "trains": {}, "hand_sizes": [2, 2]}
 
 
 def warm_up(stand_in: Agent | None) -> None:
-    """Have `stand_in` answer. Meanwhile another process puts the readers in the compile cache."""
+    """Compile what `stand_in` plays with, by having it answer, and the readers of requests.
+
+    Another process compiles the readers meanwhile, so that this one finds them in the cache.
+    """
     beside = multiprocessing.Process(target=_read, daemon=True)
     beside.start()
     if stand_in:
