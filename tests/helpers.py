@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,21 @@ EXTREME_SIZES = [
     {"num_players": 12, "highest_double": 18, "hand_size": 2},
     {"num_players": 12, "highest_double": 18, "hand_size": 15},
 ]
+
+
+class SameCause(str):
+    """Python's message. It equals one of JavaScript's that shows its values in another way."""
+
+    def __eq__(self, other):
+        return isinstance(other, str) and self._words(self) == self._words(other)
+
+    __hash__ = None
+
+    @staticmethod
+    def _words(message):
+        message = re.sub(r"did you mean \S+ |version \d+ is newer than .*?: ", "", str(message))
+        message = re.sub(r"[\[{].*[]}.]", "", message.lower().replace("none", "null"))
+        return re.findall(r"[\w@-]+", message)
 
 
 def seeded(examples):

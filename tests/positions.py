@@ -1,6 +1,7 @@
 """Positions for tests: from our own games, from a game that no option gives, and from none."""
 
 import itertools
+import json
 
 from helpers import EXTREME_SIZES, all_tiles, random_play, random_rules
 
@@ -42,7 +43,8 @@ SAME = [
     {"trains": {"0": "5-12 9-5", "1": None, "Seat 2": ["3-12", "3-3"], "mexican": "7/12"}},
     {"rules": {"Doubles": "Cover", "first_turn": None, "preset": None, "go out on double": 1.0}},
     {"open_ends": {"0": [9], "1": 12, "2": "3", "M": None}},
-    {"legal_moves": "draw", "totals": "0 0 0", "had_turn": "0, 1, 2", "has_drawn": "no"},
+    {"legal_moves": "draw", "had_turn": "0, 1, 2", "has_drawn": "no"},
+    {"totals": "0 0 0", "rounds_left": "0"},
 ]
 
 # Changes to EXAMPLE, and the cause that each must be refused with.
@@ -84,7 +86,7 @@ IMPOSSIBLE = [
     ({"legal_moves": []}, "legal_moves is empty"),
     ({"legal_moves": ["9-2@0"]}, "legal_moves has 9-2@0, but the 9-2 is not in the hand"),
     ({"legal_moves": ["7-1@0"]}, "legal_moves has 7-1@0, but the 7-1 does not join seat 0's"),
-    ({"legal_moves": ["9-4"]}, "legal_moves: the train of '9-4', unless it is M, must be"),
+    ({"legal_moves": ["9-4"]}, "legal_moves: the train of '9-4' must be M, or a seat"),
     ({"legal_moves": ["penalty"]}, "legal_moves: 'penalty' is not a move"),
     ({"phase": "late"}, "unknown phase 'late'"),
     ({"has_drawn": "twice"}, "has_drawn must be true or false, not 'twice'"),
@@ -118,6 +120,50 @@ IMPOSSIBLE = [
     ({"open_ends": {"1": [4]}}, "open_ends gives seat 1's train a 4, but its tiles leave no"),
     ({"version": 2, "novelty": 1}, "position version 2 needs a newer mexitrain"),
 ]
+
+# A game whose trains may branch at a double, though one tile covers it.
+COVERED = {
+    "rules": {"doubles": "cover"},
+    "seat": 0,
+    "engine": 12,
+    "hand": "7-4 4-3",
+    "hand_sizes": [2, 2],
+    "trains": {"0": "12-6 6-6 6-1 6-2 6-3", "M": "12-7 7-7 7-1 1-0 7-0"},
+    "open_ends": {"0": [3], "M": [7]},
+    "legal_moves": "7-4@M 4-3@0",
+}
+
+# Positions whose moves our rules do not give, and what each is said to lack.
+THIN = [
+    (
+        COVERED | {"open_ends": None, "hand": "7-4 4-2", "legal_moves": "7-4@M"},
+        "legal_moves lacks 2-4@0; if that branch is dead, give open_ends",
+    ),
+    (
+        COVERED | {"hand": "7-4 12-1", "legal_moves": "7-4@M 12-1@1"},
+        "legal_moves has 12-1@1, but seat 1's train is not among the markers",
+    ),
+    (
+        EXAMPLE | {"legal_moves": "9-4@0 7-1@M"},
+        "legal_moves has 9-4@0, but the 3-3 on seat 2's train is open; give open_doubles or rules",
+    ),
+    (
+        COVERED | {"legal_moves": "7-4@M"},
+        "legal_moves lacks 3-4@0, which is legal here; give rules or open_doubles",
+    ),
+    (
+        COVERED | {"rules": "private"},
+        "legal_moves has 7-4@M, which these rules forbid; give your game's rules",
+    ),
+]
+
+
+def with_needless_moves(view):
+    """The view's position; and the same in a game that lets a seat draw or pass at any time."""
+    plain = json.loads(mt.View.from_position(bare_position(view)).to_json())
+    if "pass" not in plain["legal_moves"]:  # otherwise only these tell that it is not needless
+        plain = bare_position(view)
+    return plain, plain | {"legal_moves": [*plain["legal_moves"], "draw", "pass"]}
 
 
 def bare_position(view, rng=None):

@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mexitrain_env import BatchEnv, InputError, Move, Rules, View, encode
+from mexitrain_env import BatchEnv, InputError, Move, Rules, View
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.inputs.errors import blame
 from mexitrain_env.inputs.files import parse_json
+from mexitrain_env.observations.actions import actions_of
 from mexitrain_env.observations.parts import read_kinds
 from mexitrain_env.seating.batch_agents import StatelessAgent
 
@@ -55,7 +56,7 @@ class NetworkAgent(StatelessAgent, abc.ABC):
         """The network's score for each of `view.legal_moves`."""
         logits = masked_logits(self, self.observe(view))[0]
         if "flat" in self.observation:
-            return logits[[encode(view, move) for move in view.legal_moves]]
+            return logits[actions_of(view, indexed=False)]
         return logits[: len(view.legal_moves)]
 
     def rank(self, view: View) -> list[tuple[Move, float]]:

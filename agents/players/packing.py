@@ -4,7 +4,7 @@ The array is all float32. It begins with the version of the features, its own le
 network for chickenfoot begins. A network is its three widths, then the tensors of `Weights`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from mexitrain_env.features.registry import FEATURES
 
 from ..formats.policy_file import PolicyFile, networks_of, widths_of
 
-_CHICKENFOOT_AT, _HEADER = 2, 3
+_CHICKENFOOT_AT = 2
+_HEADER = 3
+
+Room: TypeAlias = tuple[Array, Array]  # for one decision's position and moves, as records
 
 
 class Weights(NamedTuple):
@@ -55,7 +58,7 @@ def pack_networks(file: PolicyFile) -> Array:
 
 
 @jit
-def workspace_in(room: Any, logits: Array) -> Workspace:
+def workspace_in(room: Room, logits: Array) -> Workspace:
     position, moves = room
     position_row = floats_at(position, 0, (position.itemsize // 4,))
     move_rows = floats_at(moves, 0, (len(moves), moves.itemsize // 4))

@@ -21,9 +21,10 @@ from mexitrain_env.game.game import state_of
 from mexitrain_env.game.view import require_turn
 from mexitrain_env.inputs.errors import quote
 from mexitrain_env.inputs.files import PathLike
+from mexitrain_env.knowledge.app_moves import sensible_moves
 
 from ..formats.policy_file import MAX_WIDTH, PolicyFile, read_policy
-from .packing import Weights, Workspace, network_for, network_in, pack_networks, workspace_in
+from .packing import Room, Weights, Workspace, network_for, network_in, pack_networks, workspace_in
 
 _LAYERS = record(*((name, "f4", MAX_WIDTH) for name in ("situation", "context", "first", "second")))
 LOGITS = record(("logits", "f4", MAX_MOVES))
@@ -33,10 +34,17 @@ _NONZERO = record(("inputs", "u2", MAX_WIDTH))
 class Policy(CompiledAgent):
     """A trained stock network, from a policy file. It plays its most likely move, without torch.
 
-    `about` says how it was trained, and `sha256` is its file's hash.
+    Args:
+        source: The policy file's path.
+
+    Attributes:
+        about: How it was trained.
+        sha256: The hash of its file.
+        features: The version of the move features that it reads.
     """
 
-    observation, trim = "moves", True  # what `act_batch` reads
+    observation = "moves"  # what `act_batch` reads
+    trim = True
 
     def __init__(self, source: PathLike | PolicyFile) -> None:
         super().__init__(0)
@@ -49,7 +57,7 @@ class Policy(CompiledAgent):
         self._weights = pack_networks(file)
 
     def logits(self, view: View) -> Array:
-        """The network's score for each of `view.legal_moves`."""
+        """The network's score for each of `view.legal_moves`; -inf for a needless draw or pass."""
         require_turn(view)
         return score_game(self, state_of(view))[1]
 
@@ -83,7 +91,7 @@ def score_game(policy: Policy, games: Array) -> tuple[Array, Array]:
     """The legal moves of the first of `games`, and their logits."""
     codes, logits = np.empty(MAX_MOVES, np.int16), np.empty(MAX_MOVES, np.float32)
     room = feature_room(file_of(policy).features)
-    count = score_first_game(games, policy._weights, codes, logits, room)  # noqa: SLF001
+    count = score_first_game(games, weights_of(policy), codes, logits, room)
     return codes[:count], logits[:count]
 
 
@@ -91,33 +99,46 @@ def file_of(policy: Policy) -> PolicyFile:
     return policy._file  # noqa: SLF001
 
 
+def weights_of(policy: Policy) -> Array:
+    """As `pack_networks` lays them out."""
+    return policy._weights  # noqa: SLF001
+
+
+def for_every_move(view: View, logits: Array) -> Array:
+    """`logits`, with -inf for the needless moves that a network was not shown."""
+    return np.pad(logits, (0, len(view.legal_moves) - len(logits)), constant_values=-np.inf)
+
+
 def ranking(view: View, logits: Array) -> list[tuple[Move, float]]:
+    logits = for_every_move(view, logits)
     odds = np.exp(logits.astype(float) - logits.max())
     order = np.argsort(-logits, kind="stable")
     return [(view.legal_moves[index], float(odds[index] / odds.sum())) for index in order]
 
 
-def batch_arrays(observation: Any, names: Sequence[str]) -> list[Array]:
+def batch_arrays(observation: object, names: Sequence[str]) -> list[Array]:
     if not (isinstance(observation, Mapping) and all(name in observation for name in names)):
         found = list(observation) if isinstance(observation, Mapping) else observation
         raise InputError(f"act_batch needs a dict with {', '.join(names)}, not {quote(found)}")
     return [np.asarray(observation[name]) for name in names]
 
 
-def feature_room(features: Features) -> tuple[Array, Array]:
+def feature_room(features: Features) -> Room:
     """For one decision's position and moves. Their type tells compiled code the version."""
     return np.empty(1, features.position), np.empty(MAX_MOVES, features.move)
 
 
 @jit
-def _choose_moves(weights: Array, games: Array, rows: Array, room: Any, moves: Array) -> None:
+def _choose_moves(weights: Array, games: Array, rows: Array, room: Room, moves: Array) -> None:
     space = workspace_in(room, scratch(LOGITS).logits[:])
     for row in rows:
         moves[row] = best_move(network_for(weights, games[row], space), games[row], space)
 
 
 @jit
-def _choose_actions(weights: Array, batch: Any, column: int, logits: Array, actions: Array) -> None:
+def _choose_actions(
+    weights: Array, batch: tuple[Array, Array, Array], column: int, logits: Array, actions: Array
+) -> None:
     """`column` is the position's that says whether the rules are chickenfoot."""
     positions, moves, masks = batch
     for row in range(len(masks)):
@@ -135,17 +156,21 @@ def _choose_actions(weights: Array, batch: Any, column: int, logits: Array, acti
 
 
 @jit
-def score_first_game(games: Array, weights: Array, codes: Array, logits: Array, room: Any) -> int:
+def score_first_game(games: Array, weights: Array, codes: Array, logits: Array, room: Room) -> int:
     """Write the legal moves and their logits, and return their count."""
-    space, count = workspace_in(room, logits), game_moves(games[0], codes)
-    score_moves(network_for(weights, games[0], space), games[0], codes[:count], space)
+    game, space = games[0], workspace_in(room, logits)
+    sensible = sensible_moves(game, codes)
+    score_moves(network_for(weights, game, space), game, codes[:sensible], space)
+    count = game_moves(game, codes)
+    for index in range(sensible, count):
+        logits[index] = -np.inf
     return count
 
 
 @jit
 def best_move(weights: Weights, game: Record, space: Workspace) -> int:
     codes = scratch(MOVE_LIST).codes
-    count = game_moves(game, codes)
+    count = sensible_moves(game, codes)
     best = 0
     if count > 1:
         score_moves(weights, game, codes[:count], space)

@@ -1,6 +1,6 @@
 """The yardstick bots. Their definitions are frozen, so that figures stay comparable."""
 
-from typing import Any
+import numpy as np
 
 from mexitrain_env.batch.players import CompiledAgent
 from mexitrain_env.compiler.intrinsics import scratch
@@ -56,7 +56,7 @@ def _choose_moves(kind: int, games: Array, rows: Array, streams: Array, moves: A
 
 
 @jit
-def _heaviest(table: Record, plays: Array, stream: Any) -> tuple[Any, int]:
+def _heaviest(table: Record, plays: Array, stream: np.uint64) -> tuple[np.uint64, int]:
     choice, most, ties = 0, -1, 0
     for index in range(len(plays)):
         _, inner, outer = unpack_play(plays[index])

@@ -4,7 +4,9 @@ An agent's file is all float32: a policy as `pack_networks` writes it, and for a
 policy, what `pack_search` writes.
 """
 
+import contextlib
 import os
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +16,7 @@ from mexitrain_env.inputs.files import PathLike, user_path
 
 from ..formats.writing import write_atomically
 from ..players.loading import load_agent
-from ..players.packing import pack_networks
-from ..players.policy import Policy, file_of
+from ..players.policy import Policy, weights_of
 from ..players.search.belief import shipped_belief
 from ..players.search.search import Search
 
@@ -30,12 +31,12 @@ def pack_weights(agent: object) -> bytes:
         return pack_weights(agent._policy) + pack_search(agent)  # noqa: SLF001
     if not isinstance(agent, Policy):
         raise InputError("a network of your own exports only as ONNX")
-    return pack_networks(file_of(agent)).tobytes()
+    return weights_of(agent).tobytes()
 
 
 def pack_search(search: Search) -> bytes:
     """Whether `champion.bin` plays in the play-outs, the aim, the budget and the belief network."""
-    with_champion = search._play_out_policy() is not search._policy  # noqa: SLF001
+    with_champion = search._stand_in is not search._policy  # noqa: SLF001
     settings = with_champion, search._for_match, *divmod(search._budget, BUDGET_UNIT)  # noqa: SLF001
     return np.concatenate([settings, shipped_belief()]).astype("<f4").tobytes()
 
@@ -56,10 +57,38 @@ def write_module(agent: object, out: PathLike, overwrite: bool = False) -> Path:
         raise InputError(
             f"{folder / taken[0]} exists already; choose another folder, or add --overwrite"
         )
+    for name in taken:
+        if os.path.isdir(folder / name):
+            raise InputError(f"{folder / name} is a folder, and the module has a file of that name")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        _write_all_or_none(Path(os.path.realpath(folder)), files)
     except OSError as error:
         raise InputError(f"cannot use {out} as a folder: {error.strerror}") from None
-    for name, data in files.items():
-        write_atomically(folder / name, data)
     return folder
+
+
+def _write_all_or_none(folder: Path, files: dict[str, bytes]) -> None:
+    """Write the files aside, and then move them in. If that fails, the folder is as it was."""
+    nearest = next(each for each in (folder, *folder.parents) if each.exists())
+    with (
+        tempfile.TemporaryDirectory(".partial", ".", nearest) as staging,
+        contextlib.ExitStack() as undo,
+    ):
+        new = Path(staging, "new")
+        new.mkdir()
+        for name, data in files.items():
+            write_atomically(new / name, data)
+        if nearest != folder:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            new.rename(folder)
+            return
+        for name in files:
+            if os.path.lexists(folder / name):
+                _move(folder / name, Path(staging, name), undo)
+            _move(new / name, folder / name, undo)
+        undo.pop_all()
+
+
+def _move(source: Path, target: Path, undo: contextlib.ExitStack) -> None:
+    source.replace(target)
+    undo.callback(target.replace, source)

@@ -75,6 +75,15 @@ MOVE_NO_JOIN = _kind("legal_moves has {0:move}, but the {0:tile} does not join {
 TOO_MANY_MOVES = _kind("legal_moves is limited to {0} moves")
 NO_SUCH_END = _kind("open_ends gives {1:train} {0:numbers}, but its tiles leave no such end")
 
+# Why a position's own moves cannot be played out.
+NEEDS_MARKERS = _kind("legal_moves has {0:move}, but {1:train} is not among the markers")
+NEEDS_OPEN_DOUBLES = _kind(
+    "legal_moves has {0:move}, but the {1}-{1} on {2:train} is open; give open_doubles or rules"
+)
+NEEDS_OPEN_ENDS = _kind("legal_moves lacks {0:move}; if that branch is dead, give open_ends")
+ONLY_OURS = _kind("legal_moves lacks {0:move}, which is legal here; give rules or open_doubles")
+ONLY_THEIRS = _kind("legal_moves has {0:move}, which these rules forbid; give your game's rules")
+
 
 @jit
 def report(fault: Array, kind: int, first: int = 0, second: int = 0, third: int = 0) -> int:

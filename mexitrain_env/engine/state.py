@@ -122,6 +122,7 @@ GAME = record(
 )
 
 ONLY_ROW = np.zeros(1, np.int64)  # a lone game is a batch of one
+ONE_GAME = record(("games", GAME, 1))  # room for such a batch on the stack
 MOVE_LIST = record(("codes", "i2", MAX_MOVES))
 
 

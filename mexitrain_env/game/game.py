@@ -11,6 +11,7 @@ from ..engine.options import Rules, most_moves
 from ..engine.state import DRAW, GAME, MAX_TILES, NO_MOVE, PENALTY, new_games, pack_play
 from ..inputs.errors import IllegalMoveError, InputError, quote
 from ..inputs.values import check_int, check_seed
+from ..knowledge.app_moves import count_sensible
 from . import stepping
 from .deals import read_decks, write_deal
 from .moves import Event, Move, Tile, event_from_code, read_code, tile_from_code
@@ -360,6 +361,15 @@ settled_scores = Game._settled_scores
 def state_of(source: Game | View) -> Array:
     """The engine's array of one game. A view's has its secrets zeroed."""
     return source._known if isinstance(source, View) else source._games
+
+
+def without_needless_moves(view: View) -> View:
+    """The view as a network is shown it: see `app_moves`. Its moves begin those of `view`."""
+    if not view._position or (count := count_sensible(view._known)) >= len(view.legal_moves):
+        return view
+    known = _copy_of(view._known)
+    known["table"]["given_moves"] = count
+    return View(view.rules, view.seat, known, (), (), (), (), view._position)
 
 
 def _copy_of(games: Array) -> Array:

@@ -216,6 +216,6 @@ def read_code(text: str, seats: int, highest_double: int) -> int:
         return _WORD_CODES[typed]
     inner, outer, train = typed
     check_in_set(inner, outer, highest_double)
-    if train != "M":
-        train = check_int(f"the train of {quote(text)}, unless it is M,", train, 0, seats - 1)
+    if train is None or (train != "M" and train >= seats):
+        raise InputError(f"the train of {quote(text)} must be M, or a seat from 0 to {seats - 1}")
     return state.pack_play(train_index(train), inner, outer)

@@ -113,10 +113,10 @@ def _read_engine(typed: object, highest: int) -> int:
 def _read_standings(rules: Rules, game: Record, fields: dict[str, Any]) -> tuple[int, ...]:
     """Enter the rounds left and the totals, and return those."""
     seats = rules.num_players
-    last_round = rules.rounds - 1
-    left = check_int("rounds_left", fields.get("rounds_left", 0), 0, last_round)
+    left = UNSTATED if "totals" in fields else 0  # with neither, it is a round played alone
+    if "rounds_left" in fields:
+        left = check_int("rounds_left", fields["rounds_left"], 0, rules.rounds - 1)
     game["table"]["rounds_left"] = left
-    game["table"]["round"] = min(rules.highest_double - fields["engine"], last_round - left)
     most = rules.rounds * most_pips(rules)
     totals = _read_numbers("totals", fields.get("totals", [0] * seats), most, seats)
     game["sheet"]["totals"][:seats] = totals

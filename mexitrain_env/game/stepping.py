@@ -3,14 +3,15 @@
 Python passes an array to compiled code several times faster than it passes a record.
 """
 
-from typing import Any
+import numpy as np
 
-from ..compiler.intrinsics import as_int, clear, overwrite, scratch
+from ..compiler.intrinsics import as_int, clear, count_bits, overwrite, scratch
 from ..compiler.jit import jit
-from ..compiler.records import Array
+from ..compiler.records import Array, Record
 from ..engine import match
+from ..engine.exact_train import SELECTION, find_better_train, lay_train
 from ..engine.state import MOVE_LIST, NUMBERS, pack_play
-from ..engine.train_search import RACK, TRAIN, best_train, fill_rack
+from ..engine.train_search import EXACT_TILES, RACK, TRAIN, best_train, fill_rack
 from ..knowledge import sampler
 
 ILLEGAL, ROUND_ENDED = -1, -2
@@ -18,7 +19,7 @@ ILLEGAL, ROUND_ENDED = -1, -2
 
 @jit
 def begin_round(
-    games: Array, seed: Any, shuffled: bool, round_index: int, starter: int, rounds_left: int
+    games: Array, seed: np.uint64, shuffled: bool, round_index: int, starter: int, rounds_left: int
 ) -> None:
     games[0].seed = seed
     if shuffled:
@@ -58,7 +59,7 @@ def copy_known(games: Array, seat: int, known: Array) -> None:
 
 @jit
 def sample_game(
-    known: Array, seat: int, drawn: Array, seed: Any, games: Array, owners: Array
+    known: Array, seat: int, drawn: Array, seed: np.uint64, games: Array, owners: Array
 ) -> int:
     """See `sampler.sample_game`. Return how many tiles have been taken, or ILLEGAL."""
     if not sampler.sample_game(known[0], seat, seed, games[0], owners):
@@ -91,9 +92,24 @@ def winners(games: Array) -> int:
 @jit
 def plan_train(games: Array, seat: int, ends: int, plays: Array) -> int:
     """Write the seat's best train from `ends`, as plays on its own; return their count."""
-    rack, train = scratch(RACK), scratch(TRAIN)
-    fill_rack(games[0].table, games[0].hands[seat], rack)
-    best_train(rack, rack.tiles, ends, train)
+    table, hand = games[0].table, games[0].hands[seat]
+    rack, quick, better = scratch(RACK), scratch(TRAIN), scratch(SELECTION)
+    fill_rack(table, hand, rack)
+    best_train(rack, rack.tiles, ends, quick)
+    count = _list_train(rack, quick, seat, plays)
+    if count_bits(rack.tiles) <= EXACT_TILES:
+        return count
+    worth = quick.worth
+    for start in range(NUMBERS):
+        if ends >> start & 1:
+            to_beat, worth = worth, find_better_train(table, hand, start, worth, better)
+            if worth > to_beat:
+                count = lay_train(better.tiles, start, seat, plays)
+    return count
+
+
+@jit
+def _list_train(rack: Record, train: Record, seat: int, plays: Array) -> int:
     count, inner, doubles = 0, train.start, rack.doubles
     for step in range(train.steps + 1):
         if doubles & rack.with_number[inner]:

@@ -1,6 +1,6 @@
 """Estimates, for a position, what the order of moves would have told."""
 
-from ..compiler.intrinsics import as_int, count_bits, lowest_bit, overwrite, scratch
+from ..compiler.intrinsics import as_bool, as_int, count_bits, lowest_bit, overwrite, scratch
 from ..compiler.jit import jit
 from ..compiler.records import Array, Record
 from ..engine.round_rules import all_numbers, ends_of, lays_whole_train, legal_moves, on_first_turn
@@ -8,6 +8,7 @@ from ..engine.state import (
     DRAW,
     MEXICAN,
     MOVE_LIST,
+    NO_MOVE,
     NUMBERS,
     PASS,
     TABLE,
@@ -16,6 +17,7 @@ from ..engine.state import (
     Phase,
     unpack_play,
 )
+from .app_moves import first_difference
 
 # The estimates are those that best kept the champion's choices, at a standard table of planners.
 _STEADY_TRAIN = 4  # a seat with this many tiles on its train has no spare for the Mexican's end
@@ -28,24 +30,39 @@ def infer_turn(game: Record, any_order: bool) -> None:
 
     With `any_order`, the ages of the open doubles are unstated too.
     """
-    table, stated, likeliest = game.table, scratch(TABLE), scratch(TABLE)
+    table, stated = game.table, scratch(TABLE)
     overwrite(stated, table)
-    _estimate_turn(game)
-    overwrite(likeliest, table)
-    if table.given_moves and (_gives_our_moves(game) or _find_turn(game, stated, any_order)):
+    if table.given_moves and _settle_turn(game, stated, any_order, as_bool(True)):
         table.given_moves = 0
     else:
-        overwrite(table, likeliest)
+        overwrite(table, stated)
+        _settle_turn(game, stated, any_order, as_bool(False))
     table.just_drew = table.has_drawn
 
 
 @jit
-def _estimate_turn(game: Record) -> None:
+def _settle_turn(game: Record, stated: Record, any_order: bool, exactly: bool) -> bool:
+    """Find a turn in which the given moves are ours; failing that, leave the likeliest.
+
+    Unless they must be ours `exactly`, they may have a needless draw or pass, which tells nothing.
+    """
+    table, likeliest = game.table, scratch(TABLE)
+    _estimate_turn(game, exactly)
+    overwrite(likeliest, table)
+    if _gives_our_moves(game, exactly) or _find_turn(game, stated, any_order, exactly):
+        return True
+    overwrite(table, likeliest)
+    return False
+
+
+@jit
+def _estimate_turn(game: Record, exactly: bool) -> None:
     table, given = game.table, game.history.entries[: game.table.given_moves]
     seat = table.seat
-    must_pass = len(given) > 0 and given[-1] == PASS and (len(given) < 2 or given[-2] != DRAW)
+    must_pass = PASS in given and (len(given) == 1 or (exactly and DRAW not in given))
     may_stop = must_pass and len(given) > 1 and unpack_play(as_int(given[0]))[0] == seat
-    if table.phase == UNSTATED and may_stop and table.rules.first_turn == FirstTurn.WHOLE_TRAIN:
+    may_build = table.rules.first_turn == FirstTurn.WHOLE_TRAIN and _may_be_first_turn(table)
+    if table.phase == UNSTATED and may_stop and may_build:
         table.phase = Phase.BUILDING
     if table.had_turn == UNSTATED:
         table.had_turn = _seats_past_first_turn(table) & ~((table.phase == Phase.BUILDING) << seat)
@@ -57,21 +74,30 @@ def _estimate_turn(game: Record) -> None:
     if stated == UNSTATED and len(given) and table.phase == Phase.BOUND:
         # A double of its own that it had failed to cover would have left a marker.
         own_double = table.last_train == seat and not table.markers >> seat & 1
-        if own_double or not _gives_our_moves(game):
+        if own_double or not _gives_our_moves(game, exactly):
             table.phase = Phase.EXTRA
 
 
 @jit
-def _find_turn(game: Record, stated: Record, any_order: bool) -> bool:
-    """Try every value of what is unstated, until the given moves are ours."""
-    table, seat = game.table, as_int(game.table.seat)
-    may_be_first = not (table.lengths[MEXICAN] or table.markers >> seat & 1) and (
+def _may_be_first_turn(table: Record) -> bool:
+    """By the stated had_turn, or else by the table."""
+    seat = as_int(table.seat)
+    if table.had_turn != UNSTATED:
+        return on_first_turn(table, seat)
+    return not (table.lengths[MEXICAN] or table.markers >> seat & 1) and (
         not table.lengths[seat] or table.rules.first_turn == FirstTurn.WHOLE_TRAIN
     )
+
+
+@jit
+def _find_turn(game: Record, stated: Record, any_order: bool, exactly: bool) -> bool:
+    """Try every value of what is unstated, until the given moves are ours."""
+    table, seat = game.table, as_int(game.table.seat)
+    may_be_first = _may_be_first_turn(stated)
     for _ in range(2):
         for _ in range(max(table.open_count, 1)):
             for _ in range(2):
-                if _find_phase(game, as_int(stated.phase)):
+                if _find_phase(game, as_int(stated.phase), exactly):
                     return True
                 table.has_drawn ^= stated.has_drawn == UNSTATED
             if any_order:
@@ -82,13 +108,13 @@ def _find_turn(game: Record, stated: Record, any_order: bool) -> bool:
 
 
 @jit
-def _find_phase(game: Record, stated: int) -> bool:
+def _find_phase(game: Record, stated: int, exactly: bool) -> bool:
     table = game.table
     for phase in (Phase.TURN.value, Phase.EXTRA.value, Phase.BUILDING.value):
         possible = phase != Phase.BUILDING or lays_whole_train(table, as_int(table.seat))
         if phase == stated or (stated == UNSTATED and possible):
             _set_phase(table, phase)
-            if _gives_our_moves(game):
+            if _gives_our_moves(game, exactly):
                 return True
     return False
 
@@ -121,12 +147,10 @@ def _seats_past_first_turn(table: Record) -> int:
 
 
 @jit
-def _gives_our_moves(game: Record) -> bool:
-    given, ours = game.history.entries[: game.table.given_moves], scratch(MOVE_LIST).codes
-    same = legal_moves(game.table, game.hands[game.table.seat], ours) == len(given)
-    for index in range(len(given)):
-        same = same and ours[index] == given[index]
-    return same
+def _gives_our_moves(game: Record, exactly: bool) -> bool:
+    table = game.table
+    count = legal_moves(table, game.hands[table.seat], scratch(MOVE_LIST).codes)
+    return first_difference(game) == NO_MOVE and (count == table.given_moves or not exactly)
 
 
 @jit

@@ -20,6 +20,7 @@ JOINED = record(
     ("turnable", "i8", NUMBERS),  # by inner number, the outer ones that were in the train already
     ("double", "i8"),  # the number of the latest double while it wants tiles, or NO_NUMBER
     ("toes", "i8"),  # tiles on it
+    ("passed", "i8"),  # whether a tile has since gone elsewhere, so that it held nothing up
     ("kept", "i8"),  # a bit for each number that must stay an end, however tiles are turned
 )
 _PATHS = record(("before", "i8", NUMBERS))
@@ -29,7 +30,9 @@ _PATHS = record(("before", "i8", NUMBERS))
 def begin_train(joined: Record, number: int, branches: bool) -> None:
     clear(joined)
     joined.toes_wanted = CHICKENFOOT_TOES if branches else 1
-    joined.free[number], joined.reached, joined.double = 1, 1 << number, NO_NUMBER
+    joined.free[number] = 1
+    joined.reached = 1 << number
+    joined.double = NO_NUMBER
 
 
 @jit
@@ -43,7 +46,8 @@ def join_tile(joined: Record, a: int, b: int) -> int:
     outer = a + b - inner
     if inner == outer:
         joined.free[inner] += joined.toes_wanted - 1
-        joined.double, joined.toes = inner, 0
+        joined.double = inner
+        joined.toes = joined.passed = 0
         joined.doubles |= 1 << inner
         return inner
     joined.free[inner] -= 1
@@ -51,6 +55,7 @@ def join_tile(joined: Record, a: int, b: int) -> int:
     joined.turnable[inner] |= joined.reached & 1 << outer
     joined.reached |= 1 << outer
     joined.toes += inner == joined.double
+    joined.passed |= inner != joined.double
     if joined.toes == joined.toes_wanted:
         joined.double = NO_NUMBER
     return inner
@@ -67,7 +72,8 @@ def inner_number(joined: Record, a: int, b: int) -> int:
 @jit
 def keep_only(joined: Record, ends: int) -> int:
     """Leave the train these ends and no others. Return a bit for each that it cannot have."""
-    joined.kept, missing = ends, 0
+    joined.kept = ends
+    missing = 0
     for number in range(NUMBERS):
         if ends >> number & 1 and inner_number(joined, number, number) == NO_NUMBER:
             missing |= 1 << number

@@ -4,7 +4,9 @@ A reading that fits the stated rules always comes first, whichever way round til
 An app's own legal moves are kept in place of ours, if they differ: see `match.game_moves`.
 """
 
-from ..compiler.intrinsics import as_int, clear, lowest_bit, scratch
+from typing import NamedTuple
+
+from ..compiler.intrinsics import as_bool, as_int, clear, count_bits, lowest_bit, scratch
 from ..compiler.jit import jit
 from ..compiler.records import Array, Record, record
 from ..engine import faults
@@ -13,22 +15,34 @@ from ..engine.round_rules import is_dead, seat_after
 from ..engine.state import (
     DRAW,
     MAX_GIVEN_MOVES,
+    MAX_TILES,
     MEXICAN,
     NUMBERS,
     PASS,
     TRAINS,
     UNSTATED,
     Doubles,
+    Engine,
     MexicanTrain,
     pack_play,
     unpack_play,
 )
+from .app_moves import put_needless_last
 from .estimates import estimate_history, infer_turn
 from .joining import JOINED, NO_NUMBER, begin_train, inner_number, join_tile, keep_only
 from .tile_sets import TILE_SET, add_tile, has_tile
 
-# What the position says, which a reading overwrites in the table.
-_STATED = record(("ends", "i4", TRAINS), ("chickenfoot", "i1"))
+_PLAYS = record(("codes", "i2", MAX_TILES))
+
+
+class _Stated(NamedTuple):
+    """What a position says of its trains, beside what is in the table."""
+
+    plays: Array
+    mexican_start: int
+    open_trains: Array
+    moves: Array
+    may_branch: bool  # an app that brings its own moves or ends may branch without saying so
 
 
 @jit
@@ -43,33 +57,49 @@ def lay_out(
 ) -> int:
     """Lay `plays` in a cleared game, and give `hand` to the seat to move.
 
-    The table comes with its rules, round, rounds_left, engine, seat, markers and hand_sizes, and
-    with its had_turn, phase and has_drawn or UNSTATED, and each train's ends or 0. `open_trains`
-    may be UNSTATED alone, and `moves` may be empty. Each play is turned as it lies. Returns the
-    kind of fault.
+    The game comes with its rules, engine, seat, markers, hand_sizes and totals; with its
+    rounds_left, had_turn, phase and has_drawn or UNSTATED; and with each train's ends or 0.
+    `open_trains` may be UNSTATED alone, and `moves` may be empty. Each play is turned as it lies.
+    Returns the kind of fault.
     """
     game = games[0]
     table = game.table
     if _place_tiles(table, game.hands[table.seat], hand, plays, fault):
         return fault[0]
-    stated, may_branch = scratch(_STATED), len(moves) > 0
-    stated.chickenfoot = table.rules.doubles == Doubles.CHICKENFOOT
-    for train in range(TRAINS):
-        stated.ends[train], table.ends[train] = table.ends[train], 0
-        may_branch |= stated.ends[train] != 0
-    if stated.ends[MEXICAN] and not table.lengths[MEXICAN]:  # several, if any tile may start it
-        if not stated.ends[MEXICAN] >> mexican_start & 1:
-            mexican_start = lowest_bit(stated.ends[MEXICAN])
-        stated.ends[MEXICAN] = 0
-    while _join_trains(game, stated, plays, mexican_start, open_trains, moves, fault):
-        # An app that brings its own moves or ends may branch at doubles without saying so.
-        if not may_branch or table.rules.doubles == Doubles.CHICKENFOOT:
-            return fault[0]
+    may_branch = len(moves) > 0
+    for ends in table.ends:
+        may_branch |= ends != 0
+    if table.ends[MEXICAN] and not table.lengths[MEXICAN]:  # several, if any tile may start it
+        if not table.ends[MEXICAN] >> mexican_start & 1:
+            mexican_start = lowest_bit(table.ends[MEXICAN])
+        table.ends[MEXICAN] = 0
+    if _read_trains(game, _Stated(plays, mexican_start, open_trains, moves, may_branch), fault):
+        return fault[0]
+    _order_open_doubles(table, open_trains)
+    if _has_a_branch(table):
         table.rules.doubles = Doubles.CHICKENFOOT.value
+    _place_in_match(game)
     game.history.partial = True
     infer_turn(game, UNSTATED in open_trains)
+    put_needless_last(game)
     estimate_history(table, game.hands[table.seat])
     return faults.NONE
+
+
+@jit
+def _place_in_match(game: Record) -> None:
+    """Settle the round and the rounds left. The engine tells both, unless the deal chose it."""
+    table, rules = game.table, game.table.rules
+    last_round = rules.rounds - 1
+    engines_round = rules.highest_double - table.engine
+    if table.rounds_left == UNSTATED:
+        if rules.engine != Engine.HIGHEST and engines_round <= last_round:
+            table.rounds_left = last_round - engines_round
+        else:
+            table.rounds_left = 0
+            if last_round:  # with totals this would pass for the last round, so it is played alone
+                clear(game.sheet)
+    table.round = min(engines_round, last_round - table.rounds_left)
 
 
 @jit
@@ -104,55 +134,98 @@ def _place_tiles(table: Record, held: Array, hand: Array, plays: Array, fault: A
 
 
 @jit
-def _join_trains(
-    game: Record,
-    stated: Record,
-    plays: Array,
-    mexican_start: int,
-    open_trains: Array,
-    moves: Array,
-    fault: Array,
-) -> int:
+def _read_trains(game: Record, stated: _Stated, fault: Array) -> int:
     """Find each train's ends, and list the given moves in the order of `legal_moves`."""
-    table, joined = game.table, scratch(JOINED)
-    seats, unstated = table.rules.num_players, UNSTATED in open_trains
-    table.given_moves = 0
+    table = game.table
+    seats = table.rules.num_players
     for step in range(seats + 1):
         train = seat_after(table, as_int(table.seat), step) if step < seats else MEXICAN
-        start = mexican_start if train == MEXICAN else as_int(table.engine)
-        begin_train(joined, start, table.rules.doubles == Doubles.CHICKENFOOT)
-        for index in range(len(plays)):
-            place, a, b = unpack_play(as_int(plays[index]))
-            if place == train:
-                inner = join_tile(joined, a, b)
-                if inner == NO_NUMBER:
-                    return report(fault, faults.NO_JOIN, plays[index], train)
-                plays[index] = pack_play(train, inner, a + b - inner)
-        missing = keep_only(joined, as_int(stated.ends[train])) if stated.ends[train] else 0
-        if missing:
-            return report(fault, faults.NO_SUCH_END, missing & -missing, train)
-        listed = train in open_trains
-        if joined.double == NO_NUMBER and listed:
-            return report(fault, faults.NO_OPEN_DOUBLE, train)
-        if not (listed or unstated):
-            joined.double = NO_NUMBER
-        needs_toes = listed or stated.chickenfoot != 0
-        if _give_plays(game, joined, train, needs_toes, moves, fault):
+        if _read_train(game, stated, train, fault):
             return fault[0]
-        if train != MEXICAN or table.rules.mexican_train != MexicanTrain.NONE:
-            _set_ends(table, joined, train)
     for word in (DRAW, PASS):
-        if word in moves:
+        if word in stated.moves:
             _give(game, word)
     if table.given_moves > MAX_GIVEN_MOVES:
         return report(fault, faults.TOO_MANY_MOVES, MAX_GIVEN_MOVES)
+    return faults.NONE
 
+
+@jit
+def _read_train(game: Record, stated: _Stated, train: int, fault: Array) -> int:
+    """Read it as one line if what is stated allows that, and otherwise as one that branches."""
+    table = game.table
+    ends, given_before = as_int(table.ends[train]), table.given_moves
+    chickenfoot = table.rules.doubles == Doubles.CHICKENFOOT
+    table.ends[train] = 0
+    if ends or not chickenfoot:
+        kind = _join_train(game, stated, train, ends, as_bool(False), fault)
+        if not kind or not (chickenfoot or stated.may_branch):
+            return kind
+        table.given_moves = given_before
+    return _join_train(game, stated, train, ends, as_bool(True), fault)
+
+
+@jit
+def _join_train(
+    game: Record, stated: _Stated, train: int, ends: int, branches: bool, fault: Array
+) -> int:
+    """`ends` are those that the position gives the train, or 0."""
+    table, plays, joined = game.table, stated.plays, scratch(JOINED)
+    chickenfoot = table.rules.doubles == Doubles.CHICKENFOOT
+    start = stated.mexican_start if train == MEXICAN else as_int(table.engine)
+    begin_train(joined, start, branches)
+    turned = scratch(_PLAYS).codes  # they replace `plays` only if this reading holds
+    for index in range(len(plays)):
+        turned[index] = plays[index]
+        place, a, b = unpack_play(as_int(plays[index]))
+        if place == train:
+            inner = join_tile(joined, a, b)
+            if inner == NO_NUMBER:
+                return report(fault, faults.NO_JOIN, plays[index], train)
+            turned[index] = pack_play(train, inner, a + b - inner)
+    if ends:
+        missing = keep_only(joined, ends)
+        if missing:
+            return report(fault, faults.NO_SUCH_END, missing & -missing, train)
+        for number in range(0 if chickenfoot else NUMBERS):  # each counts once
+            joined.free[number] = min(joined.free[number], 1)
+
+    listed = train in stated.open_trains
+    if listed and joined.double == NO_NUMBER:
+        return report(fault, faults.NO_OPEN_DOUBLE, train)
+    # One tile covers a double, however many it could take, unless the rules say chickenfoot.
+    covered = joined.passed != 0 or (joined.toes > 0 and not chickenfoot)
+    if not listed and (covered or UNSTATED not in stated.open_trains):
+        joined.double = NO_NUMBER
+    if _give_plays(game, joined, train, listed or chickenfoot, stated.moves, fault):
+        return fault[0]
+    if train != MEXICAN or table.rules.mexican_train != MexicanTrain.NONE:
+        _set_ends(table, joined, train)
+    for index in range(len(plays)):
+        plays[index] = turned[index]
+    return faults.NONE
+
+
+@jit
+def _order_open_doubles(table: Record, open_trains: Array) -> None:
+    unstated = UNSTATED in open_trains
     for age in range(TRAINS if unstated else len(open_trains)):
         train = age if unstated else open_trains[age]
         if table.open_double[train] and train not in table.open_trains[: table.open_count]:
             table.open_trains[table.open_count] = train
             table.open_count += 1
-    return faults.NONE
+
+
+@jit
+def _has_a_branch(table: Record) -> bool:
+    """Whether the table is one that only the chickenfoot rules can go on from."""
+    for train in range(TRAINS):
+        ends = count_bits(table.ends[train])
+        for number in range(NUMBERS):
+            ends += table.repeated_ends[train, number]
+        if ends > 1 or table.toes[train]:
+            return True
+    return False
 
 
 @jit

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..batch.loop import CODES, COUNT, SEAT
 from ..compiler.jit import inlined, jit
@@ -23,7 +24,7 @@ from ..inputs.errors import IllegalMoveError, InputError, quote
 from .parts import read_kinds
 
 
-def is_indexed(observation: Any) -> bool:
+def is_indexed(observation: object) -> bool:
     """Whether, with this `observation`, an action is a position in the list of legal moves."""
     return read_kinds(observation) != ("flat",)
 
@@ -76,25 +77,54 @@ def movers_move(games: Array, codes: Array, action: int, indexed: bool) -> int:
 
 
 def encode(view: View, move: Move | str, observation: str | Sequence[str] = "flat") -> int:
-    """The action that makes a legal move, in an environment with this `observation`."""
+    """The action that makes a legal move.
+
+    A position may let a tile start a train either way round. "flat" has one action for the two,
+    which makes the first of them, so the second is refused.
+
+    Args:
+        view: That of the seat to move.
+        move: A `Move`, or its text.
+        observation: That of the environment, which decides how moves are numbered.
+    """
     move = view.find_move(move)
-    if is_indexed(observation):
-        return view.legal_moves.index(move)
-    return flat_action(view._table["rules"], view.seat, move._code)
+    actions = actions_of(view, is_indexed(observation))
+    action = actions[view.legal_moves.index(move)]
+    made = view.legal_moves[actions.index(action)]
+    if made != move:
+        raise InputError(
+            f"{move} has no flat action, since action {action} makes {made}; "
+            "use the observation 'moves' or 'tiles', which has an action for each move"
+        )
+    return action
 
 
 def decode(view: View, action: int, observation: str | Sequence[str] = "flat") -> Move:
-    """The legal move that an action makes, in an environment with this `observation`."""
-    is_indexed(observation)
+    """The legal move that an action makes.
+
+    Args:
+        view: That of the seat to move.
+        action: One that the observation's `action_mask` allows.
+        observation: That of the environment, which decides how moves are numbered.
+    """
+    actions = actions_of(view, is_indexed(observation))
     number = read_action(action)
-    legal = {encode(view, move, observation): move for move in view.legal_moves}
-    if number not in legal:
-        allowed = ", ".join(f"{number} ({move})" for number, move in sorted(legal.items()))
+    if number not in actions:
+        legal = sorted(zip(actions, map(str, view.legal_moves), strict=True))
+        allowed = ", ".join(f"{each} ({move})" for each, move in legal)
         raise IllegalMoveError(
             f"action {quote(operator.index(action))} is not legal for seat {view.seat}; "
             f"allowed: {allowed or 'none, since it is not to move'}"
         )
-    return legal[number]
+    return view.legal_moves[actions.index(number)]
+
+
+def actions_of(view: View, indexed: bool) -> list[int]:
+    """The action for each legal move. Where two share one, it makes the first."""
+    if indexed:
+        return list(range(len(view.legal_moves)))
+    rules = view._table["rules"]
+    return [flat_action(rules, view.seat, move._code) for move in view.legal_moves]
 
 
 def read_action(action: Any) -> int:
@@ -108,7 +138,7 @@ def read_action(action: Any) -> int:
     return number if number.bit_length() < 32 else NO_MOVE
 
 
-def read_actions(actions: Any, count: int) -> Array:
+def read_actions(actions: ArrayLike, count: int) -> Array:
     """One whole number for each of `count` rows."""
     try:
         array = np.asarray(actions)
@@ -123,7 +153,12 @@ def read_actions(actions: Any, count: int) -> Array:
 
 
 def find_moves(
-    games: Array, turns: Array, actions: Any, indexed: bool, strict: Any, moves: Array
+    games: Array,
+    turns: Array,
+    actions: ArrayLike,
+    indexed: bool,
+    strict: Array | bool,
+    moves: Array,
 ) -> None:
     """Write the move for each of `turns`, which all have the rules of `games[0]`.
 

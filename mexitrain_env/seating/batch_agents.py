@@ -12,14 +12,14 @@ from ..batch.loop import CODES, COUNT, SEAT
 from ..batch.players import Agent, BatchAgent, is_agent
 from ..compiler.jit import jit
 from ..compiler.records import Array
-from ..engine.match import game_moves
 from ..engine.options import Rules, most_moves
 from ..engine.state import new_games
 from ..features.registry import DEFAULT_FEATURES
-from ..game.game import View
+from ..game.game import View, without_needless_moves
 from ..game.moves import Move
 from ..game.view import require_turn
 from ..inputs.errors import blame
+from ..knowledge.app_moves import sensible_moves
 from ..observations.actions import decode, find_moves, read_actions
 from ..observations.observer import Observer, observe
 from ..observations.parts import Observation, read_kinds
@@ -133,6 +133,7 @@ def as_agent(agent: Any) -> Agent | None:
 
 def _observe_alone(view: View, kinds: tuple[str, ...], features: str) -> Observation:
     require_turn(view)
+    view = without_needless_moves(view)
     seen = observe(view, kinds, features) | {"seat": np.array(view.seat, np.int64)}
     return {name: array[None] for name, array in seen.items()}
 
@@ -148,4 +149,4 @@ def _reads(agent: object) -> tuple[tuple[str, ...], str]:
 def _list_turns(games: Array, rows: Array, turns: Array) -> None:
     for row in rows:
         turns[row, SEAT] = games[row].table.seat
-        turns[row, COUNT] = game_moves(games[row], turns[row, CODES:])
+        turns[row, COUNT] = sensible_moves(games[row], turns[row, CODES:])

@@ -62,8 +62,14 @@ def test_a_view_survives_json_and_is_observed():
         for kind, features in [*((kind, "v1") for kind in KINDS), ("moves", "v2")]:
             seen = mt.observe(view, kind, features)
             assert all(np.isfinite(array).all() for array in seen.values())
-            actions = {mt.encode(view, move, kind) for move in view.legal_moves[:20]}
-            assert actions <= set(np.flatnonzero(seen["action_mask"]))
+            for move in view.legal_moves[:20]:
+                try:
+                    action = mt.encode(view, move, kind)
+                except mt.InputError:
+                    turned = mt.Move("play", move.outer, move.inner, move.train)
+                    assert kind == "flat" and turned in view.legal_moves
+                else:
+                    assert seen["action_mask"][action] and mt.decode(view, action, kind) == move
         assert mt.decode(view, len(view.legal_moves) - 1, "moves") == view.legal_moves[-1]
 
 

@@ -223,7 +223,9 @@ def test_every_agent_chooses_among_the_moves_of_a_game_that_no_option_gives():
             (last,) = LastAction().act_batch({name: part[None] for name, part in seen.items()})
             assert mt.decode(view, last, "moves") == view.legal_moves[-1]
             actions = np.flatnonzero(mt.observe(view)["action_mask"])
-            assert set(actions) == {mt.encode(view, move) for move in view.legal_moves}
+            assert [mt.encode(view, mt.decode(view, action)) for action in actions] == [*actions]
+            places = {(m.kind, m.tile, m.train) for m in (mt.decode(view, a) for a in actions)}
+            assert places == {(m.kind, m.tile, m.train) for m in view.legal_moves}
 
 
 def test_an_app_may_allow_more_moves_than_our_rules_ever_do():

@@ -25,10 +25,11 @@ GAMBLE = {
     [
         ({}, "0-0@M"),
         ({"totals": [0, 0]}, "0-0@M"),
-        ({"totals": [11, 10]}, "0-0@M"),
-        ({"totals": [15, 10]}, "0-1@M"),
+        ({"totals": [11, 10], "rounds_left": 0}, "0-0@M"),
+        ({"totals": [15, 10], "rounds_left": 0}, "0-1@M"),
+        ({"totals": [15, 10]}, "0-0@M"),  # by its engine, this is the first round
         ({"totals": [15, 10], "rounds_left": 3}, "0-0@M"),
-        ({"totals": [40, 10]}, "0-0@M"),  # the match is lost, and the margin is what is left
+        ({"totals": [40, 10], "rounds_left": 0}, "0-0@M"),  # only the margin is left to play for
     ],
 )
 def test_it_gambles_only_where_the_match_needs_it(standings, move):

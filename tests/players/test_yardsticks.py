@@ -6,6 +6,7 @@ import itertools
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 import reference
 from helpers import all_tiles, position, random_rules, rngs, seeded
@@ -13,6 +14,7 @@ from hypothesis import given
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
+from mexitrain_env.engine.exact_train import SELECTION, find_better_train
 
 
 def worth(rules, tile):
@@ -125,6 +127,35 @@ def test_the_train_search_is_exact_on_18_tiles_of_few_numbers(seed):
     check_train(view, train, seed % 5)
     found = sum(worth(view.rules, move.tile) for move in train)
     assert found == best_worth(view.rules, view.hand, [seed % 5])
+
+
+@pytest.mark.parametrize("seed", [2, 8, 19, 21, 30])
+def test_the_best_train_of_23_tiles_is_exact(seed):
+    view = view_of(random.Random(seed).sample(all_tiles(12)[1:], 23), 12)
+    start = view.hand[0].high
+    train = view.best_train(start)
+    check_train(view, train, start)
+    found = sum(worth(view.rules, move.tile) for move in train)
+    assert found == best_worth(view.rules, view.hand, [start])
+
+
+@seeded(60)
+@given(rngs)
+def test_the_search_for_large_hands_is_exact_by_itself(rng):
+    view = view_of(rng.sample(all_tiles(7), rng.randint(2, 13)), 12)
+    start, best = rng.randrange(8), np.zeros(1, SELECTION)[0]
+    found = find_better_train(view._table, view._known["hands"][0, 0], start, 0, best)
+    assert found == best_worth(view.rules, view.hand, [start])
+
+
+@pytest.mark.parametrize(("highest", "left_out"), [(12, 0), (11, 5), (16, 0), (17, 8)])
+def test_the_best_train_of_a_whole_set_is_eulers(highest, left_out):
+    hand = all_tiles(highest)
+    fields = {"rules": {"highest_double": 18}, "seat": 0, "engine": 18, "hand": hand}
+    view = mt.View.from_position(fields | {"hand_sizes": [len(hand), 0]})
+    train = view.best_train(0)
+    check_train(view, train, 0)
+    assert len(train) == len(hand) - left_out
 
 
 @pytest.mark.parametrize("size", [45, 90])

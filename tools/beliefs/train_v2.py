@@ -3,12 +3,11 @@
 import math
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from mexitrain_agents.training.soap import Soap
 from mexitrain_env.compiler.records import Array
@@ -37,12 +36,12 @@ def losses(network: torch.nn.ParameterDict, examples: Array) -> dict[str, Tensor
     def layer(name: str, inputs: Tensor) -> Tensor:
         return inputs @ network[name] + network[f"{name}_bias"]
 
-    def log_loss(chance: Tensor | float, scores: Tensor, truth: Tensor) -> Tensor:
-        odds = chance * (scores + (1 + scores * scores) ** 0.5) ** 2  # as in `_corrected`
-        return binary_cross_entropy(odds / (odds + (1 - chance)), truth, reduction="none")
+    def log_loss(prior_logits: Tensor | float, scores: Tensor, truth: Tensor) -> Tensor:
+        logits = prior_logits + 2 * scores.asinh()  # what a score means; a test holds both to it
+        return binary_cross_entropy_with_logits(logits, truth, reduction="none")
 
     summary = layer("summary", layer("seat", floats(examples["features"]["seat"])).relu()).relu()
-    hand = log_loss(0.5, layer("hand", summary), floats(examples["hand"]))
+    hand = log_loss(0.0, layer("hand", summary), floats(examples["hand"]))
     came_about = torch.arange(belief_network.HORIZON) < floats(examples["turns"])
 
     counted = examples["features"]["numbers"]["facts"]["lacks"]
@@ -51,7 +50,7 @@ def losses(network: torch.nn.ParameterDict, examples: Array) -> dict[str, Tensor
     context = layer("context", summary).index_select(0, torch.from_numpy(rows))
     scores = layer("chances", context.addmm(features, network["number"]).relu())
     truth = floats(examples["numbers"])[rows, numbers]
-    lacks, no_spare = log_loss(floats(counted[rows, numbers]), scores, truth).mean(0)
+    lacks, no_spare = log_loss(floats(counted[rows, numbers]).logit(), scores, truth).mean(0)
     return {
         "lacks": lacks,
         "no_spare": no_spare,
@@ -60,8 +59,10 @@ def losses(network: torch.nn.ParameterDict, examples: Array) -> dict[str, Tensor
     }
 
 
-def as_parameters(network: Any) -> torch.nn.ParameterDict:
-    return torch.nn.ParameterDict({n: torch.tensor(network[n][0]) for n in network.dtype.names})
+def as_parameters(network: Array) -> torch.nn.ParameterDict:
+    return torch.nn.ParameterDict(
+        {n: torch.tensor(network[n][0]) for n in network.dtype.names or ()}
+    )
 
 
 def _batches(rng: np.random.Generator) -> Iterator[Array]:

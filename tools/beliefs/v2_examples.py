@@ -5,7 +5,7 @@ from mexitrain_env.compiler.jit import jit
 from mexitrain_env.compiler.records import Array, Record, record
 from mexitrain_env.engine.match import following_move, show_move
 from mexitrain_env.engine.round_rules import seat_after
-from mexitrain_env.engine.state import GAME, NUMBERS
+from mexitrain_env.engine.state import GAME, NUMBERS, ONE_GAME
 from mexitrain_env.engine.train_search import RACK, TRAIN, best_train, fill_rack, total_score
 from mexitrain_env.features.v1.counting import COUNTS, count_unseen
 from mexitrain_env.features.v2.belief_features import BELIEF_FEATURES, describe_opponent
@@ -13,7 +13,6 @@ from mexitrain_env.features.v2.belief_network import HAND_BELIEFS, HORIZON, NUMB
 from mexitrain_env.features.v2.evidence import EVIDENCE, gather_evidence
 from mexitrain_env.knowledge.estimates import forget_histories
 
-_ROOM = record(("games", GAME, 1))
 EXAMPLE = record(
     ("features", BELIEF_FEATURES),
     ("hand", HAND_BELIEFS),
@@ -25,7 +24,7 @@ EXAMPLE = record(
 @jit
 def write_examples(games: Array, ends: Array, bare: Array, examples: Array) -> int:
     """One for each opponent of each game's mover, in cleared `examples`. Return their count."""
-    room, evidence, counts = scratch(_ROOM).games[:], scratch(EVIDENCE), scratch(COUNTS)
+    room, evidence, counts = scratch(ONE_GAME).games[:], scratch(EVIDENCE), scratch(COUNTS)
     game, count = room[0], 0
     for index in range(len(games)):
         overwrite(game, games[index])

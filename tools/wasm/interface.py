@@ -19,7 +19,7 @@ from mexitrain_env.engine.options import (
 from mexitrain_env.engine.round_rules import CHICKENFOOT_TOES
 from mexitrain_env.game import moves, stepping, view_json
 from mexitrain_env.game.position import ANY_HAND, PHASES, POSITION_FIELDS
-from mexitrain_env.knowledge import position, replay
+from mexitrain_env.knowledge import app_moves, position, replay
 
 
 class Pointer(NamedTuple):
@@ -46,6 +46,7 @@ ENTRY_POINTS: dict[str, tuple[Any, ...]] = {
     "replay_view": (replay.replay_view, ONE_GAME, int, _LIST, _LIST, _LIST, _FAULT),
     "enter_scores": (stepping.enter_scores, ONE_GAME, _LIST),
     "lay_out": (position.lay_out, ONE_GAME, _LIST, _LIST, int, _LIST, _LIST, _FAULT),
+    "why_not_ours": (app_moves.why_not_ours, ONE_GAME, _FAULT),
 }
 
 _CONSTANTS = {

@@ -3,7 +3,7 @@
 In each, `position` and `rows` are room for the features, and their type chooses the version.
 """
 
-from typing import Any
+import numpy as np
 
 from mexitrain_agents.players.policy import score_first_game
 from mexitrain_agents.players.search.entry_points import Searcher, choose_move, price_moves
@@ -29,7 +29,7 @@ def choose(
     logits: Array,
     weights: Array,
     search: Array,
-    seed: Any,
+    seed: np.uint64,
     position: Array,
     rows: Array,
 ) -> int:
@@ -45,7 +45,7 @@ def price(
     logits: Array,
     weights: Array,
     search: Array,
-    seed: Any,
+    seed: np.uint64,
     costs: Array,
     position: Array,
     rows: Array,

@@ -13,11 +13,10 @@ from mexitrain_env.compiler.records import Array, Record, record
 from mexitrain_env.compiler.rng import child_seed
 from mexitrain_env.engine.match import deal, following_move, game_moves, play
 from mexitrain_env.engine.options import MAX_SEATS
-from mexitrain_env.engine.state import GAME, MOVE_LIST, unpack_play
+from mexitrain_env.engine.state import GAME, MOVE_LIST, ONE_GAME, unpack_play
 
 from ...players.search.hidden_hands import SAMPLE, list_places, propose_swap, shuffle_boneyard, swap
 
-_ROOM = record(("games", GAME, 1))
 # A swap of the tiles at two places, and the range of the questions that decide whether it stays.
 _TRIAL = record(("a", "i8"), ("b", "i8"), ("first", "i8"), ("last", "i8"))
 
@@ -129,7 +128,7 @@ def _swap(sample: Record, trial: Record) -> None:
 @jit
 def _replay(sample: Record, trial: Record, questions: Array, made: Array) -> int:
     """List the decisions made with a swapped tile in hand, and count them; -1 if a rule breaks."""
-    real, games, codes = sample.game, scratch(_ROOM).games[:], scratch(MOVE_LIST).codes
+    real, games, codes = sample.game, scratch(ONE_GAME).games[:], scratch(MOVE_LIST).codes
     game, count = games[0], 0
     overwrite(game, real)
     deal_again(games)

@@ -37,7 +37,7 @@ def advise_position(path: PathLike, start: int | None) -> list[str]:
         f"{'move':10}{'champion':>8}  {'pips lost' if costs else ''}".rstrip(),
         *(_move_line(move, odds[move], costs.get(move), view.seat) for move in costs or odds),
         "A percentage is the champion's preference for a move, not a chance to win.",
-        note if costs else "These moves are not those of our rules, so they cannot be played out.",
+        note if costs else f"These moves cannot be played out: {master().why_no_costs(view)}.",
         "",
         *_train_lines(view, start),
     ]

@@ -93,7 +93,11 @@ def _answer(agent: Agent, request: object) -> dict[str, object]:
     require_turn(view)
     if kind == "act":
         return {"move": str(legal_move(view, agent.act(view)))}
-    return {"moves": describe_moves(agent, view, check_bool("pips", request.get("pips", False)))}
+    pips = check_bool("pips", request.get("pips", False))
+    reply: dict[str, Any] = {"moves": describe_moves(agent, view, pips)}
+    if pips and (reason := master().why_no_costs(view)):
+        reply["why_no_costs"] = reason
+    return reply
 
 
 def rank(agent: Agent, view: View) -> list[tuple[Move, float]]:

@@ -1,4 +1,4 @@
-"""The race between a decision's moves: what each gains over another, and which need more play-outs.
+"""The contest of a decision's moves: what each gains over another, and which to play out next.
 
 A move is named by its rank in the policy's order, and a set of moves is a bit for each rank.
 """
@@ -16,6 +16,7 @@ _Z = 1.96
 # What the champion's logits say of a gain before any play-out, as fitted to its games.
 _PIPS_A_LOGIT = 0.4
 _PRIOR_VARIANCE = 5.0  # and 1 more for each logit between the moves
+_NEEDLESS_GAP = 25.0  # a needless draw or pass has no logit, and starts this far behind
 _UNSEEN_SWING = 20.0  # in pips; a few play-outs that agree do not prove that all would
 _CORRELATION = 1.2  # samples resemble their neighbours, which multiplies a mean's variance by this
 
@@ -27,7 +28,7 @@ _CLOSE_PIPS, _CLOSE_SHARE = 0.5, 0.2
 
 # Of the differences between two moves' values, on the samples where both were played out.
 _SUMS = record(("count", "f8"), ("total", "f8"), ("squares", "f8"))
-RACE = record(
+CONTEST = record(
     ("count", "i8"),  # of legal moves
     ("tried", "i8"),  # how many of them take part
     ("indices", "i2", MAX_MOVES),  # [move]: its place among the legal moves
@@ -40,44 +41,51 @@ RACE = record(
 
 
 @jit
-def start_race(race: Record, logits: Array, candidates: int) -> None:
-    race.count, race.tried = len(logits), min(len(logits), candidates)
-    race.play_outs = race.pip_values = 0
+def start_contest(contest: Record, logits: Array, candidates: int) -> None:
+    contest.count = len(logits)
+    contest.tried = min(len(logits), candidates)
+    contest.play_outs = contest.pip_values = 0
     for index in range(len(logits)):
+        logit = logits[index] if logits[index] > -math.inf else logits[0] - _NEEDLESS_GAP
         move = index
-        while move and race.logits[move - 1] < logits[index]:
-            race.indices[move], race.logits[move] = race.indices[move - 1], race.logits[move - 1]
+        while move and contest.logits[move - 1] < logit:
+            contest.indices[move] = contest.indices[move - 1]
+            contest.logits[move] = contest.logits[move - 1]
             move -= 1
-        race.indices[move], race.logits[move] = index, logits[index]
-    for move in range(race.tried):
-        for other in range(race.tried):
-            clear(race.sums[move, other])
+        contest.indices[move] = index
+        contest.logits[move] = logit
+    for move in range(contest.tried):
+        for other in range(contest.tried):
+            clear(contest.sums[move, other])
 
 
 @jit
-def enter_result(race: Record, moves: int, move: int, value: float, pip_value: float) -> None:
+def enter_result(contest: Record, moves: int, move: int, value: float, pip_value: float) -> None:
     """Note a play-out of `move`. Those of `moves` before it have had theirs on the same sample."""
-    race.values[move] = value
-    race.play_outs += 1
-    race.pip_values += pip_value
+    contest.values[move] = value
+    contest.play_outs += 1
+    contest.pip_values += pip_value
     for other in range(move):
         if moves >> other & 1:
-            sums, difference = race.sums[move, other], value - race.values[other]
+            sums = contest.sums[move, other]
+            difference = value - contest.values[other]
             sums.count += 1
             sums.total += difference
             sums.squares += difference * difference
 
 
 @jit
-def gain(race: Record, move: int, over: int) -> tuple[float, float]:
+def gain(contest: Record, move: int, over: int) -> tuple[float, float]:
     """In pips, with its standard error: the logits and the play-outs, each by its precision."""
     if move == over:
         return 0.0, 0.0
-    gap = float(race.logits[move]) - float(race.logits[over])
+    gap = float(contest.logits[move]) - float(contest.logits[over])
     precision = 1 / (_PRIOR_VARIANCE + abs(gap))
-    total, later, earlier = precision * _PIPS_A_LOGIT * gap, max(move, over), min(move, over)
-    if later < race.tried and race.sums[later, earlier].count:
-        sums, pips = race.sums[later, earlier], race.play_outs / race.pip_values
+    total = precision * _PIPS_A_LOGIT * gap
+    later, earlier = max(move, over), min(move, over)
+    if later < contest.tried and contest.sums[later, earlier].count:
+        sums = contest.sums[later, earlier]
+        pips = contest.play_outs / contest.pip_values
         mean = sums.total / sums.count
         scatter = (sums.squares - mean * sums.total) * pips * pips
         weight = sums.count * sums.count / (_CORRELATION * scatter + _UNSEEN_SWING * _UNSEEN_SWING)
@@ -87,32 +95,32 @@ def gain(race: Record, move: int, over: int) -> tuple[float, float]:
 
 
 @jit
-def leader(race: Record) -> int:
+def leader(contest: Record) -> int:
     """The move that gains most over the policy's choice; the first if tied."""
     best, most = 0, 0.0
-    for move in range(1, race.tried):
-        mean = gain(race, move, 0)[0]
+    for move in range(1, contest.tried):
+        mean = gain(contest, move, 0)[0]
         if mean > most:
             best, most = move, mean
     return best
 
 
 @jit
-def cost(race: Record, move: int, best: int) -> tuple[float, float]:
+def cost(contest: Record, move: int, best: int) -> tuple[float, float]:
     """The pips that `move` loses, and half the width of their 95% interval."""
-    mean, error = gain(race, best, move)
+    mean, error = gain(contest, best, move)
     return max(mean, 0.0), _Z * error
 
 
 @jit
-def unsettled(race: Record, for_costs: bool) -> int:
+def unsettled(contest: Record, for_costs: bool) -> int:
     """The moves to play out next, with the two that they are set against; none if all is clear."""
-    best, moves = leader(race), 0
-    for move in range(race.tried):
+    best, moves = leader(contest), 0
+    for move in range(contest.tried):
         if for_costs:
-            pips, pips_ci = cost(race, move, best)
+            pips, pips_ci = cost(contest, move, best)
             moves |= (pips_ci > max(_CLOSE_PIPS, _CLOSE_SHARE * pips)) << move
         else:
-            mean, error = gain(race, move, best)
+            mean, error = gain(contest, move, best)
             moves |= (mean + _RIVAL_ERRORS * error > _RIVAL_PIPS) << move
     return moves | 1 << best | 1 if moves else 0

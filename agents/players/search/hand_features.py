@@ -11,13 +11,15 @@ from mexitrain_env.engine.train_search import RACK, TRAIN, best_train, fill_rack
 from mexitrain_env.features.v2.belief_features import places_for
 
 # A tile is the next or a later one of the hand's best train; or a spare, alone or with a match.
-NEXT, LATER, _LONE_SPARE, _MATCHED_SPARE = range(ROLES := 4)
+ROLES = 4
+NEXT, LATER, _LONE_SPARE, _MATCHED_SPARE = range(ROLES)
 
 _FEW = 5  # each smaller count of train tiles, and of spares, is a feature of its own
 _TRAIN_TILES, _SPARES = 0, _FEW
 # A hand has each of these as many times as it applies.
+SHAPES = 2 * _FEW + 6
 _TURN, _NUMBER, _SPARE_NUMBER, _SPARE_FITS_TRAIN, _BARE_DOUBLE, _LAST_DOUBLE = range(
-    2 * _FEW, SHAPES := 2 * _FEW + 6
+    2 * _FEW, SHAPES
 )
 HAND_FEATURES = SHAPES + ROLES * MAX_TILES
 

@@ -4,14 +4,14 @@ A sample is a whole game. The first comes from counting alone. The rest follow b
 hidden tiles (Metropolis sampling), so each is as frequent as the belief network finds it likely.
 """
 
-from typing import Any
+import numpy as np
 
 from mexitrain_env.compiler.intrinsics import scratch
 from mexitrain_env.compiler.jit import jit
 from mexitrain_env.compiler.records import Array, Record, record
 from mexitrain_env.compiler.rng import child_seed, random_below
 from mexitrain_env.engine.options import MAX_SEATS
-from mexitrain_env.engine.state import GAME, MAX_TILES, unpack_play
+from mexitrain_env.engine.state import GAME, MAX_TILES, ONE_GAME, unpack_play
 from mexitrain_env.game.stepping import copy_known
 from mexitrain_env.knowledge.sampler import sample_game
 
@@ -38,13 +38,12 @@ SAMPLER = record(
     ("odds", "f8", MAX_SEATS + 1),  # of each owner's hand
     ("weights", "f4", (MAX_SEATS, HAND_FEATURES)),
 )
-_KNOWN = record(("games", GAME, 1))
 
 
 @jit
-def start_sampler(games: Array, seat: int, belief: Array, seed: Any, sampler: Record) -> bool:
+def start_sampler(games: Array, seat: int, belief: Array, seed: np.uint64, sampler: Record) -> bool:
     """Begin from what `seat` knows of the first of `games`. False if no game agrees with that."""
-    room, sample = scratch(_KNOWN).games[:], sampler.sample
+    room, sample = scratch(ONE_GAME).games[:], sampler.sample
     copy_known(games, seat, room)
     known, table = room[0], room[0].table
     if known.history.partial:  # a position proves nothing of what the seats lack

@@ -1,14 +1,13 @@
 """Plays a sample's round to its end: the policy in the searching seat, and habits elsewhere."""
 
-import numpy as np
-
-from mexitrain_env.compiler.intrinsics import overwrite, scratch
+from mexitrain_env.compiler.intrinsics import as_bool, overwrite, scratch
 from mexitrain_env.compiler.jit import jit
 from mexitrain_env.compiler.records import Array, Record, record
 from mexitrain_env.engine.match import game_moves, play
 from mexitrain_env.engine.state import DRAW, MAX_TILES, MOVE_LIST
 
-from ..policy import Weights, Workspace, best_move
+from ..packing import Weights, Workspace
+from ..policy import best_move
 from .habits import habitual_move
 
 _HABIT_WORK = 0.4  # beside the policy's scoring of one move
@@ -20,7 +19,8 @@ _BONEYARD = record(("tiles", "i2", MAX_TILES))
 def play_out(network: Weights, space: Workspace, start: Record, move: int, game: Record) -> float:
     """Make `game` the end of the round in which `move` is made at `start`. Return the work."""
     overwrite(game, start)
-    table, codes, work = game.table, scratch(MOVE_LIST).codes, 1.0
+    table, codes = game.table, scratch(MOVE_LIST).codes
+    work = 1.0
     boneyard = scratch(_BONEYARD).tiles[: table.boneyard_size]
     for place in range(len(boneyard)):
         boneyard[place] = start.deck[start.next_draw + place]
@@ -37,7 +37,7 @@ def play_out(network: Weights, space: Workspace, start: Record, move: int, game:
             move = best_move(network, game, space)
             work += count * effort(table.hand_sizes[table.seat])
         else:
-            move = habitual_move(game, codes[:count], np.bool_(False))  # type: ignore[arg-type]
+            move = habitual_move(game, codes[:count], as_bool(False))
             work += _HABIT_WORK * effort(table.hand_sizes[table.seat])
 
 

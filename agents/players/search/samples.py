@@ -2,7 +2,6 @@
 
 import copy
 import random
-from typing import Any
 
 import numpy as np
 
@@ -25,13 +24,16 @@ _SWAPS_A_CHANCE, _SWAPS_A_GAME = 10, 60  # for each hidden hand; games should di
 _SWAPS_A_CALL = 3000  # likewise; Ctrl-C works between calls
 
 
-def sample_games(view: View, count: int, seed: Any) -> list[Game]:
+def sample_games(view: View, count: int, seed: np.uint64) -> list[Game]:
     count = check_int("count", count, 0, MAX_GAMES)
+    rng = random.Random(int(seed))
+    games = []
     # `sample_game` finds an order of the deck for the hands that it is shown.
-    shown, rng, games = copy.deepcopy(_checked(view)), random.Random(int(seed)), []
+    shown = copy.deepcopy(_checked(view))
     hands = state_of(shown)["hands"][0, : view.rules.num_players]
     for sample in _sample_hands(view, count, _SWAPS_A_GAME, rng):
-        last, hands[:] = hands.copy(), sample
+        last = hands.copy()
+        hands[:] = sample
         try:
             games.append(shown.sample_game(rng.getrandbits(64)))
         except InputError:  # swaps check each hand's limits, but not every order of the draws
@@ -40,9 +42,10 @@ def sample_games(view: View, count: int, seed: Any) -> list[Game]:
     return games
 
 
-def chances_of(view: View, seed: Any) -> dict[Tile, tuple[float, ...]]:
+def chances_of(view: View, seed: np.uint64) -> dict[Tile, tuple[float, ...]]:
     count = _SAMPLES // effort(max(_checked(view).hand_sizes))
-    hands, chances = _sample_hands(view, count, _SWAPS_A_CHANCE, random.Random(int(seed))), {}
+    hands = _sample_hands(view, count, _SWAPS_A_CHANCE, random.Random(int(seed)))
+    chances = {}
     for tile in view.unseen:
         held = (hands[:, :, tile.high] >> tile.low & 1).sum(0).tolist()
         chances[tile] = tuple(times / count for times in (*held, count - sum(held)))
@@ -66,7 +69,9 @@ def _sample_hands(view: View, count: int, swaps: int, rng: random.Random) -> Arr
 
 
 @jit
-def _fill(games: Array, seat: int, belief: Array, seed: Any, swaps: int, hands: Array) -> bool:
+def _fill(
+    games: Array, seat: int, belief: Array, seed: np.uint64, swaps: int, hands: Array
+) -> bool:
     sampler = scratch(SAMPLER)
     if not start_sampler(games, seat, belief, seed, sampler):
         return False

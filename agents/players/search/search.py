@@ -3,8 +3,7 @@
 import functools
 import hashlib
 import os
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +12,14 @@ from mexitrain_env import Game, Move, Tile, View
 from mexitrain_env.batch.players import CompiledAgent
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.engine.state import MAX_MOVES
+from mexitrain_env.game.fault_text import explain, new_fault
 from mexitrain_env.game.game import state_of
 from mexitrain_env.game.view import require_turn
 from mexitrain_env.inputs.values import check_int
+from mexitrain_env.knowledge.app_moves import why_not_ours
 
 from ..network_agent import NetworkAgent
-from ..packing import pack_networks
-from ..policy import Policy, feature_room, file_of, score_game
+from ..policy import Policy, feature_room, file_of, for_every_move, score_game, weights_of
 from ..shipped import champion, load_policy
 from .belief import shipped_belief
 from .entry_points import Searcher, choose_move, price_moves
@@ -28,7 +28,8 @@ from .samples import chances_of, sample_games
 DEFAULT_BUDGET = 15_000
 MAX_BUDGET = 10**8
 COST_BUDGETS = 5  # costs get this many budgets, since every move is played out
-MASTER_POLICY, MASTER_BUDGET = "champion-v2", 40_000
+MASTER_POLICY = "champion-v2"
+MASTER_BUDGET = 40_000
 
 
 class Cost(NamedTuple):
@@ -44,16 +45,23 @@ class Cost(NamedTuple):
 class Search(CompiledAgent):
     """An agent that improves on `policy` by playing its best few moves out on likely hidden hands.
 
-    `policy` is a policy, or the name, file or run of one. A stock policy plays its own seat in the
-    play-outs; for any other, the champion does. `budget` limits the work for one decision, and one
-    unit is the cost of scoring one move with the policy. Every answer depends only on the view,
-    the budget and `seed`. `sha256` is a hash of the policy, the budget and this release.
+    Every answer depends only on the view, the budget and the seed.
+
+    Args:
+        policy: A policy, or the name, file or run of one. A stock policy plays its own seat in
+            the play-outs; for any other, the champion does.
+        budget: The most work for one decision. One unit is the cost of scoring one move with
+            the policy.
+        seed: Fixes the samples.
+
+    Attributes:
+        sha256: A hash of the policy, the budget and this release.
     """
 
     _for_match = False
 
     def __init__(
-        self, policy: Any = "champion", budget: int = DEFAULT_BUDGET, seed: int | None = 0
+        self, policy: object = "champion", budget: int = DEFAULT_BUDGET, seed: int | None = 0
     ) -> None:
         super().__init__(seed)
         self._budget = check_int("the budget of search", budget, 1, MAX_BUDGET)
@@ -61,50 +69,81 @@ class Search(CompiledAgent):
         if not isinstance(self._policy, Policy):
             # Its logits need a view, and an object with an `act` of its own is shown only views.
             vars(self)["act"] = self.act
-        file, digest = file_of(self._play_out_policy()), getattr(self._policy, "sha256", "")
-        self._weights = pack_networks(file)
-        self._features = file.features
+        self._stand_in = self._play_out_policy()
+        digest = getattr(self._policy, "sha256", "")
         self._name = os.fsdecode(policy) if isinstance(policy, str | os.PathLike) else digest[:8]
         settings = repr((digest, self._budget, self._for_match, mexitrain_env.__version__))
-        self.sha256 = hashlib.sha256(settings.encode() + self._weights.tobytes()).hexdigest()
+        weights = weights_of(self._stand_in).tobytes()
+        self.sha256 = hashlib.sha256(settings.encode() + weights).hexdigest()
 
     def __repr__(self) -> str:
         return f"search:{self._budget}" + f":{self._name}" * (self._name != "champion")
 
     def act(self, view: View) -> Move:
-        """The move that this agent makes for the view's seat."""
-        return view.legal_moves[self._decide(choose_move, view, self._budget, self._for_match)]
+        """The move that this agent makes for the view's seat.
+
+        Args:
+            view: That of the seat to move.
+        """
+        logits = self._logits(view)
+        searcher = self._searcher(self._streams[0, 0], self._budget)
+        return view.legal_moves[choose_move(state_of(view), logits, searcher, self._for_match)]
 
     def costs(self, view: View) -> dict[Move, Cost]:
         """What each legal move loses beside the best, in pips of this round, cheapest first.
 
         A cost has `pips`, and `pips_ci`, half the width of its 95% interval. This takes up to five
-        times the budget. There are no costs where an app gave moves that our rules cannot play out.
+        times the budget. It is empty for a position that cannot be played out: see `why_no_costs`.
+
+        Args:
+            view: That of the seat to move.
         """
-        costs = np.empty(2 * MAX_MOVES)
-        count = self._decide(price_moves, view, COST_BUDGETS * self._budget, costs)
-        found = zip(view.legal_moves, costs.reshape(-1, 2)[:count].tolist(), strict=False)
-        return {move: Cost(*cost) for move, cost in sorted(found, key=lambda pair: pair[1])}
+        logits = self._logits(view)
+        searcher = self._searcher(self._streams[0, 0], COST_BUDGETS * self._budget)
+        figures = np.empty((MAX_MOVES, 2))
+        count = price_moves(state_of(view), logits, searcher, figures.ravel())
+        costs = dict(zip(view.legal_moves, map(Cost._make, figures[:count].tolist()), strict=False))
+        return {move: costs[move] for move in sorted(costs, key=costs.__getitem__)}
+
+    def why_no_costs(self, view: View) -> str | None:
+        """The fact that a position lacks, if it is too thin to search; otherwise None.
+
+        Without it, our rules do not give the position's `legal_moves`, and cannot play on from
+        them. `act` then makes the policy's move, and `costs` is empty.
+
+        Args:
+            view: That of the seat to move.
+        """
+        require_turn(view)
+        fault = new_fault()
+        return explain(fault) if why_not_ours(state_of(view), fault) else None
 
     def sample_games(self, view: View, count: int = 100) -> list[Game]:
         """Games that the view's seat cannot tell from the real one.
 
         Unlike those of `view.sample_game`, they favour hands that explain how the others have
         played. Each comes as often as it is likely, so they need no weights.
+
+        Args:
+            view: Any seat's view.
+            count: How many games, up to 100,000.
         """
         return sample_games(view, count, self._streams[0, 0])
 
     def beliefs(self, view: View) -> dict[Tile, tuple[float, ...]]:
-        """For each unseen tile, the chance that each seat holds it, and then the boneyard."""
+        """For each unseen tile, the chance that each seat holds it, and then the boneyard.
+
+        Args:
+            view: Any seat's view.
+        """
         return chances_of(view, self._streams[0, 0])
 
     def _play_out_policy(self) -> Policy:
         return self._policy if isinstance(self._policy, Policy) else champion()
 
-    def _decide(self, entry: Callable[..., int], view: View, budget: int, last: Any) -> int:
+    def _logits(self, view: View) -> Array:
         require_turn(view)
-        logits = self._policy.logits(view).astype(np.float32)
-        return entry(state_of(view), logits, self._searcher(self._streams[0, 0], budget), last)
+        return for_every_move(view, self._policy.logits(view)).astype(np.float32)
 
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         assert isinstance(self._policy, Policy)
@@ -114,8 +153,9 @@ class Search(CompiledAgent):
             searcher = self._searcher(seed, self._budget)
             moves[row] = codes[choose_move(game, logits, searcher, self._for_match)]
 
-    def _searcher(self, seed: Any, budget: int) -> Searcher:
-        return Searcher(self._weights, shipped_belief(), seed, budget, feature_room(self._features))
+    def _searcher(self, seed: np.uint64, budget: int) -> Searcher:
+        room = feature_room(file_of(self._stand_in).features)
+        return Searcher(weights_of(self._stand_in), shipped_belief(), seed, budget, room)
 
 
 class Master(Search):
