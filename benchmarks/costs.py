@@ -11,7 +11,7 @@ from search import SAMPLES, SWAPS, lone_round
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent
-from mexitrain_agents.arena.judge.fitting_deals import Repeatable
+from mexitrain_agents.arena.judge.opponents import Repeatable
 from mexitrain_agents.arena.judge.pricing import Decision, Pricer
 
 BANDS = (0, 2), (2, 4), (4, 8), (8, 16), (16, 1000)  # of the cost that a hint gives

@@ -17,7 +17,7 @@ import numpy as np
 
 import mexitrain_env as mt
 from mexitrain_agents import load_agent, play_out
-from mexitrain_agents.arena.judge.fitting_deals import Repeatable
+from mexitrain_agents.arena.judge.opponents import Repeatable
 from mexitrain_agents.arena.judge.pricing import Decision, Pricer
 from mexitrain_env.game.game import state_of
 

@@ -1,23 +1,21 @@
-"""Plays matches: many as one batch, or one move by move, for outside bots and for records."""
+"""Plays some deals' matches as one batch, and gives up those in which a bot is at fault."""
 
 import contextlib
 import threading
 from collections.abc import Sequence
-from concurrent.futures import CancelledError
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from mexitrain_env import Game, IllegalMoveError, Move, Rules
+from mexitrain_env import Rules
 from mexitrain_env.batch.batch import Batch
-from mexitrain_env.batch.players import Player, choose_move
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.engine.options import most_pips
-from mexitrain_env.game.game import state_of
+from mexitrain_env.seating.seat import player_for
 
-from ..players.outside.faults import BotError, illegal_move
+from ..players.outside.faults import CannotStart, describe_fault
 from .entrants import Entrant
-from .pool import OutsideBot, Outsider, Pool
+from .pool import Pool
 from .schedule import OUTCOME, WHOLE_WIN, Matches
 
 
@@ -27,76 +25,83 @@ class Fault(NamedTuple):
     seed: int  # that the bot's `reset` got
 
 
+class Played(NamedTuple):
+    matches: Matches
+    outcomes: Array  # [match, seat]
+    faults: dict[int, Fault]  # by match
+    batch: Batch  # whose `game(match)` is that match as it ended
+
+
+class FaultAmongDeals(Exception):
+    """A bot failed while it served several deals, so it cannot be told which are to blame."""
+
+    def __init__(self, agent: int, reason: str) -> None:
+        self.agent = agent
+        self.reason = reason
+
+
 def play_matches(
-    rules: Rules, players: Sequence[Player], matches: Matches, stop: threading.Event
-) -> Array:
-    """The outcomes, as [match, seat]."""
+    rules: Rules,
+    entrants: Sequence[Entrant],
+    matches: Matches,
+    pool: Pool,
+    stop: threading.Event,
+    keep_games: bool,
+) -> Played:
     count, seats = matches.agents.shape
-    batch = Batch([rules], count, players, episode="match", reward="win")
-    batch.seating[:], batch.streams[:, :seats] = matches.agents, matches.agent_seeds
+    present, seating = np.unique(matches.agents, return_inverse=True)
+    seated = [entrants[agent] for agent in present]
+    batch = Batch(
+        [rules],
+        count,
+        episode="match",
+        reward="win",
+        keep_rounds=keep_games,
+        bots_see_forced=True,
+    )
+    batch.players = [player_for(entrant.agent, batch) for entrant in seated]
+    batch.seating[:] = seating.reshape(count, seats)
+    batch.streams[:, :seats] = matches.agent_seeds
+    faults: dict[int, Fault] = {}
+
+    def on_fault(rows: Array, their_seats: Array, error: BaseException) -> None:
+        if isinstance(error, CannotStart):
+            raise error
+        reason = describe_fault(error)
+        if len(set(matches.deals.tolist())) > 1:
+            raise FaultAmongDeals(int(matches.agents[rows[0], their_seats[0]]), reason)
+        for row, seat in zip(rows.tolist(), their_seats.tolist(), strict=True):
+            faults.setdefault(row, Fault(seat, reason, int(matches.agent_seeds[row, seat])))
+
+    batch.on_fault = on_fault
     batch.begin(batch.rows, matches.seeds)
-    batch.play(batch.rows, stop)
+    with pool.loans(batch, _processes_for(entrants, matches)), contextlib.closing(batch):
+        batch.play(batch.rows, stop)
+
     outcomes = np.zeros((count, seats), OUTCOME)
     outcomes["win"] = np.rint((batch.rewards + 1 / seats) * WHOLE_WIN)
     outcomes["score"] = batch.games["sheet"]["totals"][:, :seats]
     outcomes["gone_out"] = batch.episodes["gone_out"][:, :seats]
-    return outcomes
+    for row, fault in faults.items():
+        outcomes[row] = _forfeit(rules, fault.seat)
+    return Played(matches, outcomes, faults, batch)
 
 
-def play_match(
-    game: Game,
-    deal: int,
-    seated: Sequence[Entrant],
-    seeds: Array,
-    pool: Pool,
-    stop: threading.Event,
-) -> tuple[Array, Fault | None]:
-    """Each seat's outcome, and the fault that ended the match, if one did."""
-    outcomes = np.zeros(len(seated), OUTCOME)
-    streams = np.array([seeds], np.uint64)
-    hand_sizes = state_of(game)["table"]["hand_sizes"][0]
-    with contextlib.ExitStack() as loans:
-        players: list[Any] = [
-            loans.enter_context(pool.lend(player, deal, seat))
-            if isinstance(player, OutsideBot)
-            else player
-            for seat, player in enumerate(entrant.player for entrant in seated)
-        ]
-        try:
-            for seat, player in enumerate(players):
-                if isinstance(player, Outsider):
-                    player.reset(int(seeds[seat]))
-            while not game.over:
-                if stop.is_set():
-                    raise CancelledError
-                seat, rounds = game.seat, game.round
-                player, tiles = players[seat], hand_sizes[seat]
-                if isinstance(player, Outsider):
-                    move = player.act(game.view(seat))
-                else:
-                    move = decide(player, game, streams)
-                try:
-                    game.play(move)
-                except IllegalMoveError as error:
-                    raise illegal_move(error) from None
-                if tiles == 1 and (game.over or game.round > rounds or game.seat != seat):
-                    outcomes["gone_out"][seat] += game.histories[rounds][-1].move.kind == "play"
-        except BotError as error:
-            return _forfeit(game.rules, seat), Fault(seat, str(error), int(seeds[seat]))
-    outcomes["score"] = game.totals
-    outcomes["win"][game.winners] = WHOLE_WIN // len(game.winners)
-    return outcomes, None
-
-
-def decide(player: Player, game: Game, streams: Array) -> Move:
-    """As in a batch, a player is not asked for a forced move."""
-    legal = game.legal_moves()
-    return legal[0] if len(legal) == 1 else choose_move(player, state_of(game), streams)
+def _processes_for(entrants: Sequence[Entrant], matches: Matches) -> int:
+    """An outside bot needs one for each of its sittings at a deal."""
+    _, deal_of_match = np.unique(matches.deals, return_inverse=True)
+    return sum(
+        int(np.bincount(deal_of_match, (matches.agents == agent).sum(axis=1)).max())
+        for agent, entrant in enumerate(entrants)
+        if entrant.is_outside
+    )
 
 
 def _forfeit(rules: Rules, seat: int) -> Array:
     """No better than any match played out: the most pips in every round, and 0 for the rest."""
     outcomes = np.zeros(rules.num_players, OUTCOME)
     outcomes["win"] = WHOLE_WIN // (rules.num_players - 1)
-    outcomes[seat] = rules.rounds * most_pips(rules), 0, 0, 1
+    outcomes["win"][seat] = 0
+    outcomes["score"][seat] = rules.rounds * most_pips(rules)
+    outcomes["forfeits"][seat] = 1
     return outcomes

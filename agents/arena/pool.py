@@ -1,108 +1,144 @@
-"""The processes of a run's outside bots, lent so that none can learn a deal from its replays."""
+"""The processes of a run's outside bots. A block of deals borrows one for each of its copies."""
 
+import collections
 import contextlib
 import dataclasses
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 
-from ..formats.text import warn
+from mexitrain_env import Move, View
+from mexitrain_env.batch.batch import Batch
+from mexitrain_env.batch.players import Player
+from mexitrain_env.seating.by_views import ByViews
+from mexitrain_env.seating.copies import Copies
+
 from ..players.outside.client import Program
-from ..players.outside.host import Host
+from ..players.outside.host import Host, Launcher
+from ..players.outside.process import BotProcess
 
-# Enough for the opponents of a four-player table, which sit twelve times at each deal.
-_PROCESSES_A_DEAL = 12
-_ALWAYS_KEPT = 32  # idle processes, of all bots together
+_PROCESSES_A_WORKER = 16  # enough for every sitting of a four-player deal
+_ALWAYS_ALLOWED = 32
 
-Outsider = Host | Program
+Process = Host | Program
 
 
 @dataclasses.dataclass(eq=False)
 class OutsideBot:
+    """An agent that plays in processes of its own."""
+
     name: str
-    start: Callable[[], Outsider]
-    seats: dict[Outsider, dict[int, int]] = dataclasses.field(default_factory=dict)
-    """Where each of its processes has sat, by deal."""
-    has_warned: bool = False
+    pool: "Pool"
+    make: Callable[[], Process]
+
+    def _as_player(self, batch: Batch) -> Player:
+        def new_copy() -> ByViews:
+            return ByViews(batch, _Lent(self.pool.lend(self, batch)))
+
+        return Copies(batch, self.name, new_copy)
+
+
+class _Lent:
+    """A borrowed process as `Bots`. A program plays one match at a time."""
+
+    def __init__(self, process: Process) -> None:
+        self._process = process
+
+    def begin(self, seeds: dict[int, int]) -> None:
+        if isinstance(self._process, Host):
+            return self._process.begin(seeds)
+        (seed,) = seeds.values()
+        self._process.reset(seed)
+
+    def act(self, views: dict[int, View]) -> list[Move | str]:
+        if isinstance(self._process, Host):
+            return self._process.act(views)
+        return [self._process.act(view) for view in views.values()]
+
+    def close(self) -> None:
+        """The pool takes it back."""
 
 
 class Pool:
-    """No process ever meets a deal from two seats.
+    """Keeps processes from one block to the next, which is safe since no two share a deal."""
 
-    Up to `_PROCESSES_A_DEAL`, none meets a deal twice at all, since one replay would show it tiles
-    that are hidden in the next.
-    """
+    def __init__(self, workers: int) -> None:
+        descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 8192  # Windows
+        self._most = min(max(_ALWAYS_ALLOWED, _PROCESSES_A_WORKER * workers), descriptors // 4)
+        self._changed = threading.Condition()
+        self._owners: dict[Process, OutsideBot] = {}
+        self._idle: list[Process] = []  # the longest idle first
+        self._lent: dict[object, list[Process]] = collections.defaultdict(list)  # by borrower
+        self._reserved = 0
+        self._is_stopped = False
 
-    def __init__(self, table_size: int, workers: int) -> None:
-        self._sittings = table_size**2  # of each deal
-        self._workers = workers
-        self._lock = threading.Lock()
-        self._owners: dict[Outsider, OutsideBot] = {}
-        self._idle: list[Outsider] = []  # the longest idle first
-        self._stopped = False
+    @functools.cached_property
+    def launcher(self) -> Launcher:
+        return Launcher()
 
     @contextlib.contextmanager
-    def lend(self, bot: OutsideBot, deal: int, seat: int) -> Iterator[Outsider]:
-        with self._lock:
-            process = self._take(bot, deal, seat)
-            self._owners[process] = bot
-            bot.seats.setdefault(process, {})[deal] = seat
+    def loans(self, borrower: object, count: int) -> Iterator[None]:
+        """Wait until there is room for `count` processes. One deal may always have all it needs."""
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not self._reserved or self._reserved + count <= self._most
+            )
+            self._reserved += count
+        is_finished = False
         try:
-            yield process
+            yield
+            is_finished = True
         finally:
-            self._take_back(process)
+            # Deals that were not finished may be played again, so their processes must end.
+            with self._changed:
+                lent = self._lent.pop(borrower, [])
+                self._idle += [each for each in lent if is_finished and not each.broken]
+                ending = [each for each in lent if each not in self._idle]
+                self._reserved -= count
+                self._changed.notify_all()
+            self._end(ending)
 
-    def _take(self, bot: OutsideBot, deal: int, seat: int) -> Outsider:
-        if self._stopped:
-            raise CancelledError
-        idle = [process for process in self._idle if process in bot.seats]
-        fit = [process for process in idle if deal not in bot.seats[process]]
-        if not fit and sum(deal in sat for sat in bot.seats.values()) >= _PROCESSES_A_DEAL:
-            fit = [process for process in idle if bot.seats[process][deal] == seat]
-            if fit and not bot.has_warned:
-                bot.has_warned = True
-                warn(
-                    f"{bot.name} fills so many seats that its processes replay a deal from the "
-                    "same seat; it must keep nothing between matches"
-                )
-        if not fit:
-            return bot.start()
-        self._idle.remove(fit[-1])
-        return fit[-1]
+    def lend(self, bot: OutsideBot, borrower: object) -> Process:
+        """A process of this bot's, until the borrower's `loans` end."""
+        with self._changed:
+            if self._is_stopped:
+                raise CancelledError
+            if idle := [each for each in self._idle if self._owners[each] is bot]:
+                process = idle[-1]
+                self._idle.remove(process)
+            else:
+                if len(self._owners) >= self._most and self._idle:
+                    self._end([self._idle.pop(0)])
+                process = bot.make()
+                if isinstance(process, Host):
+                    process.start()  # beside the others, as its start is not on the clock
+                self._owners[process] = bot
+            self._lent[borrower].append(process)
+            return process
 
-    def _take_back(self, process: Outsider) -> None:
-        with self._lock:
-            if not process.broken:
-                self._idle.append(process)
-                if len(self._idle) <= self._most_idle():
-                    return
-                process = self._idle.pop(0)
-            del self._owners.pop(process).seats[process]
-        process.close()
-
-    def _most_idle(self) -> int:
-        """Enough for each worker's deal, if that takes at most a quarter of the descriptors."""
-        descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 8192  # Windows
-        affordable = min(self._sittings * self._workers, descriptors // 8)
-        return max(_ALWAYS_KEPT, self._sittings, affordable)
-
-    def forget(self, deal: int) -> None:
-        """This deal will not be played again."""
-        with self._lock:
-            for process, bot in self._owners.items():
-                bot.seats[process].pop(deal, None)
+    def _end(self, processes: list[Process]) -> None:
+        for child in _children(processes):
+            child.hang_up()  # all first, so that they leave together
+        for process in processes:
+            process.close()
+            with self._changed:
+                del self._owners[process]
 
     def stop(self) -> None:
         """Kill the processes in use, which frees the workers that wait for them."""
-        with self._lock:
-            self._stopped = True
-            for outsider in self._owners:
-                if outsider in self._idle:
-                    outsider.process.hang_up()
-                else:
-                    outsider.process.kill()
+        with self._changed:
+            self._is_stopped = True
+            for lent in self._lent.values():
+                for child in _children(lent):
+                    child.kill()
 
     def close(self) -> None:
-        for process in self._owners:
-            process.close()
+        self._end(list(self._owners))
+        if "launcher" in vars(self):
+            self.launcher.close()
+
+
+def _children(processes: list[Process]) -> list[BotProcess]:
+    return [each.process for each in processes if each.process]

@@ -1,61 +1,54 @@
-"""Spreads deals over workers, and hands back their outcomes in order."""
+"""Spreads blocks of deals over workers, and hands back their outcomes in order."""
 
 import collections
 import contextlib
 import importlib.metadata
+import math
 import platform
 import threading
 import time
 from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, NamedTuple, Self, TextIO, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 import mexitrain_env
-from mexitrain_env import Game, InputError, Rules
+from mexitrain_env import Rules
 from mexitrain_env.compiler.records import Array
-from mexitrain_env.inputs.files import PathLike, user_path
+from mexitrain_env.inputs.files import PathLike
 from mexitrain_env.inputs.values import check_choice, check_float, check_int, check_seed, tidy_name
+from mexitrain_env.seating.interfaces import AgentLike
 
-from ..formats.records import MatchRecord, record_line
-from ..formats.text import LONGEST_MESSAGE, printable, warn
-from ..formats.writing import check_outputs, numbered, write_new
+from ..formats.text import LONGEST_MESSAGE, printable
+from ..formats.writing import check_outputs
 from ..players.outside.faults import BotError
 from ..system.cores import usable_cores
-from .entrants import BatchFault, Entrant, reset_batch_bots
-from .matches import play_match, play_matches
-from .pool import OutsideBot, Pool
-from .schedule import by_member, replays
+from .entrants import Entrant
+from .matches import FaultAmongDeals, Played, play_matches
+from .pool import Pool
+from .recording import RecordFile, has_repeats, new_record, record_of, save_position
+from .schedule import Matches, by_member, replays
 
 MAX_MATCHES = 10**9
 MAX_WORKERS = 256
 
-_BATCH_MATCHES = 512  # as many games as stay in a core's cache
-_BATCH_SECONDS = 1.0  # so that slow agents too show progress and keep every worker busy
+_BLOCK_SECONDS = 1.0  # so that slow agents too show progress and keep every worker busy
 _STUDIED_ROUNDS = 13  # in a block of `play_once`
 
 _Result = TypeVar("_Result")
 
 
-class Replay(NamedTuple):
-    seat: int  # of the lineup's first member
-    seed: int  # as `Game` takes it
-    game: Game
-
-
-class _FaultReport(NamedTuple):
+class FaultReport(NamedTuple):
     agent: int
     message: str
-    position: str | None  # a record's line
+    position: str | None = None  # a record's line
 
 
-class _Block(NamedTuple):
-    outcomes: Array  # [match, seat]
-    records: Sequence[str] = ()
-    faults: Sequence[_FaultReport] = ()
-    repeats: bool = False  # whether two replays went alike
-    replays: Sequence[Replay] = ()
+class _Outcomes(NamedTuple):
+    by_member: Array  # [deal, member of its lineup]
+    records: str
+    repeats: bool
 
 
 class Arena:
@@ -63,7 +56,7 @@ class Arena:
 
     def __init__(
         self,
-        agents: Sequence[Any],
+        agents: Sequence[AgentLike],
         rules: Rules | PathLike | None,
         seed: int | None,
         workers: int | None,
@@ -82,31 +75,28 @@ class Arena:
         if time_limit is not None:
             time_limit = check_float("time_limit", time_limit, 0.001, 86_400)
         check_outputs([record])
-        self._pool = Pool(self.rules.num_players, self._workers)
+        self._record_path = record
+        self._record: RecordFile | None = None
+        self._fault_folder = fault_folder
+        self.first_faults: dict[int, str] = {}
+        self.stop = threading.Event()
+        self._pool = Pool(self._workers)
         try:
             self.entrants = [
                 Entrant(agent, self.rules, None if index in untimed else time_limit, self._pool)
                 for index, agent in enumerate(agents)
             ]
-            reset_batch_bots(self.entrants, self.seed)
         except BaseException:
             self._pool.close()
             raise
-        outside = any(isinstance(entrant.player, OutsideBot) for entrant in self.entrants)
-        self._in_batches = record is None and not outside
-        self._record_path, self._fault_folder = record, fault_folder
-        self._record: TextIO | None = None
-        self.first_faults: dict[int, str] = {}
-        self._deals_a_block = 1
-        self._has_repeated = False
-        self.stop = threading.Event()
+        self._deals_in_time = 1
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
             # These run from last to first.
             cleanup.callback(self._pool.close)
             if self._record_path is not None:
-                self._record = cleanup.enter_context(_new_file(self._record_path))
+                self._record = cleanup.enter_context(new_record(self._record_path))
             self._threads = ThreadPoolExecutor(self._workers)
             cleanup.callback(self._threads.shutdown, cancel_futures=True)
             cleanup.callback(self._pool.stop)
@@ -119,134 +109,128 @@ class Arena:
 
     def play(self, deals: range, lineups: Callable[[range], Array]) -> Iterator[Array]:
         """The outcomes of `deals`, some at a time, as [deal, member of its lineup]."""
-        for done in self._in_order(deals, lambda block: self._play_block(block, lineups(block))):
-            self._write(done)
-            for fault in done.faults:
-                self._note(fault)
-            yield by_member(done.outcomes)
+
+        def matches_of(block: range) -> Matches:
+            return replays(self.seed, block, lineups(block))
+
+        for outcomes, faults in self._in_order(deals, matches_of, self._outcomes):
+            if self._record:
+                self._record.write(outcomes.records, outcomes.repeats)
+            self._note(faults)
+            yield outcomes.by_member
 
     def play_once(
-        self, deals: range, lineup: list[int], study: Callable[[Sequence[Replay]], _Result]
+        self, deals: range, lineup: list[int], study: Callable[[Played], _Result]
     ) -> Iterator[_Result]:
         """Play one replay of each deal, and yield what the workers' `study` makes of them."""
+        seats = self.rules.num_players
 
-        def work(block: range) -> tuple[Sequence[_FaultReport], _Result]:
-            done = self._play_singly(block, np.tile(lineup, (len(block), 1)), once=True)
-            return done.faults, study(done.replays)
+        def matches_of(block: range) -> Matches:
+            matches = replays(self.seed, block, np.tile(lineup, (len(block), 1)))
+            return matches.select(matches.replays == (self.seed % seats + matches.deals) % seats)
 
-        self._deals_a_block = -(-_STUDIED_ROUNDS // self.rules.rounds)
-        for faults, result in self._in_order(deals, work):
-            for fault in faults:
-                self._note(fault)
-            yield result
+        def study_if_whole(played: Played) -> list[_Result]:
+            return [] if played.faults else [study(played)]
 
-    def _in_order(self, deals: range, work: Callable[[range], _Result]) -> Iterator[_Result]:
-        pending: collections.deque[Future[_Result]] = collections.deque()
+        for results, faults in self._in_order(deals, matches_of, study_if_whole, once=True):
+            self._note(faults)
+            yield from results
+
+    def _in_order(
+        self,
+        deals: range,
+        matches_of: Callable[[range], Matches],
+        digest: Callable[[Played], _Result],
+        once: bool = False,
+    ) -> Iterator[tuple[_Result, list[FaultReport]]]:
+        """Have the workers play blocks of `deals` and `digest` them."""
+
+        def work(block: range) -> list[tuple[_Result, list[FaultReport]]]:
+            began = time.monotonic()
+            parts = self._play_block(matches_of(block), keep_games=once or bool(self._record))
+            results = [(digest(played), faults) for played, faults in parts]
+            seconds_a_deal = (time.monotonic() - began + 1e-6) / len(block)
+            had_faults = any(faults for _, faults in results)
+            self._deals_in_time = 1 if had_faults else math.ceil(_BLOCK_SECONDS / seconds_a_deal)
+            return results
+
+        pending: collections.deque[Future[list[tuple[_Result, list[FaultReport]]]]]
+        pending = collections.deque()
         while deals or pending:
             while deals and len(pending) < 2 * self._workers:
-                size = min(self._deals_a_block, -(-len(deals) // self._workers))
-                block, deals = deals[:size], deals[size:]
-                pending.append(self._threads.submit(work, block))
+                size = self._block_size(len(deals), once)
+                pending.append(self._threads.submit(work, deals[:size]))
+                deals = deals[size:]
             while not wait([pending[0]], 0.25).done:  # on Windows, Ctrl-C ends no wait
                 pass
-            yield pending.popleft().result()
+            yield from pending.popleft().result()
 
-    def _play_block(self, deals: range, lineups: Array) -> _Block:
-        if not self._in_batches:
-            return self._play_singly(deals, lineups)
-        began = time.monotonic()
-        players: Any = [entrant.player for entrant in self.entrants]
-        matches = replays(self.seed, deals, lineups)
+    def _block_size(self, deals_left: int, once: bool) -> int:
+        """The clock and the workers may set it only where it cannot change the result."""
+        most = min(entrant.most_deals for entrant in self.entrants)
+        if once:
+            return min(most, math.ceil(_STUDIED_ROUNDS / self.rules.rounds))
+        if any(entrant.sees_batches for entrant in self.entrants):
+            return most
+        return min(most, self._deals_in_time, math.ceil(deals_left / self._workers))
+
+    def _play_block(
+        self, matches: Matches, keep_games: bool
+    ) -> list[tuple[Played, list[FaultReport]]]:
+        """Play all the deals at once or, if a bot then fails, one by one to find where."""
+
+        def play(chosen: Matches) -> tuple[Played, list[FaultReport]]:
+            played = play_matches(
+                self.rules, self.entrants, chosen, self._pool, self.stop, keep_games
+            )
+            return played, [self._report(played, match) for match in sorted(played.faults)]
+
         try:
-            block = _Block(play_matches(self.rules, players, matches, self.stop))
-        except BatchFault as fault:
-            block = self._play_singly(deals, lineups)  # to find the matches at fault
-            agent = players.index(fault.player)
-            message = f"{self.entrants[agent].name} {fault} (in a batch, but not game by game)"
-            block = block._replace(faults=block.faults or [_FaultReport(agent, message, None)])
-        in_time = len(deals) * _BATCH_SECONDS / (time.monotonic() - began + 1e-6)
-        self._deals_a_block = max(1, int(min(in_time, _BATCH_MATCHES / self.rules.num_players)))
-        return block
+            return [play(matches)]
+        except FaultAmongDeals as fault:
+            message = f"{self.entrants[fault.agent].name} {fault.reason}"
+            unexplained = FaultReport(fault.agent, f"{message} (in a batch, but not game by game)")
+        parts = []
+        for deal in np.unique(matches.deals):
+            played, faults = play(matches.select(matches.deals == deal))
+            parts.append((played, faults))
+            if faults and self._on_error == "stop":
+                break
+        if not any(faults for _, faults in parts):
+            parts[0][1].append(unexplained)
+        return parts
 
-    def _play_singly(self, deals: range, lineups: Array, once: bool = False) -> _Block:
-        outcomes, records, faults, histories, finished = [], [], [], set(), []
-        matches = zip(*replays(self.seed, deals, lineups), strict=True)
-        for index, (seed, agents, luck) in enumerate(matches):
-            nth, replay = divmod(index, self.rules.num_players)
-            deal, seated = deals[nth], [self.entrants[agent] for agent in agents]
-            if once and replay != (self.seed + deal) % self.rules.num_players:
+    def _outcomes(self, played: Played) -> _Outcomes:
+        if not self._record:
+            return _Outcomes(by_member(played.outcomes), "", False)
+        lines = [self._record_of(played, match) for match in range(len(played.outcomes))]
+        return _Outcomes(by_member(played.outcomes), "".join(lines), has_repeats(played))
+
+    def _record_of(self, played: Played, match: int) -> str:
+        return record_of(played, match, [entrant.name for entrant in self.entrants], self.seed)
+
+    def _report(self, played: Played, match: int) -> FaultReport:
+        fault = played.faults[match]
+        game = played.batch.game(match)
+        agent = int(played.matches.agents[match, fault.seat])
+        place = (
+            f"deal {played.matches.deals[match]}, seat {fault.seat}, "
+            f"round {game.round}, move {len(game.histories[-1]) + 1}"
+        )
+        message = f"{self.entrants[agent].name} {fault.reason} ({place})"
+        return FaultReport(agent, message, self._record_of(played, match))
+
+    def _note(self, faults: Sequence[FaultReport]) -> None:
+        """Keep each agent's first fault, or raise the first of all if that stops the run."""
+        for agent, message, position in faults:
+            if agent in self.first_faults:
                 continue
-            game = Game(self.rules, int(seed))
-            outcome, fault = play_match(game, deal, seated, luck, self._pool, self.stop)
-            outcomes.append(outcome)
-            if self._record or fault:
-                notes: dict[str, Any] = {"seed": self.seed, "deal": deal, "replay": replay}
-                notes |= {"fault": fault._asdict()} if fault else {}
-                records.append(record_line(MatchRecord(game, tuple(e.name for e in seated), notes)))
-                histories.add(game.histories)
-            if fault:
-                seat, reason, _ = fault
-                place = f"seat {seat}, round {game.round}, move {len(game.histories[-1]) + 1}"
-                message = f"{seated[seat].name} {reason} (deal {deal}, {place})"
-                faults.append(_FaultReport(int(agents[seat]), message, records[-1]))
-                if self._on_error == "stop":
-                    break
-            elif once:
-                finished.append(Replay(replay, int(seed), game))
-        for deal in deals:
-            self._pool.forget(deal)
-        repeats = not faults and len(histories) < len(records)
-        return _Block(np.array(outcomes), records, faults, repeats, finished)
-
-    def _write(self, block: _Block) -> None:
-        if self._record:
-            if block.repeats and not self._has_repeated:
-                self._has_repeated = True
-                warn(
-                    "the agents play alike, so a deal's replays repeat each other in the record; "
-                    "for one match of each deal, keep those whose notes have replay 0"
-                )
-            try:
-                self._record.write("".join(block.records))
-                self._record.flush()
-            except OSError as error:
-                raise OSError(error.errno, error.strerror, self._record.name) from None
-
-    def _note(self, fault: _FaultReport) -> None:
-        if fault.agent in self.first_faults:
-            return
-        message = fault.message
-        if self._fault_folder is not None and fault.position:
-            message += f"; {_save_position(self._fault_folder, fault.position)}"
-        message = printable(message, LONGEST_MESSAGE)
-        if self._on_error == "stop":
-            raise BotError(message)
-        self.first_faults[fault.agent] = message
-
-
-@contextlib.contextmanager
-def _new_file(path: PathLike) -> Iterator[TextIO]:
-    """A file that replaces none, and that is removed again if nothing is written to it."""
-    target = user_path(path).resolve()
-    try:
-        file = target.open("x", encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    try:
-        yield file
-    finally:
-        with contextlib.suppress(OSError):  # a failed write has been reported already
-            file.close()
-            if not target.stat().st_size:
-                target.unlink()
-
-
-def _save_position(folder: PathLike, line: str) -> str:
-    try:
-        path = write_new(numbered(user_path(folder) / "mexitrain-fault.jsonl"), line.encode())
-    except (InputError, OSError) as error:
-        return f"the position is not saved: {error}"
-    return f"the position is saved in {path}"
+            if self._fault_folder is not None and position:
+                message += f"; {save_position(self._fault_folder, position)}"
+            message = printable(message, LONGEST_MESSAGE)
+            if self._on_error == "stop":
+                raise BotError(message)
+            self.first_faults[agent] = message
 
 
 def versions() -> dict[str, str]:

@@ -6,6 +6,7 @@ replayed once for each rotation of that lineup, so that every member holds every
 
 import hashlib
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,16 @@ OUTCOME = record(("score", "i8"), ("gone_out", "i8"), ("win", "i8"), ("forfeits"
 
 
 class Matches(NamedTuple):
-    """Every replay of some deals, one in a row."""
+    """Replays of some deals, one in a row."""
 
+    deals: Array  # [match]
+    replays: Array  # [match]: the seat of the lineup's first member
     seeds: Array  # [match], as `Game` takes it
     agents: Array  # [match, seat]
     agent_seeds: Array  # [match, seat], as `reset` takes it
+
+    def select(self, chosen: Array) -> "Matches":
+        return Matches(*(column[chosen] for column in self))
 
 
 def derive(purpose: str, seed: int, index: int, size: int) -> bytes:
@@ -32,7 +38,7 @@ def derive(purpose: str, seed: int, index: int, size: int) -> bytes:
     return hashlib.shake_128(f"mexitrain arena {purpose} {seed} {index}".encode()).digest(size)
 
 
-def replays(seed: int, deals: range, lineups: Array) -> Matches:
+def replays(seed: int, deals: Sequence[int], lineups: Array) -> Matches:
     """The matches of `deals`. In replay `r`, member `m` of a lineup has seat `m + r`."""
     seats = lineups.shape[1]
     seeds = b"".join(derive("deal", seed, deal, 8) for deal in deals)
@@ -40,9 +46,11 @@ def replays(seed: int, deals: range, lineups: Array) -> Matches:
     agent_seeds = b"".join(derive("luck", seed, deal, 4 * seats * seats) for deal in deals)
     agents = np.stack([np.roll(lineups, replay, axis=1) for replay in range(seats)], axis=1)
     return Matches(
-        np.frombuffer(seeds, "<u8").repeat(seats),
-        agents.reshape(-1, seats),
-        np.frombuffer(agent_seeds, "<u4").astype(np.uint64).reshape(-1, seats),
+        deals=np.repeat(deals, seats),
+        replays=np.tile(np.arange(seats), len(deals)),
+        seeds=np.frombuffer(seeds, "<u8").repeat(seats),
+        agents=agents.reshape(-1, seats),
+        agent_seeds=np.frombuffer(agent_seeds, "<u4").astype(np.uint64).reshape(-1, seats),
     )
 
 

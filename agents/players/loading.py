@@ -5,17 +5,15 @@ import random
 import re
 import sys
 from importlib.machinery import PathFinder
-from typing import Any
 
 from mexitrain_env import Agent, InputError
 from mexitrain_env.inputs.errors import quote, unknown
 from mexitrain_env.inputs.files import user_path
 from mexitrain_env.inputs.values import check_seed, tidy_fields
-from mexitrain_env.seating.batch_agents import as_agent
+from mexitrain_env.seating.interfaces import AgentLike, as_agent, reset
 
 from ..formats.commands import split_command
 from .outside.client import Program
-from .outside.protocol import reset
 from .outside.python_bots import find_class, make_bot, names_class
 from .search.search import DEFAULT_BUDGET, Master, Search
 from .shipped import agent_name, as_network_agent, open_policy, shipped_policies
@@ -27,7 +25,7 @@ _SEARCH = re.compile(
 )
 
 
-def load_agent(agent: Any, seed: int | None = None) -> Agent:
+def load_agent(agent: AgentLike, seed: int | None = None) -> Agent:
     """The agent, with `act(view)`, for any of these:
 
     - a name: random, greedy, beginner, easy, planner, medium, champion, champion-v2, master,
@@ -83,7 +81,7 @@ def stand_in(agent: str) -> Agent | None:
     return None if is_code(agent) else load_agent(agent, seed=0)
 
 
-def _make(agent: Any) -> Agent:
+def _make(agent: AgentLike) -> Agent:
     if isinstance(agent, type):
         return make_bot(agent)
     if not isinstance(agent, str | os.PathLike):

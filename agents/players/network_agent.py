@@ -8,12 +8,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mexitrain_env import BatchEnv, InputError, Move, Rules, View
+from mexitrain_env.batch.batch import Batch
+from mexitrain_env.batch.players import Player
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.inputs.errors import blame
 from mexitrain_env.inputs.files import parse_json
 from mexitrain_env.observations.actions import actions_of
 from mexitrain_env.observations.parts import read_kinds
-from mexitrain_env.seating.batch_agents import StatelessAgent
+from mexitrain_env.seating.by_observations import BatchPlayer, observe_alone, wants_of
 
 from ..formats.onnx_file import METADATA_KEY, check_onnx, require
 from ..formats.policy_file import POLICY_FORMAT, POLICY_VERSION
@@ -27,7 +29,7 @@ _TYPES = {f"tensor({name})": name for name in ("int8", "int16", "int32", "int64"
 _TYPES["tensor(float)"] = "float32"
 
 
-class NetworkAgent(StatelessAgent, abc.ABC):
+class NetworkAgent(abc.ABC):
     """An agent whose move is the legal one with the highest logit. Threads may share one."""
 
     observation: tuple[str, ...]
@@ -40,6 +42,14 @@ class NetworkAgent(StatelessAgent, abc.ABC):
     """How it was trained, as far as its file says."""
     sha256: str
     """The hash of its file, or else of its weights."""
+
+    _tables: frozenset[Rules] = frozenset()  # at which it has been tried
+
+    def _as_player(self, batch: Batch) -> Player:
+        for rules in set(batch.rule_sets) - self._tables:
+            self.check_table(rules)
+            self._tables |= {rules}
+        return BatchPlayer(self, batch.rule_sets)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # it remembers nothing
@@ -54,7 +64,7 @@ class NetworkAgent(StatelessAgent, abc.ABC):
 
     def logits(self, view: View) -> Array:
         """The network's score for each of `view.legal_moves`."""
-        logits = masked_logits(self, self.observe(view))[0]
+        logits = masked_logits(self, observe_alone(view, wants_of(self)))[0]
         if "flat" in self.observation:
             return logits[actions_of(view, indexed=False)]
         return logits[: len(view.legal_moves)]

@@ -83,6 +83,8 @@ class Policy(CompiledAgent):
         _choose_actions(self._weights, (positions, moves, masks), column, logits, actions)
         return actions
 
+    _as_player = CompiledAgent._as_player  # noqa: SLF001 (quicker than its `act_batch`)
+
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         _choose_moves(self._weights, games, rows, feature_room(self._file.features), moves)
 

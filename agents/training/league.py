@@ -1,20 +1,16 @@
 """Who sits in the other seats: the learner itself, its earlier policies, and fixed opponents."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from mexitrain_env.batch.batch import Batch
+from mexitrain_env.batch.loop import CALLER
 from mexitrain_env.compiler.records import Array
-from mexitrain_env.seating.seating import player_for
+from mexitrain_env.seating.seat import player_for, prepare
 
-from ..formats.text import warn
-from ..players.loading import load_agent
 from .learner import Learner
 from .settings import PAST, PAST_POLICIES, SELF, Settings
-
-_LEARNER = -1  # in a batch's seating
 
 
 class League:
@@ -28,11 +24,9 @@ class League:
         self._batches = batches
         self.fixed = fixed
         self.past: dict[int, dict[str, Array]] = {}  # the weights after so many updates
-        fixed = [load_agent(agent, 0 if isinstance(agent, type | str) else None) for agent in fixed]
-        if any(player_for(agent, settings.rule_sets) is None for agent in fixed):
-            warn("an opponent with no act_batch moves in one game at a time, so training is slow")
+        prepared = [prepare(agent) for agent in fixed]
         for batch in batches:
-            batch.players = _players(fixed, batch)
+            batch.players = [player_for(agent, batch) for agent in prepared]
 
     def remember(self, updates: int) -> None:
         """Keep policies at even gaps since the run began. The gap doubles when the pool is full."""
@@ -45,7 +39,8 @@ class League:
         self.past = past
         agents = [self._learner.agent(weights) for weights in past.values()]
         for batch in self._batches:
-            batch.players = [*batch.players[: len(self.fixed)], *_players(agents, batch)]
+            fixed = batch.players[: len(self.fixed)]
+            batch.players = [*fixed, *(player_for(agent, batch) for agent in agents)]
 
     def draw_seats(self, batch: Batch, rng: np.random.Generator) -> None:
         """Fill every seat but 0, which is the learner's. A lone round's starter is random."""
@@ -55,10 +50,6 @@ class League:
         own = sum(weight for name, weight in self._opponents if name == SELF)
         past = sum(weight for name, weight in self._opponents if name == PAST)
         weights = np.array([*fixed, *(past / len(self.past) for _ in self.past), own])
-        players = np.array([*range(len(batch.players)), _LEARNER])
+        players = np.array([*range(len(batch.players)), CALLER])
         seats = batch.seating[:, 1:]
         seats[:] = rng.choice(players, seats.shape, p=weights / weights.sum())
-
-
-def _players(agents: Sequence[object], batch: Batch) -> list[Any]:
-    return [player_for(agent, batch.rule_sets, batch) for agent in agents]

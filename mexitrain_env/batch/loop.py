@@ -1,6 +1,8 @@
 """The compiled loop over a batch's rows: dealing, moving, skipping forced moves and rewarding."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from ..compiler.intrinsics import as_int, clear, overwrite, prefetch, scratch
 from ..compiler.jit import inlined, jit
@@ -21,14 +23,16 @@ EPISODE = record(
     ("number", "i8"),  # of episodes begun in this row
     ("gone_out", "i1", MAX_SEATS),  # in how many of its rounds
     ("given", "i1"),  # whether it plays the row's `decks`
+    ("always_asked", "i2"),  # a bit for each seat whose player makes even its forced moves
     # The options, alike in every row.
     ("whole_match", "i1"),
     ("reward", "i1"),
-    ("skip_forced", "i1"),  # for the caller; a player is never asked for a forced move
+    ("skip_forced", "i1"),  # for the caller
 )
 
 
-def _offset(layout: Any, field: str) -> int:
+def _offset(layout: np.dtype, field: str) -> int:
+    assert layout.fields
     return layout.fields[field][1]
 
 
@@ -89,6 +93,7 @@ def begin_episode(batch: Rows, row: int, given: bool) -> None:
     seed, episode.next_seed = episode.next_seed, following_seed(episode.next_seed)
     episode.number += 1
     episode.given = given
+    episode.always_asked = 0
     for seat in range(MAX_SEATS):
         episode.gone_out[seat] = 0
     game.seed = seed
@@ -116,22 +121,28 @@ def play_on(batch: Rows, row: int, move: int, skip_forced: bool) -> None:
             if round_over(game):
                 _end_round(batch, row)
         turn[COUNT] = game_moves(game, turn[CODES:])
-        if turn[COUNT] != 1 or (not skip_forced and batch.seating[row, game.table.seat] == CALLER):
+        if turn[COUNT] != 1 or batch.episodes[row].always_asked >> game.table.seat & 1:
+            return
+        if not skip_forced and batch.seating[row, game.table.seat] == CALLER:
             return
         move = int(turn[CODES])
 
 
 @jit
-def play_wave(batch: Rows, rows: Array, moves: Array, movers: Array) -> int:
-    """Play on from `moves`. Gather the rows where a player must choose, and return their count."""
+def play_wave(batch: Rows, rows: Array, moves: Array, is_quick: Array, movers: Array) -> int:
+    """Play on from `moves`. Gather the rows where a quick player must choose, and count them."""
     waiting = 0
     for row in rows:
         play_on(batch, row, moves[row], batch.episodes[row].skip_forced != 0)
-        seat, turn = batch.games[row].table.seat, batch.turns[row]
-        if turn[COUNT] and batch.seating[row, seat] == CALLER:
-            turn[SEAT] = seat
-        elif turn[COUNT]:
-            rows[waiting], movers[waiting] = row, batch.seating[row, seat]
+        if not batch.turns[row, COUNT]:
+            continue
+        seat = batch.games[row].table.seat
+        mover = batch.seating[row, seat]
+        if mover == CALLER:
+            batch.turns[row, SEAT] = seat
+        elif is_quick[mover]:
+            rows[waiting] = row
+            movers[waiting] = mover
             waiting += 1
     return waiting
 
@@ -152,7 +163,7 @@ def _end_round(batch: Rows, row: int) -> None:
 
 
 @jit
-def following_seed(seed: Any) -> Any:
+def following_seed(seed: np.uint64) -> np.uint64:
     """The seed of the episode after the one that `seed` deals."""
     return child_seed(seed, _EPISODE_STREAM)
 

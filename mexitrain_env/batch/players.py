@@ -1,8 +1,9 @@
-"""The kinds of agent, and what a batch asks of each."""
+"""The kinds of agent that users write, and the players that a batch asks for moves."""
 
-from typing import Any, Protocol, TypeGuard, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..compiler.records import Array
 from ..engine.options import MAX_SEATS
@@ -20,18 +21,19 @@ class Agent(Protocol):
     It may also have `reset(seed)`, which is called before each match.
     """
 
-    def act(self, view: View) -> Move | str: ...
+    def act(self, view: View) -> Move | str:
+        """The move to make for the view's seat."""
 
 
 class BatchAgent(Protocol):
     """A player of many games at once, which is shown observations and nothing else.
 
-    `act_batch` gets a dict of NumPy arrays, as `BatchEnv` gives them, and returns an action for
-    each row. The attribute `observation` names what it reads, "moves" by default. With
-    `trim = True` the rows for moves past the widest decision are cut off, which is faster.
+    The attribute `observation` names what it reads, "moves" by default. With `trim = True` the
+    rows for moves past the widest decision are cut off, which is faster.
     """
 
-    def act_batch(self, observation: dict[str, Array]) -> Any: ...
+    def act_batch(self, observation: dict[str, Array]) -> ArrayLike:
+        """An action for each row of a dict of NumPy arrays, as `BatchEnv` gives them."""
 
 
 class Player(Protocol):
@@ -46,7 +48,20 @@ class Player(Protocol):
         """
 
 
-class CompiledAgent(Player):
+class SlowPlayer:
+    """A player whose every call is costly, so a batch first lets the others play all they can."""
+
+    def take_seats(self, index: int) -> None:
+        """Get ready for any episodes that have begun. The batch's seating knows it by `index`."""
+
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """End the agents and processes that it made."""
+
+
+class CompiledAgent:
     """The base of the built-in agents, which choose for one view or many games by the same code."""
 
     def __init__(self, seed: int | None = None) -> None:
@@ -61,29 +76,11 @@ class CompiledAgent(Player):
         require_turn(view)
         return choose_move(self, view._known, self._streams)
 
+    def _as_player(self, batch: object) -> Player:
+        return self
 
-def is_agent(agent: object) -> bool:
-    """Whether this is an object that can play as it is, by `act` or `act_batch`."""
-    return not isinstance(agent, type) and (isinstance(agent, Agent) or is_batch_agent(agent))
-
-
-def is_compiled(agent: object) -> TypeGuard[CompiledAgent]:
-    """Whether `agent` may be shown whole games. A subclass that moves its own way may not."""
-    owner = _owner(agent, "act", "act_batch", "_choose")
-    return isinstance(agent, CompiledAgent) and CompiledAgent in getattr(owner, "__bases__", ())
-
-
-def is_batch_agent(agent: object) -> TypeGuard[BatchAgent]:
-    """Whether `agent`, an object or a class, has an `act_batch` that no later `act` overrides."""
-    return "act_batch" in vars(_owner(agent, "act", "act_batch"))
-
-
-def _owner(agent: object, *methods: str) -> object:
-    """The object itself, or else its nearest class, that defines any of `methods`."""
-    owners = agent.__mro__ if isinstance(agent, type) else (agent, *type(agent).__mro__)
-    return next(
-        (o for o in owners if any(m in getattr(o, "__dict__", ()) for m in methods)), object
-    )
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        raise NotImplementedError
 
 
 def choose_move(player: Player, games: Array, streams: Array) -> Move:

@@ -8,8 +8,8 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
-from ..batch.batch import new_game
 from ..batch.loop import following_seed, has_a_choice
+from ..batch.replays import new_game
 from ..compiler.records import Array
 from ..engine.rewards import REWARDS, add_rewards, forfeit
 from ..engine.state import MAX_MOVES, NO_MOVE

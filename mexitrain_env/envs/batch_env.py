@@ -98,7 +98,7 @@ class BatchEnv(EnvBase):
             batch.begin(batch.rows, seeds, deals)
             self._from_positions = False
         elif deals is None:
-            batch.resume(self._checked(options["games"]))
+            batch.resume([game.copy() for game in self._checked(options["games"])])
             self._from_positions = bool(batch.games["history"]["partial"].any())
             if seeds is not None:
                 batch.episodes["next_seed"] = seeds

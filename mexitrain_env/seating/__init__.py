@@ -1,1 +1,1 @@
-"""Turns whatever a user passes into a player for a seat."""
+"""Turns whatever a user passes into a player of a batch. Begin with `seat.py`."""

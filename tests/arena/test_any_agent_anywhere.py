@@ -21,12 +21,12 @@ from helpers import ROOT, random_play
 import mexitrain_env as mt
 from mexitrain_agents import (
     Policy,
-    Run,
     Search,
     evaluate,
     export,
     judge,
     load_agent,
+    load_run,
     play_out,
     read_records,
     tournament,
@@ -89,7 +89,7 @@ KINDS = NAMED | {
     "object with act": (Viewer(), "bots.py:Batcher"),
     "object with act_batch": (Batcher(), COMMAND),
     "loaded cmd:": (functools.partial(load_agent, COMMAND), "bots.py:Batcher"),
-    "Run": (Run(None, None, [], None, STOCK_RUN), "stock.safetensors"),
+    "Run": (load_run(STOCK_RUN), "stock.safetensors"),
 }
 
 
@@ -210,7 +210,6 @@ def outcome(place, name):
     return (FUNCTIONS | COMMANDS)[place](name)
 
 
-@pytest.mark.filterwarnings("ignore:.*cannot be copied")
 @pytest.mark.parametrize(
     ("kind", "place"),
     [cell(kind, place) for place in FUNCTIONS for kind in KINDS]
@@ -295,7 +294,7 @@ class Remembering:
         return view.legal_moves[-1]
 
 
-def test_a_bot_that_remembers_trains_a_learner_over_matches_under_mixed_rules(capsys):
+def test_a_bot_that_remembers_trains_a_learner_over_matches_under_mixed_rules():
     rules = [RULES, mt.Rules(3, highest_double=6, rounds=4, doubles="chickenfoot")]
     options = TRAINING | {"rules": rules, "episode": "match", "batch_rounds": 32, "steps": 900}
     slow, quick = (
@@ -303,4 +302,3 @@ def test_a_bot_that_remembers_trains_a_learner_over_matches_under_mixed_rules(ca
         for bot in (Remembering, Batcher)
     )
     assert slow == quick
-    assert capsys.readouterr().err.count("no act_batch") == 1

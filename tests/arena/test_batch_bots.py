@@ -38,14 +38,15 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 class Champion:
     sha256 = "abc"
+    widest = 0
 
     def __init__(self):
-        self.policy, self.sizes = load_agent("champion"), []
+        self.policy = load_agent("champion")
 
     def act_batch(self, obs):
         assert all(isinstance(array, np.ndarray) for array in obs.values())
         assert obs["action_mask"].sum(axis=1).min() > 1
-        self.sizes.append(len(obs["action_mask"]))
+        Champion.widest = max(Champion.widest, len(obs["action_mask"]))
         return self.policy.act_batch(obs)
 
 
@@ -59,7 +60,7 @@ class FailsInSeatTwo(Champion):
 def test_it_plays_here_in_batches_and_alike_when_recorded():
     bot, expected = Champion(), evaluate("champion", "greedy", SMALL, 60).margins
     result = evaluate(bot, "greedy", SMALL, 60)
-    assert np.array_equal(result.margins, expected) and max(bot.sizes) > 20
+    assert np.array_equal(result.margins, expected) and Champion.widest > 50
     assert (result.agent, result.agent_sha256) == ("Champion", "abc")
     recorded = evaluate(Champion, "greedy", SMALL, 5, record="matches")
     assert np.array_equal(recorded.margins, expected[:5])
@@ -73,7 +74,8 @@ def test_it_is_rated_in_a_tournament():
 
 def test_one_object_is_reset_before_play_and_never_called_twice_at_once():
     class Fragile:
-        _thread_safe = False
+        def __deepcopy__(self, memo):
+            return self
 
         def reset(self, seed):
             self.busy = False

@@ -19,6 +19,9 @@ class Wrapped:
     def __init__(self):
         self.seen = []
 
+    def __deepcopy__(self, memo):
+        return self
+
     def act_batch(self, observation):
         self.seen.append(observation)
         return CHAMPION.act_batch(observation)

@@ -214,19 +214,16 @@ def test_an_opponents_illegal_move_is_named_and_needs_a_reset():
 
 class Locked:
     def __init__(self):
-        self.lock, self.seats = threading.Lock(), set()
+        self.lock = threading.Lock()
 
     def act(self, view):
-        self.seats.add(view.seat)
         return view.legal_moves[0]
 
 
-def test_an_opponent_that_cannot_be_copied_takes_every_seat_with_a_warning():
-    with pytest.warns(UserWarning, match="cannot be copied"):
-        shared = gym.make(ID, opponents=(bot := Locked()))
-    apart = gym.make(ID, opponents=Locked)
-    assert episode_return(shared, seed=0)[0] == episode_return(apart, seed=0)[0]
-    assert bot.seats == {1, 2, 3}
+def test_an_opponent_that_cannot_be_copied_plays_as_a_class():
+    with pytest.raises(mt.InputError, match="pass its class"):
+        gym.make(ID, opponents=Locked())
+    assert episode_return(gym.make(ID, opponents=Locked), seed=0)[0]
 
 
 @pytest.mark.parametrize(

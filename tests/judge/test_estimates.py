@@ -12,10 +12,10 @@ from helpers import EXTREME_SIZES, random_rules
 import mexitrain_env as mt
 from mexitrain_agents import evaluate, judge, load_agent
 from mexitrain_agents.arena.judge import judging, pricing
-from mexitrain_agents.arena.judge.fitting_deals import FittingDeals, Repeatable
-from mexitrain_agents.arena.matches import decide
+from mexitrain_agents.arena.judge.fitting_deals import FittingDeals
+from mexitrain_agents.arena.judge.opponents import Repeatable
 from mexitrain_agents.arena.runner import Arena
-from mexitrain_env.batch.players import CompiledAgent
+from mexitrain_env.batch.players import CompiledAgent, choose_move
 from mexitrain_env.game.deals import write_deal
 
 SMALL = {"num_players": 3, "highest_double": 6, "rounds": 4}
@@ -50,7 +50,7 @@ def test_a_sampled_deal_gives_the_same_view_and_the_same_replies(name):
         rules = random_rules(rng, rounds=1)
         real, moves = mt.Game(rules, seed), rng.randrange(6 * rules.num_players)
         while not real.over and (real.seat or len(real.histories[0]) < moves):
-            real.play(decide(opponent, real, streams))
+            real.play(choose_move(opponent, real._games, streams))
         if real.over:
             continue
         deals = FittingDeals(real._games, [seed], opponent)
@@ -58,7 +58,7 @@ def test_a_sampled_deal_gives_the_same_view_and_the_same_replies(name):
         sample = deals.samples["game"]
         twin = mt.Game(rules, seed, deals=[write_deal(rules, sample["deck"][0].tolist())])
         for _, move in real.histories[0]:
-            assert decide(opponent, twin, streams) == move
+            assert choose_move(opponent, twin._games, streams) == move
             twin.play(move)
         assert twin.view(0) == real.view(0)
         assert np.array_equal(twin._games["hands"], sample["hands"])

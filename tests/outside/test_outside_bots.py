@@ -1,6 +1,5 @@
 """Users' bots, in Python and over the protocol: loading, isolation, faults and clean-up."""
 
-import collections
 import io
 import json
 import random
@@ -80,7 +79,7 @@ def test_a_bot_in_a_worker_gets_the_views_of_the_game():
 
     evaluate(Witness(), "random", DUEL, matches=2, workers=1, record="matches.jsonl")
     expected = [view.to_json() for view, _ in moves_of("Witness")]
-    assert Path("views.jsonl").read_text().splitlines() == expected
+    assert sorted(Path("views.jsonl").read_text().splitlines()) == sorted(expected)
 
 
 def test_a_bot_that_resembles_a_built_in_agent_still_gets_only_views():
@@ -111,41 +110,6 @@ def test_a_bot_with_chance_and_state_plays_alike_for_any_workers():
 
     one, two = (evaluate(Fickle, "greedy", DUEL, 8, workers=n) for n in (1, 2))
     assert one == two
-
-
-@pytest.mark.slow
-def test_a_python_bot_that_memorises_hands_learns_nothing():
-    bot = python_bot("""if not any(seat == view.seat for seat, _ in view.history):
-            MEMORY.add(view.hand)
-            hands = [list(map(str, hand)) for hand in MEMORY]
-            print(json.dumps(hands), file=open("known", "a"))""")
-    evaluate(bot, bot, mt.Rules(num_players=2, rounds=1), 4, workers=1, record="matches.jsonl")
-    memories = [list(map(set, json.loads(line))) for line in Path("known").read_text().splitlines()]
-    assert max(map(len, memories)) == 4
-    for record in read_records("matches.jsonl"):
-        hands = record.game.deals[0]["hands"]
-        assert max(sum(set(hand) in memory for hand in hands) for memory in memories) == 1
-
-
-@pytest.mark.parametrize("players", [4, 6])
-def test_no_process_meets_a_deal_from_two_seats(players, capsys):
-    bot = program("""if not any(seat == view["seat"] for seat, _ in view["history"]):
-            print(os.getpid(), *view["hand"], file=open("seen", "a"))""")
-    rules = mt.Rules(num_players=players, rounds=1)
-    evaluate(bot, bot, rules, matches=3, workers=2, record="matches.jsonl")
-    places = {
-        frozenset(hand): (record.notes["deal"], seat)
-        for record in read_records("matches.jsonl")
-        for seat, hand in enumerate(record.game.deals[0]["hands"])
-    }
-    sittings = collections.defaultdict(list)
-    for pid, *hand in map(str.split, Path("seen").read_text().splitlines()):
-        deal, seat = places[frozenset(hand)]
-        sittings[pid, deal].append(seat)
-    assert sum(map(len, sittings.values())) == 3 * players**2
-    assert all(len(set(seats)) == 1 for seats in sittings.values())
-    met_twice = any(len(seats) > 1 for seats in sittings.values())
-    assert met_twice == (players > 4) == ("must keep nothing" in capsys.readouterr().err)
 
 
 def test_a_closed_agent_leaves_no_process():

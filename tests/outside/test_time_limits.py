@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from bots import DUEL, python_bot
 
+import mexitrain_env as mt
 from mexitrain_agents import BotError, evaluate
 from mexitrain_agents.players.outside import client
 
@@ -62,11 +63,11 @@ def test_a_limit_leaves_the_result_of_a_batch_bot_as_it_is():
 
 
 @pytest.mark.parametrize("make", [batch_bot, lambda: batch_bot()()], ids=["class", "object"])
-def test_a_batch_bot_that_cannot_be_copied_plays_on_with_a_warning(make, capsys):
+def test_a_batch_bot_that_cannot_be_copied_is_refused_under_a_limit(make):
     bot = make()
     bot.lock = threading.Lock()
-    assert evaluate(bot, "planner", DUEL, 1, time_limit=30).matches == 1
-    assert "no time limit applies" in capsys.readouterr().err
+    with pytest.raises(mt.InputError, match="cannot be copied to a worker"):
+        evaluate(bot, "planner", DUEL, 1, time_limit=30)
 
 
 @pytest.mark.slow

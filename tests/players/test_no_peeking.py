@@ -12,12 +12,13 @@ import mexitrain_env as mt
 from mexitrain_agents import load_agent
 from mexitrain_agents.players.shipped import shipped_policies
 from mexitrain_agents.players.yardsticks import BOTS
-from mexitrain_env.batch.players import is_compiled
+from mexitrain_env.batch.batch import Batch
 from mexitrain_env.engine.options import MAX_SEATS
 from mexitrain_env.engine.state import MAX_MOVES
 from mexitrain_env.features.registry import FEATURES
 from mexitrain_env.game.game import state_of
 from mexitrain_env.game.stepping import list_moves
+from mexitrain_env.seating.seat import player_for
 
 
 @pytest.fixture(scope="module")
@@ -77,9 +78,9 @@ def test_only_our_own_types_are_shown_whole_games():
         def act(self, view):
             return view.legal_moves[0]
 
-    Heir.act.__module__ = "mexitrain_agents.players.yardsticks"
-    assert is_compiled(load_agent("planner"))
-    assert not is_compiled(Heir("planner"))
+    planner, heir, batch = load_agent("planner"), Heir("planner"), Batch([mt.Rules()], 1)
+    assert player_for(planner, batch) is planner
+    assert not isinstance(player_for(heir, batch), type(planner))
 
 
 def test_a_view_holds_neither_the_seed_nor_the_deals_to_come():

@@ -4,13 +4,14 @@ Two hidden tiles are swapped, the round is replayed, and the swap is kept if no 
 real deal is a fair sample of the deals that lead to a decision, and so is each that swaps reach.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mexitrain_env.batch.players import Player
 from mexitrain_env.compiler.intrinsics import overwrite, scratch
 from mexitrain_env.compiler.jit import jit
 from mexitrain_env.compiler.records import Array, Record, record
-from mexitrain_env.compiler.rng import child_seed
 from mexitrain_env.engine.match import deal, following_move, game_moves, play
 from mexitrain_env.engine.options import MAX_SEATS
 from mexitrain_env.engine.state import GAME, MOVE_LIST, ONE_GAME, unpack_play
@@ -21,27 +22,23 @@ from ...players.search.hidden_hands import SAMPLE, list_places, propose_swap, sh
 _TRIAL = record(("a", "i8"), ("b", "i8"), ("first", "i8"), ("last", "i8"))
 
 
-class Repeatable:
-    """A player whose luck at each move comes from the game's seed, so it can be asked again."""
-
-    def __init__(self, player: Player, name: str) -> None:
-        self._player, self.name = player, name
-
-    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
-        _set_streams(games, rows, streams)
-        self._player._choose(games, rows, streams, moves)  # noqa: SLF001
-
-
 class FittingDeals:
     """A sample for each of `games`, which its mover cannot tell from the truth."""
 
-    def __init__(self, games: Array, seeds: Array, opponent: Repeatable) -> None:
-        self.samples, self._trials = np.zeros(len(games), SAMPLE), np.zeros(len(games), _TRIAL)
-        self.samples["game"], self.samples["stream"] = games, seeds
+    def __init__(self, games: Array, seeds: Sequence[int], opponent: Player) -> None:
+        self.samples = np.zeros(len(games), SAMPLE)
+        self.samples["game"] = games
+        self.samples["stream"] = seeds
         _begin(self.samples)
-        self._opponent, room = opponent, int(games["history"]["moves"].sum())
-        self._questions, self._streams = np.empty(room, GAME), np.empty((room, MAX_SEATS), "u8")
-        self._rows, self._made, self._answers = (np.arange(room, dtype="i8") for _ in range(3))
+        self._trials = np.zeros(len(games), _TRIAL)
+        self._opponent = opponent
+        # The opponents' past decisions that a swap might change, and the moves made and made now.
+        room = int(games["history"]["moves"].sum())
+        self._questions = np.empty(room, GAME)
+        self._made = np.empty(room, np.int64)
+        self._answers = np.empty(room, np.int64)
+        self._rows = np.arange(room, dtype=np.int64)
+        self._streams = np.empty((room, MAX_SEATS), np.uint64)
 
     def revise(self, swaps: int) -> None:
         for _ in range(swaps):
@@ -71,14 +68,6 @@ def deal_again(games: Array) -> None:
     for game in games:
         table = game.table
         deal(game, table.round, table.starter, table.rounds_left)
-
-
-@jit
-def _set_streams(games: Array, rows: Array, streams: Array) -> None:
-    for row in rows:
-        game = games[row]
-        seed = child_seed(game.seed, game.table.round)
-        streams[row, game.table.seat] = child_seed(seed, game.history.moves)
 
 
 @jit

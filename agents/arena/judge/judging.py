@@ -6,7 +6,6 @@ difference between the two agents' margins (the performance difference lemma).
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -15,17 +14,16 @@ from mexitrain_env.batch.players import Player
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.inputs.files import PathLike
 from mexitrain_env.inputs.values import check_float, check_int
+from mexitrain_env.seating.interfaces import AgentLike
 
-from ...players.search.search import Search
 from ...players.shipped import champion
 from ..evaluation import matches_for
-from ..pool import OutsideBot
 from ..runner import MAX_MATCHES, Arena
 from ..statistics import t_quantile
 from .choices import KINDS, STAGES, kind_of, stage_of
-from .fitting_deals import Repeatable
 from .judgement import Judgement, Loss, Mistake
-from .pricing import Decision, Pricer, refusal
+from .opponents import repeatable
+from .pricing import Decision, Pricer
 
 DEFAULT_ROUNDS = 1000
 
@@ -36,8 +34,8 @@ _GROUPS, _GROUP_SIZE, _SWAPS = 9, 50, 30  # of the samples that confirm a suspec
 
 
 def judge(
-    agent: Any,
-    against: Any = "planner",
+    agent: AgentLike,
+    against: AgentLike = "planner",
     rules: Rules | PathLike | None = None,
     rounds: int | None = None,
     seed: int | None = 0,
@@ -93,13 +91,9 @@ class Tally:
     """Judges the arena's first entrant at a table of its second. Each match is one sample."""
 
     def __init__(self, arena: Arena, champion: Player) -> None:
-        self._arena, opponent = arena, arena.entrants[1]
-        if isinstance(opponent.player, OutsideBot):
-            raise refusal(opponent.name, "it may have a memory, or use luck")
-        if isinstance(opponent.player, Search):
-            raise refusal(opponent.name, "it is too slow")
-        opponent.player = Repeatable(opponent.player, opponent.name)
-        self._pricer = Pricer(arena.rules, champion, opponent.player, arena.stop)
+        self._arena = arena
+        opponent = repeatable(arena.entrants[1], arena.rules)
+        self._pricer = Pricer(arena.rules, champion, opponent, arena.stop)
         self.swing = 2 * arena.rules.highest_double / arena.rules.rounds  # the heaviest tile
         self.matches: list[Array] = []
         self._counts = dict.fromkeys(_MEANS, 0)

@@ -1,24 +1,21 @@
 """Finds the decisions where a bot differs from the champion, and plays both moves out."""
 
-import contextlib
 import threading
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from mexitrain_env import Game, InputError, Move, Rules
+from mexitrain_env import Game, Move, Rules
 from mexitrain_env.batch.batch import Batch
-from mexitrain_env.batch.players import Player
+from mexitrain_env.batch.players import Player, choose_move
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.engine.options import MAX_SEATS
 from mexitrain_env.game.game import state_of
 
-from ...players.outside.faults import BotError
-from ..entrants import BatchFault
-from ..matches import decide
-from ..runner import Replay
-from .fitting_deals import FittingDeals, Repeatable, deal_again, lay_out
+from ..matches import Played
+from .fitting_deals import FittingDeals, deal_again, lay_out
+from .opponents import Repeatable, refusal
 
 _SAMPLES = 100  # deals for each decision, and for the champion's margin in each round
 _SWAPS = 10  # proposed between one sample and the next
@@ -30,17 +27,16 @@ class Decision(NamedTuple):
     played: Move
     usual: Move  # the champion's
 
+    @property
+    def choices(self) -> tuple[int, int]:
+        """The places of the two among the legal moves."""
+        legal = self.game.legal_moves()
+        return legal.index(self.played), legal.index(self.usual)
+
 
 class PricedMatch(NamedTuple):
     champion_margin: float  # in pips a round
     losses: list[tuple[float, Decision]]
-
-
-def refusal(opponent: str, reason: str) -> InputError:
-    return InputError(
-        f"judge asks the opponents what they would have played with other tiles, and cannot ask "
-        f"{opponent}: {reason}. Use evaluate, or judge against a built-in bot or a policy"
-    )
 
 
 class Pricer(NamedTuple):
@@ -51,55 +47,53 @@ class Pricer(NamedTuple):
     opponent: Repeatable
     stop: threading.Event | None = None
 
-    def price(self, replays: Sequence[Replay]) -> list[PricedMatch]:
+    def price(self, played: Played) -> list[PricedMatch]:
         """A match's prices depend on its seed, and not on the others priced with it."""
         studies, seeds = [], []
-        with self._blaming():
-            for replay in replays:
-                luck, (openings, found) = np.random.default_rng(replay.seed), self._follow(replay)
-                studies.append((self._champion_margin(openings, replay.seat, luck), found))
-                seeds += luck.integers(2**63, size=len(found)).tolist()
+        matches = zip(played.matches.seeds.tolist(), played.matches.replays.tolist(), strict=True)
+        for match, (seed, seat) in enumerate(matches):
+            luck = np.random.default_rng(seed)
+            openings, found = self._follow(played.batch.game(match), seed, seat)
+            studies.append((self._champion_margin(openings, seat, luck), found))
+            seeds += luck.integers(2**63, size=len(found)).tolist()
         decisions = [decision for _, found in studies for decision in found]
         pips = iter(self.losses(decisions, seeds, _SAMPLES, _SWAPS).mean(axis=1).tolist())
         return [PricedMatch(usual, [(next(pips), d) for d in found]) for usual, found in studies]
 
-    def losses(self, decisions: list[Decision], seeds: Any, samples: int, swaps: int) -> Array:
+    def losses(
+        self, decisions: list[Decision], seeds: Sequence[int], samples: int, swaps: int
+    ) -> Array:
         """The margin that each move played loses beside the usual one, as [decision, sample]."""
         if not decisions:
             return np.zeros((0, samples))
         games = np.concatenate([state_of(decision.game) for decision in decisions])
-        choices = np.array([[*map(game.legal_moves().index, moves)] for game, *moves in decisions])
-        deals, seats = FittingDeals(games, seeds, self.opponent), games["table"]["seat"].repeat(2)
-        at_once, margins = max(_BATCH_ROWS // len(seats), 1), []
-        with self._blaming():
-            for done in range(0, samples, at_once):
-                count = min(at_once, samples - done)
-                batch = self._batch(np.tile(seats, count))
-                for rows in batch.games.reshape(count, -1):
-                    deals.revise(swaps)
-                    lay_out(deals.samples, choices, rows)
-                margins.append(self._finish(batch))
+        choices = np.array([decision.choices for decision in decisions])
+        deals = FittingDeals(games, seeds, self.opponent)
+        seats = games["table"]["seat"].repeat(2)
+        at_once = max(_BATCH_ROWS // len(seats), 1)
+        margins = []
+        for done in range(0, samples, at_once):
+            count = min(at_once, samples - done)
+            batch = self._batch(np.tile(seats, count))
+            for rows in batch.games.reshape(count, -1):
+                deals.revise(swaps)
+                lay_out(deals.samples, choices, rows)
+            margins.append(self._finish(batch))
         played, usual = np.concatenate(margins).reshape(samples, -1, 2).T
         return np.ascontiguousarray(usual - played)
 
-    @contextlib.contextmanager
-    def _blaming(self) -> Iterator[None]:
-        """Name the opponent in its fault, as the arena does in a match."""
-        try:
-            yield
-        except BatchFault as fault:
-            raise BotError(f"{self.opponent.name} {fault} (while moves were priced)") from None
-
-    def _follow(self, replay: Replay) -> tuple[Array, list[Decision]]:
+    def _follow(self, match: Game, seed: int, bots_seat: int) -> tuple[Array, list[Decision]]:
         """Each round of a match as it was dealt, and where the bot differed from the champion."""
-        game, streams = Game(self.rules, replay.seed), np.zeros((1, MAX_SEATS), np.uint64)
+        game = Game(self.rules, seed)
+        streams = np.zeros((1, MAX_SEATS), np.uint64)
         openings, found = [], []
-        for history in replay.game.histories:
+        for history in match.histories:
             openings.append(state_of(game).copy())
             for seat, move in history:
-                player = self.champion if seat == replay.seat else self.opponent
-                usual = decide(player, game, streams)
-                if move != usual and seat != replay.seat:
+                player = self.champion if seat == bots_seat else self.opponent
+                is_forced = len(game.legal_moves()) == 1
+                usual = move if is_forced else choose_move(player, state_of(game), streams)
+                if move != usual and seat != bots_seat:
                     raise refusal(self.opponent.name, "asked again, it changed its move")
                 if move != usual:
                     found.append(Decision(game.copy(), move, usual))

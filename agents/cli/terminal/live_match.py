@@ -12,10 +12,10 @@ from mexitrain_env.game.game import setup_of, until_round_ends
 from mexitrain_env.inputs.errors import blame, quote
 from mexitrain_env.inputs.files import user_path
 from mexitrain_env.inputs.values import check_bool, check_int, check_seed, tidy_fields
-from mexitrain_env.seating.seating import player_for
 
 from ...formats.records import MatchRecord, repeat_move
 from ...players.loading import is_code, load_agent
+from ...players.network_agent import NetworkAgent
 from ...players.outside.faults import BotError, describe_error, legal_move
 
 _MAX_AGENT_SEED = 2**31 - 1  # with a seat added, it still suits any random number generator
@@ -151,6 +151,7 @@ def _load(name: str, seed: int, named: Collection[str], rules: Rules) -> Agent:
     if name not in named and os.path.exists(path) and not (path.is_file() or path.is_dir()):
         raise InputError(f"the player {quote(name)} is not a file, so reading it may never end")
     agent = load_agent(name, seed)
-    with blame(name):
-        player_for(agent, [rules])  # refuses a policy that cannot play them
+    if isinstance(agent, NetworkAgent):
+        with blame(name):
+            agent.check_table(rules)
     return agent

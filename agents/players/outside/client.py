@@ -4,7 +4,7 @@ import contextlib
 import json
 import shlex
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mexitrain_env import InputError, Move, View
@@ -25,15 +25,23 @@ SECONDS_IF_STARTING = 600.0  # for a program that says so, as one that must comp
 class Remote:
     """An agent in another process. After an answer that breaks the protocol, it is `broken`."""
 
-    def __init__(self, process: BotProcess) -> None:
-        self.process = process
+    def __init__(self, start: Callable[[], BotProcess]) -> None:
+        self._start = start
+        self.process: BotProcess | None = None
         self.broken = False
-        weakref.finalize(self, process.close)
 
-    def close(self) -> None:
+    def start(self) -> BotProcess:
+        """Its process, which is started when it is first needed."""
+        if self.process is None:
+            self.process = self._start()
+            weakref.finalize(self, self.process.close)
+        return self.process
+
+    def close(self, patient: bool = True) -> None:
         """End the bot's process, and those that it has started. It cannot play afterwards."""
         self.broken = True
-        self.process.close()
+        if self.process:
+            self.process.close(patient)
 
     def _ask(self, request: bytes, seconds: float, key: str) -> Any:
         if self.broken:
@@ -41,15 +49,14 @@ class Remote:
         try:
             reply = _read_reply(self._line(request, seconds), key)
         except BaseException:
-            self.broken = True
-            self.process.close(patient=False)
+            self.close(patient=False)
             raise
         if key not in reply:
             raise BotError(f"failed: {printable(reply['error'])}")
         return reply[key]
 
     def _line(self, request: bytes, seconds: float) -> bytes:
-        return self.process.ask(request, seconds)
+        return self.start().ask(request, seconds)
 
 
 def _read_reply(line: bytes, key: str) -> dict[str, Any]:
@@ -67,8 +74,13 @@ class Program(Remote):
     """A `cmd:` bot."""
 
     def __init__(self, command: Sequence[str], time_limit: float | None = None) -> None:
-        super().__init__(BotProcess(command))
-        self.command, self._time_limit, self._greeted = command, time_limit or TIME_LIMIT, False
+        super().__init__(lambda: BotProcess(command))
+        self.command = command
+        self._time_limit = time_limit or TIME_LIMIT
+        self._greeted = False
+
+    def __deepcopy__(self, memo: object) -> "Program":
+        return Program(self.command, self._time_limit)  # with a process of its own
 
     def __repr__(self) -> str:
         return f"cmd:{shlex.join(self.command)}"
@@ -91,9 +103,9 @@ class Program(Remote):
         return self._ask(line.encode() + b"\n", self._time_limit, key)
 
     def _line(self, request: bytes, seconds: float) -> bytes:
-        line = self.process.ask(request, seconds)
+        line = self.start().ask(request, seconds)
         if not self._greeted and _says_starting(line):
-            return self.process.ask(b"", max(seconds, SECONDS_IF_STARTING))
+            return self.start().ask(b"", max(seconds, SECONDS_IF_STARTING))
         return line
 
 

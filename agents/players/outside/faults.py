@@ -4,10 +4,10 @@ import importlib
 import os
 import sysconfig
 import traceback
-from typing import Any
+from pathlib import Path
 
 import mexitrain_env
-from mexitrain_env import IllegalMoveError, Move, View
+from mexitrain_env import IllegalMoveError, InputError, Move, View
 
 from ...formats.text import printable
 
@@ -16,22 +16,31 @@ class BotError(ChildProcessError):
     """A bot raised, played illegally, answered with rubbish, exited or ran out of time."""
 
 
-def legal_move(view: View, answer: Any) -> Move:
+class CannotStart(InputError):
+    """A bot's process cannot be made ready. That is bad input, and forfeits no match."""
+
+
+def legal_move(view: View, answer: Move | str) -> Move:
     try:
         return view.find_move(answer)
     except IllegalMoveError as error:
-        raise illegal_move(error) from None
+        raise BotError(describe_fault(error)) from None
 
 
-def illegal_move(error: IllegalMoveError) -> BotError:
-    return BotError(f"made an illegal move: {error}")
+def describe_fault(error: BaseException) -> str:
+    """What the bot did, in words that follow its name."""
+    if isinstance(error, BotError):
+        return str(error)
+    if isinstance(error, IllegalMoveError):
+        return f"made an illegal move: {error}"
+    return f"failed: {describe_error(error)}"
 
 
 def describe_error(error: BaseException) -> str:
     """An exception of a user's code, with the last of its own lines that ran."""
     frames = traceback.extract_tb(error.__traceback__)
-    packages = (__file__, mexitrain_env.__file__, importlib.__file__)
-    ours = ("<frozen", *(os.path.dirname(package) + os.sep for package in packages))
+    packages = (Path(__file__).parents[2], *mexitrain_env.__path__, *importlib.__path__)
+    ours = ("<frozen", *(f"{package}{os.sep}" for package in packages))
     theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
     libraries = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib"))
     theirs = [frame for frame in theirs if not frame.filename.startswith(libraries)] or theirs

@@ -63,14 +63,15 @@ else:
             self._warden = subprocess.Popen(
                 _WARDEN, stdin=lifeline, stdout=nowhere, stderr=nowhere, process_group=0
             )
+            self.id = self._warden.pid
 
         def start(self, command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-            return subprocess.Popen(command, process_group=self._warden.pid, **options)
+            return subprocess.Popen(command, process_group=self.id, **options)
 
         def kill(self) -> None:
             if self._warden.returncode is None:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._warden.pid, signal.SIGKILL)
+                    os.killpg(self.id, signal.SIGKILL)
                 self._warden.wait()
 
     @functools.cache

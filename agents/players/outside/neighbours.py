@@ -14,7 +14,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import Any
 
 from mexitrain_env import InputError
 
@@ -89,11 +88,11 @@ class Neighbours:
         wanted = {name: _granted(name, claim) for name, claim in (twins | self._claims).items()}
         edited = any(_IMPORTED.get(file, code) != code for file, code in self.sources.items())
         _IMPORTED.update(self.sources)
-        for name, claim in wanted.items():
+        for name in wanted:
             if name in CLAIMS and (edited or CLAIMS[name].home != folder):
                 for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
                     del sys.modules[loaded]
-            CLAIMS[name] = claim
+        _claim(wanted)
         modules, places = set(sys.modules), set(sys.path)
         sys.path.insert(0, str(folder))
         try:
@@ -103,7 +102,7 @@ class Neighbours:
             for name in sys.modules.keys() - modules - CLAIMS.keys():
                 place = None if "." in name else _place_of(name)
                 if place and place in own and place.is_relative_to(folder):
-                    CLAIMS[name] = Claim(folder, place.relative_to(folder))
+                    _claim({name: Claim(folder, place.relative_to(folder))})
             # Last from now on, so that its other files hide no module from the program.
             with contextlib.suppress(ValueError):
                 sys.path.remove(str(folder))
@@ -162,9 +161,17 @@ def _imports(tree: ast.AST, package: str, late: bool = False) -> Iterable[tuple[
 
 class _ClaimFinder:
     @staticmethod
-    def find_spec(name: str, *_: Any) -> ModuleSpec | None:
+    def find_spec(name: str, *_: object) -> ModuleSpec | None:
         claim = CLAIMS.get(name)
         return _find(name, claim.home / claim.inner) if claim else None
 
 
-sys.meta_path.insert(0, _ClaimFinder)
+def adopt_claims(claims: dict[str, Claim]) -> None:
+    """Take on another process's, so that the bots which it sends find their modules here."""
+    _claim({name: Claim(claim.home, claim.inner) for name, claim in claims.items()})
+
+
+def _claim(claims: dict[str, Claim]) -> None:
+    CLAIMS.update(claims)
+    if claims and _ClaimFinder not in sys.meta_path:
+        sys.meta_path.insert(0, _ClaimFinder)

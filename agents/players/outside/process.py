@@ -9,10 +9,10 @@ import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 
-from mexitrain_env import InputError
 from mexitrain_env.inputs.errors import quote
 
-from .faults import BotError
+from .faults import BotError, CannotStart
+from .forks import Fork, ForkServer
 from .groups import Group
 from .protocol import MAX_LINE_BYTES
 
@@ -20,23 +20,39 @@ _SECONDS_TO_LEAVE = 1.0
 _LONGEST_WAIT, _LAST_LOOK = 0.25, 0.025
 
 
+def _start(
+    source: Sequence[str] | ForkServer, environment: Mapping[str, str] | None, group: Group
+) -> subprocess.Popen[bytes] | Fork:
+    if isinstance(source, ForkServer):
+        return Fork(source, group)
+    pipe = subprocess.PIPE
+    try:
+        return group.start(source, bufsize=0, stdin=pipe, stdout=pipe, env=environment)
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) in (errno.EMFILE, errno.EAGAIN, errno.ENOMEM):
+            raise  # the machine's limit, and no fault of the command
+        cause = getattr(error, "strerror", error)
+        raise CannotStart(f"cannot run {quote(source[0])}: {cause}") from None
+
+
 class BotProcess:
     """Answers each request with one line. One thread at a time may use it; any may `kill` it."""
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str] | None = None):
-        self._lock, self._group, pipe = threading.Lock(), Group(), subprocess.PIPE
+    def __init__(
+        self, source: Sequence[str] | ForkServer, environment: Mapping[str, str] | None = None
+    ) -> None:
+        """`source` is a command to run, or the server to fork."""
+        self._lock = threading.Lock()
+        self._group = Group()
         try:
-            self._child = self._group.start(
-                command, bufsize=0, stdin=pipe, stdout=pipe, env=environment
-            )
-        except (OSError, ValueError) as error:
+            self._child = _start(source, environment, self._group)
+        except BaseException:
             self._group.kill()
-            if getattr(error, "errno", None) in (errno.EMFILE, errno.EAGAIN, errno.ENOMEM):
-                raise  # the machine's limit, and no fault of the command
-            cause = getattr(error, "strerror", error)
-            raise InputError(f"cannot run {quote(command[0])}: {cause}") from None
+            raise
         assert self._child.stdin and self._child.stdout
-        self._input, self._output, self._unread = self._child.stdin, self._child.stdout, b""
+        self._input = self._child.stdin
+        self._output = self._child.stdout
+        self._unread = b""
         # Windows cannot wait for a pipe with a timeout, so a thread does the waiting.
         self._relay: threading.Thread | None = None
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()

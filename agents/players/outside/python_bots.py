@@ -3,26 +3,17 @@
 import importlib
 import importlib.util
 import os
-import sys
-import urllib.parse
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from mexitrain_env import Agent, InputError
 from mexitrain_env.inputs.errors import blame, quote, unknown
 from mexitrain_env.inputs.files import user_path
-from mexitrain_env.seating.batch_agents import as_agent
+from mexitrain_env.seating.interfaces import as_agent
 
 from .faults import describe_error
 from .neighbours import Neighbours
-
-# A bot's file is a submodule of this one, named by its path, so that any process can unpickle it.
-__path__: list[str] = []
-_FILE_MODULE = f"{__name__}.file:"
-
-_LOADED: dict[Path, dict[Path, bytes]] = {}  # each bot's file and neighbours, as they were then
 
 
 def names_class(spec: object) -> bool:
@@ -38,7 +29,7 @@ def source_file(spec: str) -> Path | None:
     return user_path(place).resolve() if place.endswith(".py") else None
 
 
-def find_class(spec: str) -> Any:
+def find_class(spec: str) -> Callable[[], object]:
     place, _, name = spec.rpartition(":")
     path = source_file(spec)
     if path and not path.is_file():
@@ -63,33 +54,12 @@ def _import_module(name: str) -> ModuleType:
 
 
 def _import_file(path: Path) -> ModuleType:
-    name = _FILE_MODULE + urllib.parse.quote(bytes(path)).replace(".", "%2E")
-    if _LOADED.get(path) != Neighbours(path.parent, path).sources:
-        sys.modules.pop(name, None)
-    return importlib.import_module(name)
+    from . import bot_files  # only now, since it adds to Python's importers
+
+    return bot_files.import_file(path)
 
 
-class _FileLoader(SourceFileLoader):
-    @classmethod
-    def find_spec(cls, name: str, *_: Any) -> ModuleSpec | None:
-        if not name.startswith(_FILE_MODULE):
-            return None
-        path = os.fsdecode(urllib.parse.unquote_to_bytes(name.removeprefix(_FILE_MODULE)))
-        return importlib.util.spec_from_file_location(name, path, loader=cls(name, path))
-
-    def exec_module(self, module: ModuleType) -> None:
-        path = Path(self.path)
-        neighbours = Neighbours(path.parent, path)
-        _LOADED[path] = neighbours.sources
-        with neighbours.first():
-            # From source: cached bytecode misses an edit of the same length in the same second.
-            exec(self.source_to_code(path.read_bytes(), self.path), vars(module))
-
-
-sys.meta_path.append(_FileLoader)
-
-
-def make_bot(bot_class: Any) -> Agent:
+def make_bot(bot_class: Callable[[], object]) -> Agent:
     name = getattr(bot_class, "__name__", quote(bot_class))
     try:
         bot = as_agent(bot_class())

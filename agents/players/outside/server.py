@@ -14,10 +14,11 @@ from mexitrain_env.game.view import require_turn
 from mexitrain_env.inputs.errors import quote
 from mexitrain_env.inputs.files import parse_json
 from mexitrain_env.inputs.values import check_bool, check_choice, check_seed
+from mexitrain_env.seating.interfaces import reset
 
 from ..search.search import master
 from .faults import BotError, describe_error, legal_move
-from .protocol import MAX_LINE_BYTES, PROTOCOL, reset
+from .protocol import MAX_LINE_BYTES, PROTOCOL
 
 
 def claim_standard_streams() -> tuple[BufferedReader, BinaryIO]:

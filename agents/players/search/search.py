@@ -1,5 +1,6 @@
 """`Search`: a policy that checks its best few moves by playing the round out on likely hands."""
 
+import copy
 import functools
 import hashlib
 import os
@@ -9,7 +10,8 @@ import numpy as np
 
 import mexitrain_env
 from mexitrain_env import Game, Move, Tile, View
-from mexitrain_env.batch.players import CompiledAgent
+from mexitrain_env.batch.batch import Batch
+from mexitrain_env.batch.players import CompiledAgent, Player, SlowPlayer
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.engine.state import MAX_MOVES
 from mexitrain_env.game.fault_text import explain, new_fault
@@ -66,9 +68,6 @@ class Search(CompiledAgent):
         super().__init__(seed)
         self._budget = check_int("the budget of search", budget, 1, MAX_BUDGET)
         self._policy: Policy | NetworkAgent = load_policy(policy, "what search runs over")
-        if not isinstance(self._policy, Policy):
-            # Its logits need a view, and an object with an `act` of its own is shown only views.
-            vars(self)["act"] = self.act
         self._stand_in = self._play_out_policy()
         digest = getattr(self._policy, "sha256", "")
         self._name = os.fsdecode(policy) if isinstance(policy, str | os.PathLike) else digest[:8]
@@ -145,6 +144,9 @@ class Search(CompiledAgent):
         require_turn(view)
         return for_every_move(view, self._policy.logits(view)).astype(np.float32)
 
+    def _as_player(self, batch: Batch) -> Player:  # type: ignore[override]
+        return self if isinstance(self._policy, Policy) else _ByView(self, batch)
+
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         assert isinstance(self._policy, Policy)
         for row in rows.tolist():
@@ -156,6 +158,20 @@ class Search(CompiledAgent):
     def _searcher(self, seed: np.uint64, budget: int) -> Searcher:
         room = feature_room(file_of(self._stand_in).features)
         return Searcher(weights_of(self._stand_in), shipped_belief(), seed, budget, room)
+
+
+class _ByView(SlowPlayer):
+    """The player of a search over a network that compiled code cannot run."""
+
+    def __init__(self, search: Search, batch: Batch) -> None:
+        self._search = copy.copy(search)  # to be given each seat's seed
+        self._batch = batch
+
+    def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
+        for row in rows.tolist():
+            game = self._batch.game(row)
+            self._search.reset(int(streams[row, game.seat]))
+            moves[row] = self._search.act(game.view(game.seat))._code  # noqa: SLF001
 
 
 class Master(Search):

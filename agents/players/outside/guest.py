@@ -1,0 +1,164 @@
+"""The program of a Python bot's process. `host.py` is the other end."""
+
+import builtins
+import contextlib
+import copy
+import gc
+import os
+import pickle
+import random
+import sys
+import time
+from collections.abc import Callable
+from types import ModuleType
+from typing import cast
+
+from numba.core import event
+
+from mexitrain_env import Agent, Game, InputError, Move, View
+from mexitrain_env.inputs.errors import quote
+from mexitrain_env.seating.by_views import LocalBots
+from mexitrain_env.seating.chance import seed_generators, seed_torch
+from mexitrain_env.seating.interfaces import as_agent, method_of
+
+from ...formats.text import LONGEST_MESSAGE, forgiving_streams, printable
+from ..shipped import as_network_agent
+from .faults import BotError, describe_error
+from .forks import serve_forks
+from .neighbours import Claim, adopt_claims, code_version
+from .python_bots import find_class, make_bot
+from .server import claim_standard_streams, send
+
+START_CLOCK, STOP_CLOCK = b"start", b"stop"
+
+_TICK_SECONDS = 0.01  # an answer may be charged this much of those before it
+
+
+class _Clock(event.Listener):
+    """Tells the host when an answer's time begins, and stops it while Numba compiles."""
+
+    def __init__(self, replies: int) -> None:
+        self._replies = replies
+        self._depth = 0
+        self.started = 0.0
+
+    def start(self) -> None:
+        os.write(self._replies, START_CLOCK + b"\n")
+        self.started = time.monotonic()
+
+    def next_answer(self) -> None:
+        if time.monotonic() - self.started > _TICK_SECONDS:
+            self.start()
+
+    def on_start(self, _: event.Event) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            os.write(self._replies, STOP_CLOCK + b"\n")
+
+    def on_end(self, _: event.Event) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self.start()
+
+
+class _Guest:
+    """A method for each request. Every match gets a new bot, so that none affects another."""
+
+    def __init__(self, clock: _Clock) -> None:
+        self._clock = clock
+
+    def load(self, source: str | bytes, claims: dict[str, Claim]) -> list[str | None]:
+        adopt_claims(claims)
+        seed_generators(0)
+        try:
+            found = find_class(source) if isinstance(source, str) else _unpickle(source)
+            if isinstance(source, bytes) and not isinstance(found, type):
+                self._make = lambda: cast(Agent, as_agent(_unpickle(source)))
+                first = self._make()
+            else:
+                bot_class = cast(type, found)
+                first = as_network_agent(bot_class) or make_bot(bot_class)
+                self._make = lambda: _another(first, bot_class)
+        except InputError as error:
+            return [printable(error, LONGEST_MESSAGE), code_version(), None]
+        self._method = method_of(first)
+        return [None, code_version(), self._method]
+
+    def begin(self, seeds: dict[int, int]) -> None:
+        self._bots = LocalBots(self._make, discard=lambda bot: None)
+        for row, seed in seeds.items():
+            self._clock.next_answer()
+            self._bots.begin({row: seed})
+
+    def act(self, views: dict[int, View]) -> list[int | str]:
+        return [self._answer(row, view) for row, view in views.items()]
+
+    def _answer(self, row: int, view: View) -> int | str:
+        self._clock.next_answer()
+        if self._method == "act_batch" and len(view.legal_moves) == 1:  # a batch would not ask
+            move: Move | str = view.legal_moves[0]
+        else:
+            (move,) = self._bots.act({row: view})
+        if isinstance(move, Move):
+            return move._code  # noqa: SLF001
+        if isinstance(move, str):
+            return move[:LONGEST_MESSAGE]
+        raise BotError(f"act returned {quote(move)}, not a Move or its text")
+
+
+def _another(first: Agent, bot_class: Callable[[], object]) -> Agent:
+    """A class that has `reset` may be slow to make, so its first object is copied if it can be."""
+    if hasattr(first, "reset"):
+        with contextlib.suppress(Exception):
+            return copy.deepcopy(first)
+    return make_bot(bot_class)
+
+
+def _unpickle(source: bytes) -> object:
+    try:
+        return pickle.loads(source)
+    except Exception as error:
+        raise InputError(
+            f"a bot cannot be copied to a worker ({describe_error(error)}); give FILE.py:CLASS"
+        ) from None
+
+
+def _seed_torch_when_imported() -> None:
+    """A bot may first import torch in the middle of a move, after the generators were seeded."""
+    usual_import = builtins.__import__
+
+    def importing(*arguments: object, **options: object) -> ModuleType:
+        had_torch = "torch" in sys.modules
+        module = usual_import(*arguments, **options)  # type: ignore[arg-type]
+        if not had_torch and "torch" in sys.modules:
+            builtins.__import__ = usual_import
+            seed_torch(random.getrandbits(32))
+        return module
+
+    builtins.__import__ = importing
+
+
+def main(as_server: bool) -> None:
+    if as_server:
+        view = Game(seed=0).view(0)
+        view.find_move(view.legal_moves[0])  # so that no fork has to start Numba
+        gc.freeze()  # or each fork's collector would touch, and so copy, all this memory
+        serve_forks()
+    requests, replies = claim_standard_streams()
+    clock = _Clock(replies.fileno())
+    event.register("numba:compiler_lock", clock)
+    clock.start()
+    _seed_torch_when_imported()
+    guest = _Guest(clock)
+    unpickler = pickle.Unpickler(requests)
+    with forgiving_streams():  # it is not the bot's fault if nobody reads what it prints
+        while requests.peek(1):
+            method, arguments = unpickler.load()
+            clock.started = time.monotonic()  # the host's starts with each request
+            if method == "begin":
+                unpickler = pickle.Unpickler(requests)
+            try:
+                send(replies, {"result": getattr(guest, method)(*arguments)})
+            except Exception as error:
+                is_ours = isinstance(error, BotError)
+                send(replies, {"error": str(error) if is_ours else describe_error(error)})

@@ -1,0 +1,85 @@
+"""Asks bots that have `act`: each is shown its seat's view, and its answer is checked."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from ..batch.batch import Batch
+from ..batch.loop import CODES, COUNT
+from ..batch.players import Agent
+from ..compiler.records import Array
+from ..game.game import View
+from ..game.moves import Move
+from .chance import seed_generators
+from .interfaces import reset
+
+
+class Bots(Protocol):
+    """A bot for each of some rows, here or in another process. A bot may remember its game."""
+
+    def begin(self, seeds: dict[int, int]) -> None:
+        """An episode begins in each of these rows."""
+
+    def act(self, views: dict[int, View]) -> Sequence[Move | str]:
+        """An answer for each of these rows, in their order."""
+
+    def close(self) -> None: ...
+
+
+class ByViews:
+    """The `Copy` that `bots` are in a batch."""
+
+    def __init__(self, batch: Batch, bots: Bots) -> None:
+        self._batch = batch
+        self._bots = bots
+
+    def begin(self, rows: Array, seats: Array, seeds: Array) -> None:
+        if self._batch.bots_see_forced:
+            self._batch.episodes["always_asked"][rows] |= 1 << seats
+        self._bots.begin(dict(zip(rows.tolist(), seeds.tolist(), strict=True)))
+
+    def move(self, rows: Array) -> None:
+        batch = self._batch
+        games = {row: batch.game(row) for row in rows.tolist()}
+        answers = self._bots.act({row: game.view(game.seat) for row, game in games.items()})
+        turns = batch.turns[rows].tolist()
+        for (row, game), turn, answer in zip(games.items(), turns, answers, strict=True):
+            if not (isinstance(answer, Move) and answer._code in turn[CODES : CODES + turn[COUNT]]):
+                # On a view of its own, since the bot could have altered the first.
+                answer = game.view(game.seat).find_move(answer)
+            batch.moves[row] = answer._code
+
+    def close(self) -> None:
+        self._bots.close()
+
+
+class LocalBots:
+    """`Bots` in this process. A row keeps its bot, which is reset, from one episode to the next."""
+
+    def __init__(self, make: Callable[[], Agent], discard: Callable[[Agent], None]) -> None:
+        self._make = make
+        self._discard = discard
+        self._bots: dict[int, Agent] = {}
+        self._seeds: dict[int, int] = {}
+        self._answers: dict[int, int] = {}  # how many each has given in its episode
+
+    def begin(self, seeds: dict[int, int]) -> None:
+        for row, seed in seeds.items():
+            if row not in self._bots:
+                seed_generators(seed, call=-1)
+                self._bots[row] = self._make()
+            seed_generators(seed)
+            reset(self._bots[row], seed)
+            self._seeds[row] = seed
+            self._answers[row] = 0
+
+    def act(self, views: dict[int, View]) -> list[Move | str]:
+        answers = []
+        for row, view in views.items():
+            self._answers[row] += 1
+            seed_generators(self._seeds[row], self._answers[row])
+            answers.append(self._bots[row].act(view))
+        return answers
+
+    def close(self) -> None:
+        while self._bots:
+            self._discard(self._bots.popitem()[1])

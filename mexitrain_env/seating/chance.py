@@ -1,0 +1,42 @@
+"""Seeds the global random generators for a user's bot, so that a seed fixes its moves."""
+
+import contextlib
+import random
+import sys
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+
+_GOLDEN_RATIO = 0x9E3779B9
+_ONE_BOT_AT_A_TIME = threading.RLock()
+
+
+def seed_generators(seed: int, call: int = 0) -> None:
+    """Seed `random`, NumPy and torch for a bot's `call`th answer, whatever ran before it."""
+    seed = (seed + call * _GOLDEN_RATIO) % 2**32
+    random.seed(seed)
+    np.random.seed(seed)
+    seed_torch(seed)
+
+
+def seed_torch(seed: int) -> None:
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` is far slower
+
+
+@contextlib.contextmanager
+def borrowed_generators(in_turn: bool) -> Iterator[None]:
+    """Give the generators back to the program as they were. `in_turn` keeps other threads out."""
+    with _ONE_BOT_AT_A_TIME if in_turn else contextlib.nullcontext():
+        torch = sys.modules.get("torch")
+        python_state = random.getstate()
+        numpy_state = np.random.get_state(legacy=False)
+        torch_state = torch.get_rng_state() if torch else None
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+            if torch:
+                torch.set_rng_state(torch_state)
