@@ -108,7 +108,7 @@ class BatchEnv(EnvBase):
         totals = batch.games["sheet"]["totals"][:, : self.rules.num_players]
         return self._finish(None), {"scores": totals.copy()}
 
-    def step(self, actions: ArrayLike) -> tuple[Observation, Array, Array, dict[str, Array]]:
+    def step(self, actions: "ArrayLike") -> tuple[Observation, Array, Array, dict[str, Array]]:
         """Make a move in every row, by its entry of `actions`.
 
         Returns:

@@ -95,7 +95,7 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         observation, infos = self._observe()
         return observation, _vector_info(row_of(infos, chosen), chosen)
 
-    def step(self, actions: ArrayLike) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: "ArrayLike") -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         games = self._games
         waiting = games.ended | games.truncated
         if self.autoreset_mode == AutoresetMode.DISABLED and waiting.any():

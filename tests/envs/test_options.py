@@ -94,10 +94,11 @@ def test_a_learner_that_ignores_the_mask_is_told_once(kind, caplog):
 
 
 @pytest.mark.slow
-def test_a_type_checker_catches_a_misspelt_option(monkeypatch):
+def test_a_type_checker_catches_a_misspelt_option(tmp_path, monkeypatch):
     from mypy import api
 
     monkeypatch.chdir(ROOT)
-    code = "import mexitrain_env as mt\nmt.env(num_players=3)\nmt.env(num_player=3)"
-    said = api.run(["--follow-imports=silent", "-c", code + "\nmt.BatchEnv(2, reward=1)"])[0]
-    assert re.findall(r"<string>:(\d+): error", said) == ["3", "4"]
+    calls = ["mt.env(num_players=3)", "mt.env(num_player=3)", "mt.BatchEnv(2, reward=1)"]
+    (tmp_path / "user.py").write_text("\n".join(["import mexitrain_env as mt", *calls]))
+    said = api.run(["--follow-imports=silent", str(tmp_path / "user.py")])[0]
+    assert re.findall(r"user.py:(\d+): error", said) == ["3", "4"]
