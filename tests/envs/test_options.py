@@ -100,5 +100,8 @@ def test_a_type_checker_catches_a_misspelt_option(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     calls = ["mt.env(num_players=3)", "mt.env(num_player=3)", "mt.BatchEnv(2, reward=1)"]
     (tmp_path / "user.py").write_text("\n".join(["import mexitrain_env as mt", *calls]))
-    said = api.run(["--follow-imports=silent", str(tmp_path / "user.py")])[0]
+    # Only the files that declare the options, since the libraries take a minute to check.
+    files = [f"mexitrain_env/envs/{name}.py" for name in ("aec", "base", "batch_env", "keywords")]
+    files += ["mexitrain_env/__init__.py", str(tmp_path / "user.py")]
+    said = api.run(["--follow-imports=skip", f"--cache-dir={tmp_path}", *files])[0]
     assert re.findall(r"user.py:(\d+): error", said) == ["3", "4"]
