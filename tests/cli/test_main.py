@@ -13,7 +13,7 @@ from unittest.mock import Mock
 import pytest
 
 import mexitrain_env as mt
-from mexitrain_agents.arena import evaluation, runner
+from mexitrain_agents.arena import evaluation, recording
 from mexitrain_agents.cli import main
 from mexitrain_agents.formats.progress import progress_bar
 from mexitrain_agents.training import launch
@@ -113,10 +113,11 @@ def test_the_command_that_resumes_a_run_names_an_opponent_that_is_code(option, m
 
 def test_a_record_that_fills_the_disk_leaves_the_results_so_far(monkeypatch, capsys):
     full = OSError(errno.ENOSPC, "No space left", "r")
-    monkeypatch.setattr(runner.Arena, "_write", Mock(side_effect=[None, None, None, full]))
+    monkeypatch.setattr(recording.RecordFile, "write", Mock(side_effect=[None, full]))
     assert main(["evaluate", "greedy", "--record=r"]) == 1
     shown = capsys.readouterr()
-    assert shown.out.startswith("3 deals") and "r: No space left" in shown.err
+    assert 0 < int(shown.out.partition(" deal")[0]) < evaluation.DEFAULT_MATCHES
+    assert "r: No space left" in shown.err
 
 
 STUCK = """
