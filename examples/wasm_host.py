@@ -57,7 +57,6 @@ class Host:
         table = {f"rules.{name}": [value] for name, value in rules.items()} | {
             "seat": [position["seat"]],
             "engine": [position["engine"]],
-            "round": [min(rules["highest_double"] - position["engine"], rules["rounds"] - 1)],
             "markers": [sum(1 << seat for seat in position.get("markers", []))],
             "hand_sizes": position["hand_sizes"],
             **{name: [unstated] for name in ("had_turn", "has_drawn", "phase")},

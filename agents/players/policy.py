@@ -5,7 +5,6 @@ depend on the size of the batch, the number of threads or the processor.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -57,16 +56,28 @@ class Policy(CompiledAgent):
         self._weights = pack_networks(file)
 
     def logits(self, view: View) -> Array:
-        """The network's score for each of `view.legal_moves`; -inf for a needless draw or pass."""
+        """The network's score for each legal move; -inf for a draw or pass that is needless.
+
+        Args:
+            view: That of the seat to move.
+        """
         require_turn(view)
         return score_game(self, state_of(view))[1]
 
     def rank(self, view: View) -> list[tuple[Move, float]]:
-        """The legal moves with their probabilities, most likely first."""
+        """The legal moves with their probabilities, most likely first.
+
+        Args:
+            view: That of the seat to move.
+        """
         return ranking(view, self.logits(view))
 
-    def act_batch(self, observation: Mapping[str, Any]) -> Array:
-        """The action for each row of a batch of "moves" observations, as `act` would choose it."""
+    def act_batch(self, observation: Mapping[str, Array]) -> Array:
+        """The action for each row of a batch, as `act` would choose it.
+
+        Args:
+            observation: "moves" observations, in the version `features`.
+        """
         features = self._file.features
         positions, moves, masks = batch_arrays(observation, ("position", "moves", "action_mask"))
         wanted = (len(masks), features.position_size), (*masks.shape, features.move_size)

@@ -1,6 +1,6 @@
 """The rest of the rules, which need the hidden tiles: dealing, drawing, scoring and winning."""
 
-from typing import Any
+import numpy as np
 
 from ..compiler.intrinsics import clear, count_bits, lowest_bit, overwrite, scratch
 from ..compiler.jit import inlined, jit
@@ -26,7 +26,7 @@ _OPENING_STREAM = NUMBERS  # the streams below this shuffle the rounds
 
 
 @jit
-def random_opening(game: Record, seed: Any) -> tuple[int, int]:
+def random_opening(game: Record, seed: np.uint64) -> tuple[int, int]:
     """The round and starter that `seed` gives to a round played alone."""
     state, round_index = random_below(child_seed(seed, _OPENING_STREAM), game.table.rules.rounds)
     return round_index, random_below(state, game.table.rules.num_players)[1]

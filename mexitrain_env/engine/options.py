@@ -56,10 +56,27 @@ _USUAL: Any = None  # the usual value for these players and this set, filled in 
 
 @dataclasses.dataclass(frozen=True)
 class Rules:
-    """A complete, valid set of options, which cannot be changed. `docs/rules.md` explains each.
+    """A complete, valid set of options, which cannot be changed. `docs/rules.md` has the details.
 
-    `hand_size` and `rounds` default to what is usual for the players and the set. A bad option
-    raises `InputError`. `Rules.preset` and `Rules.load` start from a named set or a file.
+    A bad option raises `InputError`. `Rules.preset` and `Rules.load` start from a named set or a
+    file.
+
+    Args:
+        num_players: 2 to 12.
+        highest_double: The set, from 3 to 18. Double-12 has 91 tiles.
+        hand_size: The tiles dealt to each seat. By default, what is usual at this table.
+        rounds: The length of a match. By default, a round for each double.
+        engine: How the middle double is found: "set_aside", "drawn" or "highest".
+        first_turn: Where a seat may play at first: "free", "own_train", "whole_train" or
+            "until_started".
+        doubles: What follows a double: "play_again", "cover", "chickenfoot" or "no_cover".
+        go_out_on_double: Whether a double may be a seat's last tile.
+        mark_on_failed_cover: Whether a seat that cannot cover a double puts its marker on.
+        mexican_train: "shared"; "optional", so that a seat may decline it; or "none".
+        double_blank: The score of the 0-0, from 0 to 100.
+        draws: A seat may draw once for "each_tile" that it owes, or once in "each_turn".
+        marker_off: A marker comes off after a play on one's "own_train", or after "any_play".
+        finish_first_lap: Whether every seat gets its first turn, even if one has gone out.
     """
 
     num_players: int = 4
@@ -77,7 +94,7 @@ class Rules:
     marker_off: str = "own_train"
     finish_first_lap: bool = False
 
-    def __new__(cls, *_: Any, **options: Any) -> Self:
+    def __new__(cls, *_: object, **options: object) -> Self:
         for name in options.keys() - _TYPES.keys():
             raise unknown("rule", name, _TYPES)
         return super().__new__(cls)
@@ -114,15 +131,23 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str, **options: Any) -> Self:
-        """A named set of house rules, with `options` on top."""
+        """A named set of house rules.
+
+        Args:
+            name: "standard", "strict", "chickenfoot", "fast", "private" or "party".
+            **options: Any options to change.
+        """
         name = check_choice("preset", tidy_name(name) if isinstance(name, str) else name, PRESETS)
         return cls(**PRESETS[name] | options)
 
     @classmethod
     def load(cls, source: "PathLike | Mapping[str, Any] | Self | None", **options: Any) -> Self:
-        """The rules of a preset's name or a rule file, with `options` on top.
+        """The rules that any `rules=` argument stands for.
 
-        Like any `rules=`, it also takes a mapping of options, a `Rules`, or None for the standard.
+        Args:
+            source: A preset's name, a rule file's path, a mapping of options, a `Rules`, or None
+                for the standard game.
+            **options: Any options to change.
         """
         if source is None:
             return cls(**options)
@@ -153,7 +178,12 @@ class Rules:
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any], **options: Any) -> Self:
-        """The rules in a mapping as people type it, which may start from a `preset`."""
+        """The rules in a mapping as people type it.
+
+        Args:
+            table: Options by name. It may name a `preset` to start from.
+            **options: Any options to change.
+        """
         given = tidy_fields(table, _TYPES | {"preset": str}, "rule")
         for name in CHOICES:
             if isinstance(given.get(name), str):

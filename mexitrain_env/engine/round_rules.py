@@ -1,4 +1,14 @@
-"""The rules of a round. They need only the public table and, to list moves, the mover's hand."""
+"""The rules of a round: `legal_moves` lists a seat's moves, and `advance` makes one.
+
+They need only the public table and the mover's hand. A seat that owes a tile must lay one that
+fits. If none does it draws once, and if none does then, it passes and its marker goes on.
+
+    phase      the seat                                   and may play on
+    TURN       owes a tile                                its own train, the Mexican, a marked one
+    BOUND      owes a tile, and a double is open          the oldest open double alone
+    EXTRA      owes another, having just laid a double    as in TURN, or that double: see `doubles`
+    BUILDING   is laying a whole first train, may stop    its own train
+"""
 
 from ..compiler.intrinsics import lowest_bit
 from ..compiler.jit import inlined, jit
@@ -23,107 +33,7 @@ from .state import (
 CHICKENFOOT_TOES = 3
 
 
-@jit
-def all_numbers(table: Record) -> int:
-    return (2 << table.rules.highest_double) - 1
-
-
-@jit
-def seat_after(table: Record, seat: int, steps: int) -> int:
-    """The seat `steps` clockwise of `seat`, for at most one lap."""
-    seat += steps
-    return seat - table.rules.num_players if seat >= table.rules.num_players else seat
-
-
-@jit
-def tile_score(table: Record, a: int, b: int) -> int:
-    return a + b if a + b else table.rules.double_blank
-
-
-@jit
-def is_dead(table: Record, number: int) -> bool:
-    return table.played[number] == all_numbers(table)
-
-
-@jit
-def on_first_turn(table: Record, seat: int) -> bool:
-    return not table.had_turn >> seat & 1
-
-
-@jit
-def lays_whole_train(table: Record, seat: int) -> bool:
-    return table.rules.first_turn == FirstTurn.WHOLE_TRAIN and on_first_turn(table, seat)
-
-
-@jit
-def public_trains(table: Record) -> int:
-    """A bit for the Mexican train and for each train with a marker."""
-    return table.markers | (table.rules.mexican_train != MexicanTrain.NONE) << MEXICAN
-
-
-@jit
-def kept_to_own_train(table: Record, seat: int) -> bool:
-    if table.rules.first_turn == FirstTurn.UNTIL_STARTED:
-        return table.lengths[seat] == 0 and table.boneyard_size > 0
-    return table.rules.first_turn != FirstTurn.FREE and on_first_turn(table, seat)
-
-
-@jit
-def eligible_trains(table: Record, seat: int) -> int:
-    return 1 << seat if kept_to_own_train(table, seat) else 1 << seat | public_trains(table)
-
-
-@jit
-def required_train(table: Record) -> int:
-    """The train whose open double is the only place to play now, or NO_TRAIN."""
-    if table.phase == Phase.BOUND:
-        return table.open_trains[0]
-    must_cover = table.phase == Phase.EXTRA and table.rules.doubles != Doubles.PLAY_AGAIN
-    if must_cover and table.open_double[table.last_train]:
-        return table.last_train
-    return NO_TRAIN
-
-
-@inlined
-def playable_trains(table: Record) -> int:
-    """A bit for each train on which the seat to move may play now."""
-    required = required_train(table)
-    if required != NO_TRAIN:
-        return 1 << required
-    trains = eligible_trains(table, table.seat)
-    if not lays_whole_train(table, table.seat):
-        for younger in range(1, table.open_count):
-            trains &= ~(1 << table.open_trains[younger])
-    return trains
-
-
-@jit
-def playable_ends(table: Record, train: int) -> int:
-    return table.open_double[train] or table.ends[train]
-
-
-@jit
-def ends_of(table: Record, trains: int) -> int:
-    """A bit for each number that fits one of `trains`."""
-    numbers = 0
-    while trains:
-        numbers |= playable_ends(table, lowest_bit(trains))
-        trains &= trains - 1
-    return numbers
-
-
-@jit
-def may_draw(table: Record) -> bool:
-    return table.boneyard_size > 0 and not (table.has_drawn and table.hand_sizes[table.seat])
-
-
-@jit
-def may_decline_mexican(table: Record) -> bool:
-    return (
-        table.rules.mexican_train == MexicanTrain.OPTIONAL
-        and not table.open_double[MEXICAN]
-        and (table.boneyard_size > 0 or table.has_drawn != 0)
-    )
+# --- What a seat may do ---
 
 
 @inlined
@@ -167,6 +77,70 @@ def _list_plays(table: Record, hand: Array, trains: int, moves: Array, count: in
     return count
 
 
+@inlined
+def playable_trains(table: Record) -> int:
+    """A bit for each train on which the seat to move may play now."""
+    required = required_train(table)
+    if required != NO_TRAIN:
+        return 1 << required
+    trains = eligible_trains(table, table.seat)
+    if not lays_whole_train(table, table.seat):
+        for younger in range(1, table.open_count):
+            trains &= ~(1 << table.open_trains[younger])
+    return trains
+
+
+@jit
+def required_train(table: Record) -> int:
+    """The train whose open double is the only place to play now, or NO_TRAIN."""
+    if table.phase == Phase.BOUND:
+        return table.open_trains[0]
+    must_cover = table.phase == Phase.EXTRA and table.rules.doubles != Doubles.PLAY_AGAIN
+    if must_cover and table.open_double[table.last_train]:
+        return table.last_train
+    return NO_TRAIN
+
+
+@jit
+def eligible_trains(table: Record, seat: int) -> int:
+    return 1 << seat if kept_to_own_train(table, seat) else 1 << seat | public_trains(table)
+
+
+@jit
+def kept_to_own_train(table: Record, seat: int) -> bool:
+    if table.rules.first_turn == FirstTurn.UNTIL_STARTED:
+        return table.lengths[seat] == 0 and table.boneyard_size > 0
+    return table.rules.first_turn != FirstTurn.FREE and on_first_turn(table, seat)
+
+
+@jit
+def public_trains(table: Record) -> int:
+    """A bit for the Mexican train and for each train with a marker."""
+    return table.markers | (table.rules.mexican_train != MexicanTrain.NONE) << MEXICAN
+
+
+@jit
+def playable_ends(table: Record, train: int) -> int:
+    return table.open_double[train] or table.ends[train]
+
+
+@jit
+def may_draw(table: Record) -> bool:
+    return table.boneyard_size > 0 and not (table.has_drawn and table.hand_sizes[table.seat])
+
+
+@jit
+def may_decline_mexican(table: Record) -> bool:
+    return (
+        table.rules.mexican_train == MexicanTrain.OPTIONAL
+        and not table.open_double[MEXICAN]
+        and (table.boneyard_size > 0 or table.has_drawn != 0)
+    )
+
+
+# --- What a move does ---
+
+
 @jit
 def set_table(table: Record, engine: int, first_seat: int, engine_draws: int) -> None:
     """Lay the engine on a cleared table that has its rules, round and starter."""
@@ -205,37 +179,6 @@ def advance(table: Record, move: int) -> None:
     table.just_drew = move == DRAW
     table.given_moves = 0
     end_if_blocked(table)
-
-
-@jit
-def add_drawn_tile(table: Record, seat: int) -> None:
-    table.boneyard_size -= 1
-    table.hand_sizes[seat] += 1
-    table.turns_since_draw[seat] = 0
-    for number in range(NUMBERS):
-        table.may_hold[seat, number] += 1
-
-
-@jit
-def end_if_blocked(table: Record) -> None:
-    if table.boneyard_size:
-        return
-    # With the boneyard empty every unplayed tile is in a hand, so only dead ends fit nothing.
-    ends = ends_of(table, (1 << table.rules.num_players) - 1 | 1 << MEXICAN)
-    while ends:
-        if not is_dead(table, lowest_bit(ends)):
-            return
-        ends &= ends - 1
-    table.phase = Phase.ROUND_OVER
-
-
-@inlined
-def _pass(table: Record) -> None:
-    if table.phase != Phase.BUILDING:
-        _note_lacks(table)
-        if table.phase != Phase.BOUND or table.rules.mark_on_failed_cover:
-            table.markers |= 1 << table.seat
-    _end_turn(table)
 
 
 @inlined
@@ -319,6 +262,24 @@ def _close_dead_doubles(table: Record) -> None:
 
 
 @jit
+def add_drawn_tile(table: Record, seat: int) -> None:
+    table.boneyard_size -= 1
+    table.hand_sizes[seat] += 1
+    table.turns_since_draw[seat] = 0
+    for number in range(NUMBERS):
+        table.may_hold[seat, number] += 1
+
+
+@inlined
+def _pass(table: Record) -> None:
+    if table.phase != Phase.BUILDING:
+        _note_lacks(table)
+        if table.phase != Phase.BOUND or table.rules.mark_on_failed_cover:
+            table.markers |= 1 << table.seat
+    _end_turn(table)
+
+
+@jit
 def _end_turn(table: Record) -> None:
     table.had_turn |= 1 << table.seat
     table.turns_since_draw[table.seat] += 1
@@ -330,6 +291,67 @@ def _end_turn(table: Record) -> None:
         for seat in range(table.rules.num_players):
             if table.hand_sizes[seat] == 0:
                 table.phase = Phase.ROUND_OVER
+
+
+@jit
+def end_if_blocked(table: Record) -> None:
+    if table.boneyard_size:
+        return
+    # With the boneyard empty every unplayed tile is in a hand, so only dead ends fit nothing.
+    ends = ends_of(table, (1 << table.rules.num_players) - 1 | 1 << MEXICAN)
+    while ends:
+        if not is_dead(table, lowest_bit(ends)):
+            return
+        ends &= ends - 1
+    table.phase = Phase.ROUND_OVER
+
+
+# --- Small facts about a table ---
+
+
+@jit
+def tile_score(table: Record, a: int, b: int) -> int:
+    return a + b if a + b else table.rules.double_blank
+
+
+@jit
+def is_dead(table: Record, number: int) -> bool:
+    return table.played[number] == all_numbers(table)
+
+
+@jit
+def on_first_turn(table: Record, seat: int) -> bool:
+    return not table.had_turn >> seat & 1
+
+
+@jit
+def lays_whole_train(table: Record, seat: int) -> bool:
+    return table.rules.first_turn == FirstTurn.WHOLE_TRAIN and on_first_turn(table, seat)
+
+
+@jit
+def ends_of(table: Record, trains: int) -> int:
+    """A bit for each number that fits one of `trains`."""
+    numbers = 0
+    while trains:
+        numbers |= playable_ends(table, lowest_bit(trains))
+        trains &= trains - 1
+    return numbers
+
+
+@jit
+def all_numbers(table: Record) -> int:
+    return (2 << table.rules.highest_double) - 1
+
+
+@jit
+def seat_after(table: Record, seat: int, steps: int) -> int:
+    """The seat `steps` clockwise of `seat`, for at most one lap."""
+    seat += steps
+    return seat - table.rules.num_players if seat >= table.rules.num_players else seat
+
+
+# --- What moves show of a hand. Observations and features read this, and no rule does ---
 
 
 @inlined

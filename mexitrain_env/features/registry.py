@@ -1,7 +1,7 @@
 """The move features: a module for each version, and the registry of them."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.extending import overload
@@ -17,8 +17,8 @@ from .v2 import layout as v2_layout
 class Features(NamedTuple):
     """One version. Saved policies name theirs, so a released version never changes."""
 
-    position: np.dtype[Any]
-    move: np.dtype[Any]
+    position: np.dtype[np.void]
+    move: np.dtype[np.void]
     describe: Callable[..., None]
     bound: float = 100.0  # no feature is further from 0
     secrets_size: int = SECRETS.itemsize // 4  # how many more inputs the stock critic has
@@ -52,15 +52,17 @@ def describe(game: Record, seat: int, codes: Array, position: Record, moves: Arr
     _version_of(position.dtype).describe(game, seat, codes, position, moves)
 
 
-def _version_of(position: np.dtype[Any]) -> Features:
+def _version_of(position: np.dtype[np.void]) -> Features:
     return next(features for features in FEATURES.values() if features.position == position)
 
 
 @overload(describe, inline="always")
-def _describe(game: Any, seat: Any, codes: Any, position: Any, moves: Any) -> Any:
+def _describe(
+    game: Record, seat: int, codes: Array, position: Record, moves: Array
+) -> Callable[..., None]:
     chosen = _version_of(position.dtype).describe
 
-    def call(game: Any, seat: Any, codes: Any, position: Any, moves: Any) -> Any:
+    def call(game: Record, seat: int, codes: Array, position: Record, moves: Array) -> None:
         chosen(game, seat, codes, position, moves)
 
     return call

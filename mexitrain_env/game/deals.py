@@ -11,7 +11,7 @@ from ..inputs.values import list_of
 from .moves import Tile, check_in_set, read_tile, tile_from_code
 
 
-def read_decks(rules: Rules, deals: Any, rounds: Sequence[int]) -> list[list[int]]:
+def read_decks(rules: Rules, deals: object, rounds: Sequence[int]) -> list[list[int]]:
     """The engine's deck for each of `rounds`."""
     decks = []
     for round_index, deal in zip(rounds, list_of("deals", deals, len(rounds)), strict=True):
@@ -20,7 +20,7 @@ def read_decks(rules: Rules, deals: Any, rounds: Sequence[int]) -> list[list[int
     return decks
 
 
-def _read_deck(rules: Rules, round_index: int, deal: Any) -> list[int]:
+def _read_deck(rules: Rules, round_index: int, deal: object) -> list[int]:
     if not isinstance(deal, Mapping) or not {"hands", "boneyard"} <= deal.keys():
         raise InputError(f'expected {{"hands": [...], "boneyard": [...]}}, not {quote(deal)}')
     tiles = [

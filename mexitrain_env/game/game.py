@@ -42,7 +42,7 @@ class View(Facts):
         return write_position(self, self._position) if self._position else write_view(self)
 
     @classmethod
-    def from_json(cls, source: str | Mapping[str, Any]) -> Self:
+    def from_json(cls, source: str | Mapping[str, object]) -> Self:
         """Read a view, and replay its history to check it.
 
         Args:
@@ -54,7 +54,7 @@ class View(Facts):
         return read_view(cls, parsed)
 
     @classmethod
-    def from_position(cls, position: str | Mapping[str, Any]) -> Self:
+    def from_position(cls, position: str | Mapping[str, object]) -> Self:
         """The view of the seat to move, from what lies on the table.
 
         What only the order of moves could tell is inferred. If the position has `legal_moves`,
@@ -105,7 +105,7 @@ class Game:
         rules: Rules | None = None,
         seed: int | None = None,
         *,
-        deals: Sequence[Mapping[str, Any]] | None = None,
+        deals: Sequence[Mapping[str, object]] | None = None,
         only_round: int | None = None,
         starter: int | None = None,
     ) -> None:
@@ -135,6 +135,7 @@ class Game:
 
     @property
     def rules(self) -> Rules:
+        """The options of the game."""
         return self._rules
 
     @property

@@ -31,7 +31,12 @@ _DOUBLE = re.compile(r"double[ -]?([0-9]+)")
 
 
 class Tile(NamedTuple):
-    """A domino, high number first."""
+    """A domino. It prints as `12-5`.
+
+    Attributes:
+        high: The higher of its numbers.
+        low: The lower.
+    """
 
     high: int
     low: int
@@ -41,18 +46,25 @@ class Tile(NamedTuple):
 
     @property
     def pips(self) -> int:
+        """The sum of its two numbers."""
         return self.high + self.low
 
     @property
     def is_double(self) -> bool:
+        """Whether its numbers are the same."""
         return self.high == self.low
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Move:
-    """A "draw", a "pass", or a "play" that lays `inner` against `train` and leaves `outer` open.
+    """One move. It prints as `12-5@2`, `12-5@M`, `draw` or `pass`.
 
-    A history may also hold a "penalty": the draw for a last tile that a person did not call.
+    Args:
+        kind: "play", "draw" or "pass". A history may also hold a "penalty": the draw for a last
+            tile that a person did not call.
+        inner: For a play, the number that touches the train.
+        outer: For a play, the number that it leaves open.
+        train: For a play, a seat's number, or "M" for the Mexican train.
     """
 
     kind: str
@@ -93,7 +105,12 @@ class Move:
 
 
 class Event(NamedTuple):
-    """One entry of a round's public history."""
+    """One entry of a round's public history.
+
+    Attributes:
+        seat: Who moved.
+        move: What it did.
+    """
 
     seat: int
     move: Move

@@ -33,7 +33,7 @@ from .moves import (
     train_index,
 )
 from .view import Facts, Position
-from .view_json import AnyView
+from .view_json import AnyView, Fields
 
 POSITION_FORMAT = "mexitrain-position"
 POSITION_VERSION = 1
@@ -73,7 +73,7 @@ def read_position(kind: type[AnyView], source: object) -> AnyView:
     return kind(rules, int(table["seat"]), known, (), (), (), (), position)
 
 
-def _read_fields(source: object) -> dict[str, Any]:
+def _read_fields(source: object) -> Fields:
     if isinstance(source, Mapping) and isinstance(source.get("version"), int):
         check_version("position", source["version"], POSITION_VERSION)
     fields = tidy_fields(source, POSITION_FIELDS, "position field")
@@ -110,7 +110,7 @@ def _read_engine(typed: object, highest: int) -> int:
     return check_int("engine", typed, 0, highest)
 
 
-def _read_standings(rules: Rules, game: Record, fields: dict[str, Any]) -> tuple[int, ...]:
+def _read_standings(rules: Rules, game: Record, fields: Fields) -> tuple[int, ...]:
     """Enter the rounds left and the totals, and return those."""
     seats = rules.num_players
     left = UNSTATED if "totals" in fields else 0  # with neither, it is a round played alone
@@ -123,7 +123,7 @@ def _read_standings(rules: Rules, game: Record, fields: dict[str, Any]) -> tuple
     return tuple(totals)
 
 
-def _read_table(rules: Rules, table: Record, fields: dict[str, Any]) -> None:
+def _read_table(rules: Rules, table: Record, fields: Fields) -> None:
     seats = rules.num_players
     table["seat"] = check_int("seat", fields["seat"], 0, seats - 1)
     table["engine"] = fields["engine"]
@@ -145,7 +145,7 @@ def _read_table(rules: Rules, table: Record, fields: dict[str, Any]) -> None:
         table["has_drawn"] = check_bool("has_drawn", fields["has_drawn"])
 
 
-def _listed(name: str, value: object, length: int | None = None) -> Sequence[Any]:
+def _listed(name: str, value: object, length: int | None = None) -> Sequence[object]:
     """A list, which may be typed as one number, or as a line such as "2, 15"."""
     if isinstance(value, str):
         value = value.replace(",", " ").replace(";", " ").split()
@@ -162,7 +162,7 @@ def _read_mask(name: str, value: object, highest: int) -> int:
     return sum(1 << number for number in set(_read_numbers(name, value, highest)))
 
 
-def _by_train(name: str, fields: dict[str, Any], seats: int) -> dict[Train, Any]:
+def _by_train(name: str, fields: Fields, seats: int) -> dict[Train, object]:
     given = fields.get(name, {})
     found = {}
     if not isinstance(given, Mapping):
@@ -176,7 +176,7 @@ def _by_train(name: str, fields: dict[str, Any], seats: int) -> dict[Train, Any]
     return {t: found[t] for t in sorted(found, key=train_index) if found[t] is not None}
 
 
-def _read_trains(rules: Rules, fields: dict[str, Any]) -> list[int]:
+def _read_trains(rules: Rules, fields: Fields) -> list[int]:
     plays = []
     for train, tiles in _by_train("trains", fields, rules.num_players).items():
         halves = read_tiles(f"train {train}", tiles, rules.highest_double)
@@ -185,7 +185,7 @@ def _read_trains(rules: Rules, fields: dict[str, Any]) -> list[int]:
     return plays
 
 
-def _read_open_trains(rules: Rules, fields: dict[str, Any]) -> list[int]:
+def _read_open_trains(rules: Rules, fields: Fields) -> list[int]:
     if "open_doubles" not in fields:
         return [UNSTATED]
     listed = _listed("open_doubles", fields["open_doubles"])
@@ -193,7 +193,7 @@ def _read_open_trains(rules: Rules, fields: dict[str, Any]) -> list[int]:
         return [train_index(read_train(train, rules.num_players)) for train in listed]
 
 
-def _read_moves(rules: Rules, fields: dict[str, Any]) -> list[int]:
+def _read_moves(rules: Rules, fields: Fields) -> list[int]:
     if "legal_moves" not in fields:
         return []
     listed = _listed("legal_moves", fields["legal_moves"])

@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from ..compiler.records import Record
 from ..engine import faults
@@ -18,6 +18,7 @@ from .fault_text import explain, int_array, new_fault, tile_codes
 from .moves import Event, Tile, event_from_code, move_from_code, read_code, read_tiles, tile_of
 from .view import Facts
 
+Fields: TypeAlias = dict[str, Any]  # of a view or a position; each is checked as it is read
 AnyView = TypeVar("AnyView", bound=Facts)
 
 FORMAT = "mexitrain-view"
@@ -116,7 +117,7 @@ def read_view(kind: type[AnyView], source: object) -> AnyView:
     return view
 
 
-def _read_fields(source: object) -> dict[str, Any]:
+def _read_fields(source: object) -> Fields:
     """The fields of a view, with their names and version checked."""
     if isinstance(source, Mapping) and isinstance(source.get("version"), int):
         check_version("view", source["version"], VERSION)
@@ -131,7 +132,7 @@ def _read_fields(source: object) -> dict[str, Any]:
     return fields
 
 
-def _check_derived(view: Facts, fields: dict[str, Any]) -> None:
+def _check_derived(view: Facts, fields: Fields) -> None:
     """Refuse any stated field that disagrees with what the view's history gives."""
     for name, derive in _DERIVED.items():
         if name in fields:
@@ -143,7 +144,7 @@ def _check_derived(view: Facts, fields: dict[str, Any]) -> None:
                 raise InputError(f"{name} is {quote(stated)}, but the history gives {actual}")
 
 
-def _replay(kind: type[AnyView], fields: dict[str, Any]) -> AnyView:
+def _replay(kind: type[AnyView], fields: Fields) -> AnyView:
     rules = Rules.from_dict(fields.get("rules", {}))
     seat = check_int("seat", fields["seat"], 0, rules.num_players - 1)
     hand = _read_set(rules, "hand", fields["hand"])
@@ -205,7 +206,7 @@ def _read_history(rules: Rules, name: str, entries: object) -> tuple[Event, ...]
     return tuple(events)
 
 
-def _read_opening(rules: Rules, table: Record, fields: dict[str, Any]) -> None:
+def _read_opening(rules: Rules, table: Record, fields: Fields) -> None:
     def read(name: str, usual: int, highest: int) -> int:
         table[name] = check_int(name, fields[name], 0, highest) if name in fields else usual
         return int(table[name])
@@ -219,7 +220,7 @@ def _read_opening(rules: Rules, table: Record, fields: dict[str, Any]) -> None:
     read("engine", UNSTATED, rules.highest_double)
 
 
-def _rounds(name: str, fields: dict[str, Any], finished: int) -> list[Any]:
+def _rounds(name: str, fields: Fields, finished: int) -> list[object]:
     rounds = list(list_of(name, fields.get(name, [])))
     if len(rounds) > finished:
         raise InputError(f"{name} has {len(rounds)} entries, but only {finished} rounds have ended")

@@ -6,7 +6,7 @@ A chain is as likely as its reverse, and chains lead from any deal to any other,
 become equally likely. Swaps of two tiles would not do: three hands may only be able to rotate.
 """
 
-from typing import Any
+import numpy as np
 
 from ..compiler.intrinsics import overwrite, scratch
 from ..compiler.jit import jit
@@ -26,7 +26,7 @@ _TRAIL = record(("tiles", "u1", MAX_TILES), ("left", "u1", MAX_TILES), ("takers"
 
 
 @jit
-def sample_game(known: Record, seat: int, seed: Any, game: Record, owners: Array) -> bool:
+def sample_game(known: Record, seat: int, seed: np.uint64, game: Record, owners: Array) -> bool:
     """Make `game` one that `seat` cannot tell from `known`. False if there is none.
 
     `owners[place]` becomes the seat that took each tile of the deck before `game.next_draw`.
@@ -84,7 +84,7 @@ def _make_room(constraints: Record, order: Record, tile: int) -> bool:
 
 
 @jit
-def _run_chain(constraints: Record, order: Record, gap: int, stream: Any) -> Any:
+def _run_chain(constraints: Record, order: Record, gap: int, stream: np.uint64) -> np.uint64:
     before = scratch(_ORDER)
     overwrite(before, order)
     tile = order.tiles[gap]

@@ -2,12 +2,12 @@
 
 import json
 import random
-import re
 import shutil
 import subprocess
 
 import pytest
-from positions import EXAMPLE, IMPOSSIBLE, SAME, odd_position
+from helpers import SameCause
+from positions import COVERED, EXAMPLE, IMPOSSIBLE, SAME, odd_position
 
 import mexitrain_env as mt
 from mexitrain_agents import export, load_agent
@@ -26,7 +26,7 @@ def assert_alike(tmp_path_factory):
         try:
             view = (mt.View.from_json if "history" in seen else mt.View.from_position)(seen)
         except mt.InputError as error:
-            return {"error": re.sub(r"did you mean \S+ ", "", str(error))}
+            return {"error": SameCause(error)}
         ranked = [(str(move), pytest.approx(odds)) for move, odds in champion.rank(view)]
         return {"moves": [{"move": move, "probability": odds} for move, odds in ranked]}
 
@@ -42,6 +42,12 @@ def assert_alike(tmp_path_factory):
 def test_the_forms_that_people_type(assert_alike):
     assert_alike([base | changes for changes in SAME for base in (EXAMPLE, EXAMPLE | CHOICE)])
     assert_alike([{"seat": 0, "engine": 6, "hand": "6-1 6-2", "hand_sizes": "2 5"}])
+
+
+def test_what_is_worked_out(assert_alike):
+    totals = EXAMPLE | CHOICE | {"totals": [90, 20, 40]}
+    unknown = totals | {"rules": {"doubles": "no_cover", "engine": "highest"}}
+    assert_alike([totals, unknown, COVERED, COVERED | {"legal_moves": "7-4@M 4-3@0 draw pass"}])
 
 
 def test_impossible_positions(assert_alike):

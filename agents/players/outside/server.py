@@ -95,7 +95,7 @@ def _answer(agent: Agent, request: object) -> dict[str, object]:
     if kind == "act":
         return {"move": str(legal_move(view, agent.act(view)))}
     pips = check_bool("pips", request.get("pips", False))
-    reply: dict[str, Any] = {"moves": describe_moves(agent, view, pips)}
+    reply: dict[str, object] = {"moves": describe_moves(agent, view, pips)}
     if pips and (reason := master().why_no_costs(view)):
         reply["why_no_costs"] = reason
     return reply

@@ -46,7 +46,9 @@ async function answer(line) {
   }
   const seen = request.view ?? request.position;
   if (type === "act") return { move: opponent.act(seen) };
-  return { moves: opponent.rank(seen, { pips: request.pips }) };
+  const moves = opponent.rank(seen, { pips: request.pips });
+  const reason = request.pips ? opponent.whyNoCosts(seen) : null;
+  return reason ? { moves, why_no_costs: reason } : { moves };
 }
 
 process.stdout.on("error", () => process.exit());

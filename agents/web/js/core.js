@@ -133,16 +133,22 @@ export class Core {
   }
 
   /**
-   * Call an entry point that checks something, and throw its fault if it finds one.
+   * Call an entry point that checks something, and word its fault if it finds one.
    * @param {string} name @param {Argument[]} args
    * @param {(moveNumber: number) => string} [refused] the text of the move at fault
    */
-  check(name, args, refused = () => "") {
+  fault(name, args, refused = () => "") {
     const fault = this.#fault;
-    if (!this.call(name, ...args, fault)) return;
+    if (!this.call(name, ...args, fault)) return null;
     const number = fault[AT_MOVE];
     const place = number ? `history, move ${number}: ` : "";
-    throw new InputError(place + explain(fault, refused(number)));
+    return place + explain(fault, refused(number));
+  }
+
+  /** As `fault`, but throw it. @param {Parameters<Core["fault"]>} call */
+  check(...call) {
+    const message = this.fault(...call);
+    if (message) throw new InputError(message);
   }
 
   /** The legal moves, and a policy's logit for each. @param {State} state @param {Weights} weights */

@@ -51,6 +51,7 @@ export interface Position {
   mexican_start?: number;
   /** By seat, over the finished rounds. */
   totals?: number[];
+  /** The rounds after this one. With `totals`, it is worked out from the engine if it can be. */
   rounds_left?: number;
 }
 
@@ -114,7 +115,7 @@ export interface Ranked {
   move: Move;
   /** At a temperature of 1. A search gives 1 to its own move. */
   probability: number;
-  /** The margin that it loses in this round. Absent if `legal_moves` are not those of the rules. */
+  /** The margin that it loses in this round. If it is absent, `whyNoCosts` says why. */
   pips?: number;
   /** Half the width of the 95% interval of `pips`; 0 for the move that loses least. */
   pips_ci?: number;
@@ -126,6 +127,8 @@ export interface Opponent {
   act(viewOrPosition: Seen): Move;
   /** Every legal move, in its order of preference. `pips` adds their costs, as master finds them. */
   rank(viewOrPosition: Seen, options?: { pips?: boolean }): Ranked[];
+  /** The fact that a position lacks, if it is too thin to search and so has no costs; else null. */
+  whyNoCosts(viewOrPosition: Seen): string | null;
 }
 
 /** A file's contents, or where to get them. A compiled module can stand for `engine.wasm`. */

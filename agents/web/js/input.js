@@ -1,4 +1,4 @@
-/** Values as people type them, and the errors for bad ones. The words are Python's. */
+/** Values as people type them, and the errors for bad ones. */
 
 /** @typedef {Record<string, any>} Fields */
 
@@ -9,27 +9,11 @@ export class InputError extends Error {
 const YES = ["true", "yes", "y", "on", "1"];
 const NO = ["false", "no", "n", "off", "0"];
 
-/**
- * A value as Python shows it, cut to a length that suits a message.
- * @param {any} value
- * @returns {string}
- */
-export function quote(value, depth = 6) {
-  if (value === null || value === undefined) return "None";
-  if (typeof value === "boolean") return value ? "True" : "False";
-  if (typeof value === "string") {
-    const text = JSON.stringify(value).slice(1, -1).replaceAll('\\"', '"');
-    return text.length > 58 ? `'${text.slice(0, 27)}...${text.slice(-28)}'` : `'${text}'`;
-  }
-  if (typeof value !== "object") return String(value);
-  const listed = Array.isArray(value);
-  if (!listed && Symbol.iterator in value) return `${value.constructor.name}(...)`;
-  const keys = listed ? value.slice(0, 7).map((_, index) => index) : Object.keys(value).sort();
-  const shown = keys
-    .slice(0, depth && (listed ? 6 : 4))
-    .map((key) => (listed ? "" : `${quote(key)}: `) + quote(value[key], depth - 1));
-  const items = [...shown, ...(shown.length < keys.length ? ["..."] : [])].join(", ");
-  return listed ? `[${items}]` : `{${items}}`;
+/** A value, cut to a length that suits a message. @param {unknown} value */
+export function quote(value) {
+  const isJson = typeof value === "string" || Array.isArray(value) || isTable(value);
+  const text = isJson ? JSON.stringify(value) : String(value);
+  return text.length > 60 ? `${text.slice(0, 57)}...` : text;
 }
 
 /**
@@ -95,7 +79,7 @@ export function tidyFields(fields, types, kind) {
     const value = fields[key];
     const name = Object.hasOwn(types, key) ? key : tidyName(key);
     if (!Object.hasOwn(types, name)) throw unknown(kind, name, Object.keys(types));
-    if (name in tidy) throw new InputError(`${kind} '${name}' is given twice`);
+    if (name in tidy) throw new InputError(`${kind} ${quote(name)} is given twice`);
     if (value !== null && value !== undefined) tidy[name] = readAs(types[name], value);
   }
   return tidy;
@@ -157,10 +141,7 @@ export function checkSize(what, size, limit, unit = "characters") {
 /** Every format is at version 1. @param {string} kind @param {unknown} version */
 export function checkVersion(kind, version) {
   if (checkInt("version", version, 1, 1_000_000) > 1) {
-    throw new InputError(
-      `version ${version} is newer than this release reads (up to 1): ` +
-        `${kind} version ${version} needs a newer mexitrain`,
-    );
+    throw new InputError(`${kind} version ${version} needs a newer mexitrain`);
   }
 }
 

@@ -1,6 +1,6 @@
 /** Tiles, trains and moves, as text and as the engine's codes. */
 
-import { blame, checkInt, checkSize, InputError, listOf, quote, range, readAs } from "./input.js";
+import { blame, checkSize, InputError, listOf, quote, range, readAs } from "./input.js";
 import {
   DRAW,
   MAX_MOVE_CHARS,
@@ -167,5 +167,5 @@ export function readCode(text, seats, highest) {
   checkInSet(halves, highest);
   if (train === "M") return packPlay(MEXICAN, ...halves);
   if (train !== null && train < seats) return packPlay(train, ...halves);
-  return checkInt(`the train of ${quote(text)}, unless it is M,`, train, 0, seats - 1);
+  throw new InputError(`the train of ${quote(text)} must be M, or a seat from 0 to ${seats - 1}`);
 }

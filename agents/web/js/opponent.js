@@ -69,7 +69,7 @@ export class Opponent {
 
   /** @param {unknown} viewOrPosition */
   act(viewOrPosition) {
-    const state = this.#read(viewOrPosition);
+    const state = readState(this.#core, viewOrPosition);
     const scored = bestFirst(this.#score(state));
     const varies = this.#temperature && scored.length > 1;
     const place = varies ? this.#draw(softmax(scored, this.#temperature)) : 0;
@@ -79,7 +79,7 @@ export class Opponent {
   /** @param {unknown} viewOrPosition @param {unknown} [options] */
   rank(viewOrPosition, options) {
     const { pips = false } = tidyFields(isTable(options) ? options : {}, RANK_OPTIONS, "option");
-    const state = this.#read(viewOrPosition);
+    const state = readState(this.#core, viewOrPosition);
     const scored = this.#searches ? this.#score(state) : bestFirst(this.#score(state));
     const chances = this.#searches ? [1] : softmax(scored, 1);
     const costs = checkBool("pips", pips) ? this.#costs(state) : null;
@@ -90,10 +90,15 @@ export class Opponent {
     }));
   }
 
-  /** @param {State} state */
+  /** @param {unknown} viewOrPosition */
+  whyNoCosts(viewOrPosition) {
+    return this.#core.fault("why_not_ours", [readState(this.#core, viewOrPosition)]);
+  }
+
+  /** A needless draw or pass, which is never first, scores -Infinity. @param {State} state */
   #score(state) {
     const scored = this.#core.score(state, this.#weights);
-    if (scored.every(({ logit }) => Number.isFinite(logit))) return scored;
+    if (scored[0].logit > -Infinity && scored.every(({ logit }) => logit < Infinity)) return scored;
     throw new InputError("the policy's scores are not finite: its weights are too large");
   }
 
@@ -121,18 +126,19 @@ export class Opponent {
   #draw(chances) {
     this.#stream ??= readSeed(); // only now, since Cloudflare allows no randomness at start-up
     const roll = (this.#core.call("child_seed", this.#stream, this.#draws++) >>> 0) / 2 ** 32;
-    let [index, below] = [0, chances[0]];
+    let index = 0;
+    let below = chances[0];
     while (below <= roll && index < chances.length - 1) below += chances[++index];
     return index;
   }
+}
 
-  /** @param {unknown} source */
-  #read(source) {
-    if (typeof source === "string") checkSize("a view or position", source.length, MAX_VIEW_CHARS);
-    const fields = typeof source === "string" ? parseJson(source) : source;
-    const isView = isTable(fields) && (fields.format === VIEW_FORMAT || "history" in fields);
-    return (isView ? readView : readPosition)(this.#core, fields);
-  }
+/** The state of a view or a position. @param {import("./core.js").Core} core @param {unknown} source */
+export function readState(core, source) {
+  if (typeof source === "string") checkSize("a view or position", source.length, MAX_VIEW_CHARS);
+  const fields = typeof source === "string" ? parseJson(source) : source;
+  const isView = isTable(fields) && (fields.format === VIEW_FORMAT || "history" in fields);
+  return (isView ? readView : readPosition)(core, fields);
 }
 
 /** @param {Scored} scored */

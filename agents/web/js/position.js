@@ -32,6 +32,7 @@ export function readPosition(core, source) {
   fields.engine = readEngine(fields.engine, highest);
   const state = new State(rules);
   readTable(rules, state, fields);
+  readStandings(rules, state, fields);
   const hand = readTiles("hand", fields.hand, highest).map((tile) => packPlay(0, tile[0], tile[1]));
   const plays = readTrains(rules, fields);
   const start = checkInt("mexican_start", fields.mexican_start ?? fields.engine, 0, highest);
@@ -82,23 +83,27 @@ function readEngine(typed, highest) {
   return checkInt("engine", number, 0, highest);
 }
 
-/** @param {Rules} rules @param {State} state @param {Fields} fields */
-function readTable(rules, state, fields) {
-  const [seats, lastRound] = [rules.num_players, rules.rounds - 1];
-  state.set("table.seat", checkInt("seat", fields.seat, 0, seats - 1));
-  state.set("table.engine", fields.engine);
-  const left = checkInt("rounds_left", fields.rounds_left ?? 0, 0, lastRound);
-  state.set("table.rounds_left", left);
-  state.set("table.round", Math.min(rules.highest_double - fields.engine, lastRound - left));
-  const sizes = readNumbers("hand_sizes", fields.hand_sizes, MAX_TILES, seats);
-  state.array("table.hand_sizes").set(sizes);
+/** With neither field, it is a round played alone. @param {Rules} rules @param {State} state @param {Fields} fields */
+function readStandings(rules, state, fields) {
   if ("totals" in fields) {
     const most = rules.rounds * mostPips(rules);
-    state.array("sheet.totals").set(readNumbers("totals", fields.totals, most, seats));
+    state.array("sheet.totals").set(readNumbers("totals", fields.totals, most, rules.num_players));
+    state.set("table.rounds_left", UNSTATED);
   }
-  for (const [name, absent] of Object.entries({ markers: 0, had_turn: UNSTATED })) {
-    state.set(`table.${name}`, name in fields ? readMask(name, fields[name], seats - 1) : absent);
+  if ("rounds_left" in fields) {
+    const left = checkInt("rounds_left", fields.rounds_left, 0, rules.rounds - 1);
+    state.set("table.rounds_left", left);
   }
+}
+
+/** @param {Rules} rules @param {State} state @param {Fields} fields */
+function readTable(rules, state, fields) {
+  const seats = rules.num_players;
+  state.set("table.seat", checkInt("seat", fields.seat, 0, seats - 1));
+  state.set("table.engine", fields.engine);
+  const sizes = readNumbers("hand_sizes", fields.hand_sizes, MAX_TILES, seats);
+  state.array("table.hand_sizes").set(sizes);
+  state.set("table.markers", readMask("markers", fields.markers ?? [], seats - 1));
   for (const [train, ends] of byTrain("open_ends", fields, seats)) {
     const name = `open_ends of train ${trainText(train)}`;
     const mask = readMask(name, ends, rules.highest_double);
@@ -107,8 +112,10 @@ function readTable(rules, state, fields) {
     }
     state.array("table.ends")[train] = mask;
   }
-  state.set("table.phase", UNSTATED);
-  state.set("table.has_drawn", UNSTATED);
+  for (const name of ["had_turn", "phase", "has_drawn"]) state.set(`table.${name}`, UNSTATED);
+  if ("had_turn" in fields) {
+    state.set("table.had_turn", readMask("had_turn", fields.had_turn, seats - 1));
+  }
   if ("phase" in fields) {
     const phase = typeof fields.phase === "string" ? tidyName(fields.phase) : fields.phase;
     state.set("table.phase", Reflect.get(PHASES, checkChoice("phase", phase, Object.keys(PHASES))));

@@ -3,8 +3,6 @@
 They are those of "v1", and more. docs/observations.md says what each one means.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ...compiler.records import floats
@@ -44,7 +42,7 @@ OPPONENT = floats(
 NUMBER = floats("next_no_spare", "rival_no_spare", "survives", "danger_lacks")
 
 
-def _fields(layout: np.dtype[Any]) -> dict[str, tuple[str, np.dtype[Any]]]:
+def _fields(layout: np.dtype[np.void]) -> dict[str, tuple[str, np.dtype[np.void]]]:
     return {name: (name, layout[name]) for name in layout.names or ()}
 
 

@@ -19,6 +19,7 @@ const calls = {
   act: (seen) => opponent.act(seen),
   acts: (seen, times) => Array.from({ length: times }, () => opponent.act(seen)),
   rank: (seen, options) => opponent.rank(seen, options),
+  whyNoCosts: (seen) => opponent.whyNoCosts(seen),
   /** Change the opponent that answers. */
   load: (options) => module.loadOpponent(options).then((loaded) => (opponent = loaded), refusal),
   rules: (options) => module.readRules(options),

@@ -1,17 +1,26 @@
 """The exported JavaScript module gives Python's answers, and refuses for Python's reasons."""
 
+import errno
 import itertools
 import json
 import os
 import random
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import DATA, random_rules
-from positions import EXAMPLE, IMPOSSIBLE, bare_position, foreign_positions, movers_views
+from helpers import DATA, SameCause, random_rules
+from positions import (
+    COVERED,
+    EXAMPLE,
+    IMPOSSIBLE,
+    THIN,
+    bare_position,
+    foreign_positions,
+    movers_views,
+    with_needless_moves,
+)
 
 import mexitrain_env as mt
 from mexitrain_agents import MatchRecord, Search, evaluate, load_agent, read_records, record_line
@@ -27,10 +36,10 @@ def export(source, folder, *flags):
 
 
 def refusal(work, *arguments):
-    """What drive.mjs would answer if it refused as Python does. It suggests no names."""
+    """What drive.mjs would answer if it refused for Python's reason."""
     with pytest.raises(mt.InputError) as caught:
         work(*arguments)
-    return {"error": re.sub(r"did you mean \S+ ", "", str(caught.value)), "expected": True}
+    return {"error": SameCause(caught.value), "expected": True}
 
 
 def decisions(rng):
@@ -113,12 +122,26 @@ def test_master_moves_as_in_python(ask, count):
 @pytest.mark.parametrize("level", ["easy", "master"])
 def test_the_costs_are_those_that_python_serves(ask, level, count):
     foreign = EXAMPLE | {"legal_moves": ["9-4@0", "draw"]}
+    needless = COVERED | {"legal_moves": "7-4@M 4-3@0 draw pass"}
     asked = some_decisions(count * 50)[::50] + late_decisions(count)
-    asked.append((foreign, mt.View.from_position(foreign)))
+    asked += [(position, mt.View.from_position(position)) for position in (needless, foreign)]
     calls = (["rank", seen, {"pips": True}] for seen, _ in asked)
     _, *answers = ask(["load", {"level": level}], *calls)
     assert answers == [ranking(load_agent(level, 0), view, pips=True) for _, view in asked]
     assert answers[-2][0]["pips"] >= 0 and "pips" not in answers[-1][0]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_no_level_makes_a_needless_draw_or_pass_at_any_temperature(ask, level):
+    pairs = [with_needless_moves(view) for _, view in late_decisions(10)]
+    hot = ["load", {"level": level, "temperature": 1e6, "seed": 0}]
+    plain, offered = (ask(hot, *(["act", p] for p in each)) for each in zip(*pairs, strict=True))
+    assert offered == plain
+
+
+def test_the_reason_for_no_costs_is_pythons(ask):
+    cases = [*THIN, (COVERED, None)]
+    assert ask(*(["whyNoCosts", position] for position, _ in cases)) == [why for _, why in cases]
 
 
 def test_an_exported_search_keeps_its_policy_and_budget(ask, tmp_path):
@@ -164,7 +187,7 @@ def test_bad_options_are_refused_by_name(ask):
     calls = [["load", options] for options, _ in causes]
     causes += [("pips", "unknown option 'pip'; allowed: pips")]
     answers = ask(*calls, ["rank", EXAMPLE, {"pip": True}])
-    assert answers == [{"error": cause, "expected": True} for _, cause in causes]
+    assert answers == [{"error": SameCause(cause), "expected": True} for _, cause in causes]
 
 
 def test_an_impossible_position_has_pythons_cause(ask):
@@ -194,7 +217,7 @@ def test_a_damaged_view_has_pythons_cause(ask):
                 expected.append(str(error))
     answers = [a if isinstance(a, str) else a["error"] for a in ask(*(["act", f] for f in damaged))]
     for answer, text in zip(answers, expected, strict=True):
-        assert answer.split("the history gives")[0] == text.split("the history gives")[0]
+        assert answer == SameCause(text)
 
 
 def test_rules_are_read_as_in_python(ask):
@@ -300,11 +323,11 @@ def test_javascripts_own_values_are_read_or_refused_by_name(node, folder):
     command = [node, "--input-type=module", "--eval", script]
     assert subprocess.check_output(command, cwd=folder, text=True).splitlines() == [
         "draw",
-        'trains must be a table, as {"0": [...]}, not Map(...)',
-        "markers must be a list, not Set(...)",
-        "unknown game option 'num_players'; allowed: rules, seed, deals, onlyRound, starter",
+        'trains must be a table, as {"0": [...]}, not [object Map]',
+        "markers must be a list, not [object Set]",
+        'unknown game option "num_players"; allowed: rules, seed, deals, onlyRound, starter',
         "master.bin holds a policy, not a search",
-        "cannot load master.bin (files must be a function or a table of names, not '/a/'); "
+        'cannot load master.bin (files must be a function or a table of names, not "/a/"); '
         'see "Loading" in the README.md of the exported folder',
     ]
 
@@ -312,6 +335,8 @@ def test_javascripts_own_values_are_read_or_refused_by_name(node, folder):
 def test_bot_js_speaks_the_protocol(node, folder):
     requests = [{"type": "hello", "protocol": 1}, {"type": "rank", "position": EXAMPLE}, 7]
     requests += [{"type": "act"}, {"type": "act", "position": EXAMPLE}]
+    thin, reason = THIN[0]
+    requests += [{"type": "rank", "position": thin, "pips": True}]
     lines = "\ufeff" + "\r\n\r\n".join(map(json.dumps, requests))
     answers = subprocess.check_output([node, "bot.js"], cwd=folder, input=lines.encode())
     assert list(map(json.loads, answers.splitlines())) == [
@@ -320,6 +345,7 @@ def test_bot_js_speaks_the_protocol(node, folder):
         {"error": 'a request is an object with a "type", not 7'},
         {"error": 'a request to act needs a "view" or a "position", and not both'},
         {"move": "draw"},
+        {"moves": [{"move": "7-4@M", "probability": 1}], "why_no_costs": reason},
     ]
 
 
@@ -337,7 +363,7 @@ def test_bot_js_takes_a_level_and_a_seed(node, folder):
     first, second = drawn.stdout.split('{"ok":true}\n')
     assert first == second and len(set(first.split())) > 1
     refused = bot("--level hard")
-    assert refused.returncode == 2 and refused.stderr.startswith("bot.js: unknown level 'hard'")
+    assert refused.returncode == 2 and refused.stderr.startswith('bot.js: unknown level "hard"')
 
 
 @pytest.mark.slow
@@ -360,6 +386,29 @@ def test_an_export_replaces_nothing_unasked(tmp_path, capsys, monkeypatch):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["README.md", "easy", "notes.txt"]
     assert export("easy", "easy", "--overwrite") == 0
     assert Path("easy/notes.txt").read_text() == "mine" != Path("easy/README.md").read_text()
+
+
+@pytest.mark.parametrize(("exists", "fails_at"), [(False, 3), (True, 3), (True, 55)])
+def test_an_export_that_fails_leaves_the_folder_as_it_was(tmp_path, monkeypatch, exists, fails_at):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    calls, usual = itertools.count(), Path.replace
+
+    def replace(source, target):
+        if next(calls) == fails_at:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return usual(source, target)
+
+    folder = tmp_path / "apps" / "opponent"
+    if exists:
+        assert export("easy", folder) == 0
+        (folder / "index.js").write_text("mine")
+        (folder / "bot.js").unlink()
+    before = contents()
+    monkeypatch.setattr(Path, "replace", replace)
+    assert export("medium", folder, "--overwrite") == 2
+    assert contents() == before
 
 
 def test_the_folder_of_the_largest_agent_is_small(tmp_path):

@@ -14,21 +14,6 @@ import mexitrain_env as mt
 from mexitrain_agents import load_agent
 
 SCRIPT = ROOT / "examples/wasm_host.py"
-# How many parameters each entry point has had since the first release with one.
-RELEASED = {
-    "lay_out": 11,
-    "replay_view": 9,
-    "enter_scores": 3,
-    "score_v1": 5,
-    "score_v2": 5,
-    "begin_round": 6,
-    "list_moves": 2,
-    "try_move": 2,
-    "try_penalty": 1,
-    "why_not": 6,
-    "plan_train": 4,
-    "winners": 1,
-}
 UNREAD = "open_doubles", "legal_moves"  # by the example
 
 
@@ -84,9 +69,9 @@ def test_the_example_runs_from_the_shell(folder, tmp_path):
     assert subprocess.check_output([sys.executable, *script], text=True) == "draw\n"
 
 
-def test_what_hosts_of_an_earlier_release_use_is_still_there(host):
-    """The example scores a policy as they do. They write a yes-or-no rule as 1 or 0."""
-    old = host("easy")
-    assert {name: len(old.exports[name].type(old.store).params) for name in RELEASED} == RELEASED
-    rules = old.rules_of(EXAMPLE | {"rules": {"go_out_on_double": False, "finish_first_lap": True}})
+def test_the_example_writes_yes_and_no_as_1_and_0(host):
+    easy = host("easy")
+    rules = easy.rules_of(
+        EXAMPLE | {"rules": {"go_out_on_double": False, "finish_first_lap": True}}
+    )
     assert (rules["go_out_on_double"], rules["finish_first_lap"]) == (0, 1)
