@@ -95,7 +95,7 @@ def host_tables() -> dict[str, Any]:
         "RECORD_FIELDS": _type_names(records._FIELDS),
         "ROUND_FIELDS": _type_names(records._ROUND_FIELDS),
         "RULE_TYPES": _type_names(_rules._TYPES | {"preset": str}),
-        "MAX_RECORD_CHARS": records.MAX_OBJECT_CHARS,
+        "MAX_RECORD_CHARS": records.MAX_RECORD_CHARS,
     }
 
 
