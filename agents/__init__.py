@@ -1,6 +1,7 @@
 """Players of Mexican Train, and the tools to train and measure them."""
 
 from .arena.benchmark import Benchmark, benchmark
+from .arena.collect import collect
 from .arena.evaluation import Evaluation, evaluate
 from .arena.judge.judging import judge
 from .arena.play_out import play_out
@@ -26,6 +27,7 @@ __all__ = [
     "Standing",
     "Tournament",
     "benchmark",
+    "collect",
     "evaluate",
     "export",
     "judge",

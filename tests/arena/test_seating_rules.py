@@ -19,7 +19,7 @@ import numpy as np
 import pytest
 
 import mexitrain_env as mt
-from mexitrain_agents import evaluate, judge, load_agent, play_out, tournament, train
+from mexitrain_agents import collect, evaluate, judge, load_agent, play_out, tournament, train
 from mexitrain_agents.arena import runner
 from mexitrain_agents.formats.policy_file import read_policy
 from mexitrain_env.batch.batch import Batch
@@ -118,6 +118,7 @@ PLACES = {
     "tournament": lambda agent, n: tournament([agent, "easy"], TABLE, 4, 0, n).to_dict(),
     "judge": lambda agent, workers: judge(agent, "greedy", TABLE, 4, 0, workers).margin,
     "play_out": lambda agent, _: play_out(TWO_DEALS_TWICE, agent, 0).tolist(),
+    "collect": lambda agent, _: collect(agent, 60, agent, rules=TABLE)["action"].tolist(),
     "gym.make": lambda agent, _: rewards(gym.make(ID, rules=TABLE, opponents=agent), 40),
     "gym.make_vec": lambda agent, workers: rewards(
         gym.make_vec(ID, 3, rules=TABLE, opponents=agent, seat="random", num_threads=workers),

@@ -15,6 +15,7 @@ import mexitrain_env as mt
 from mexitrain_agents import (
     Policy,
     Search,
+    collect,
     evaluate,
     export,
     judge,
@@ -80,7 +81,6 @@ def choices(rules, count=30):
 
 
 def final_scores(opponent):
-    opponent = load_agent(opponent)
     env = gym.make_vec("MexicanTrain-v0", 4, opponents=opponent)
     seen, total = env.reset(seed=0)[0], 0
     for _ in range(30):
@@ -97,6 +97,7 @@ PLACES = {
     ),
     "judge": lambda agent: judge(agent, rules=mt.Rules(2, 6, rounds=1), rounds=2).loss,
     "play_out": lambda agent: play_out([mt.Game(seed=n) for n in range(3)], agent).tolist(),
+    "collect": lambda agent: collect(agent, 100, agent)["return"].tolist(),
     "opponent": final_scores,
 }
 
