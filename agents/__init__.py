@@ -2,6 +2,7 @@
 
 from .arena.benchmark import Benchmark, benchmark
 from .arena.collect import collect
+from .arena.comparison import Comparison, compare
 from .arena.evaluation import Evaluation, evaluate
 from .arena.judge.judging import judge
 from .arena.play_out import play_out
@@ -19,6 +20,7 @@ from .training.results import Run, load_run
 __all__ = [
     "Benchmark",
     "BotError",
+    "Comparison",
     "Evaluation",
     "MatchRecord",
     "Policy",
@@ -28,6 +30,7 @@ __all__ = [
     "Tournament",
     "benchmark",
     "collect",
+    "compare",
     "evaluate",
     "export",
     "judge",

@@ -9,11 +9,14 @@ from mexitrain_env.inputs.errors import blame
 from mexitrain_env.seating.interfaces import AgentLike, method_of, name_of
 from mexitrain_env.seating.seat import Prepared, UserAgent, player_for, prepare
 
+from ..formats.policy_file import other_rules_note
+from ..formats.text import warn
 from ..players.loading import command_of, is_class_name, load_agent
 from ..players.network_agent import NetworkAgent
 from ..players.outside.client import Program
 from ..players.outside.host import Host, recipe_for
 from ..players.outside.python_bots import source_file
+from ..players.policy import Policy
 from ..players.search.search import Search
 from .pool import OutsideBot, Pool
 
@@ -37,6 +40,7 @@ class Entrant:
     ) -> None:
         self.name = name_of(agent)
         self.sha256: str | None = None
+        self._note: str | None = None  # that it is a policy trained under other rules
         if command := agent.command if isinstance(agent, Program) else command_of(agent):
             self.agent = OutsideBot(self.name, pool, lambda: Program(command, time_limit))
             self.most_deals = 1
@@ -63,10 +67,16 @@ class Entrant:
                 host.close()
 
         self.agent = prepare(agent)
+        if isinstance(self.agent, Policy | NetworkAgent):
+            self._note = other_rules_note(self.agent.about, rules)
         is_search = isinstance(self.agent, Search)
         self.most_deals = _SEARCHED_DEALS if is_search else _BATCH_MATCHES // rules.num_players
         with blame(self.name):
             player_for(self.agent, Batch([rules], 1))  # refuses a network made for other tables
+
+    def tell_note(self) -> None:
+        if self._note:
+            warn(f"{self.name} {self._note}")
 
     @property
     def is_outside(self) -> bool:

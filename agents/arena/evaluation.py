@@ -2,8 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -11,10 +10,11 @@ from mexitrain_env import InputError, Rules
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.inputs.files import PathLike
 from mexitrain_env.inputs.values import check_float, check_int
+from mexitrain_env.seating.interfaces import AgentLike
 
-from .runner import MAX_MATCHES, Arena, versions
+from .runner import MAX_MATCHES, Arena, rules_for, versions
 from .schedule import WHOLE_WIN
-from .statistics import Mean, Rate, for_json, interval_name
+from .statistics import Mean, Rate, for_json
 
 DEFAULT_MATCHES = 500
 
@@ -74,7 +74,7 @@ class Evaluation:
         widest = math.ceil(100 * (abs(self.margin) + self.margin_ci)) / 100
         return f"can't tell yet: within {widest:.2f} pips a round of each other"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """What `mexitrain evaluate --json` prints."""
         heading = {"format": "mexitrain-evaluation", "version": 1, "verdict": self.verdict}
         return for_json(heading | dataclasses.asdict(self) | {"versions": versions()})
@@ -89,13 +89,14 @@ def matches_for(precision: float | None, half_width: float, played: int) -> int:
 
 
 def evaluate(
-    agent: Any,
-    against: Any = "planner",
+    agent: AgentLike,
+    against: AgentLike = "planner",
     rules: Rules | PathLike | None = None,
     matches: int | None = None,
     seed: int | None = 0,
     workers: int | None = None,
     *,
+    players: int | None = None,
     precision: float | None = None,
     on_error: str = "stop",
     time_limit: float | None = None,
@@ -105,9 +106,20 @@ def evaluate(
 ) -> Evaluation:
     """Deal `matches` matches, and play each with `agent` in every seat and `against` in the rest.
 
-    An agent is whatever `load_agent` takes. `precision` instead deals until `margin_ci` is that
-    small. `progress` gets the result so far and the matches planned. docs/benchmarking.md explains
-    the rest.
+    Args:
+        agent: Whatever `load_agent` takes.
+        against: The agent in every other seat.
+        rules: A `Rules`, a preset's name or a rule file; by default, the standard rules.
+        matches: How many deals to play, each from every seat; 500 by default.
+        seed: Fixes the deals and the bots' seeds, and so the result.
+        workers: How many blocks of deals are played at once; by default, one for each core.
+        players: The number of seats, if not the rules' own.
+        precision: Instead of `matches`, deal until `margin_ci` is this small.
+        on_error: Whether a bot's fault should "stop" the run, or "forfeit" that match.
+        time_limit: Seconds for each answer; by default 10 for a program, and none for Python.
+        record: A new file, to which every match is written.
+        fault_folder: Where to save the position of a bot's first fault.
+        progress: Is given the result so far and the matches planned, after each block of deals.
     """
     if precision is None:
         matches = DEFAULT_MATCHES if matches is None else matches
@@ -116,65 +128,84 @@ def evaluate(
         precision, planned = check_float("precision", precision, 0.01), _PILOT_MATCHES
     else:
         raise InputError("give matches or precision, not both")
-    arena = Arena(
+    rules = rules_for(rules, players)
+    with Arena(
         [agent, against], rules, seed, workers, on_error, time_limit, record, fault_folder
-    )
-    tally = _Tally(arena)
-    lineup = [0] + [1] * (arena.rules.num_players - 1)
-    with arena:
+    ) as arena:
+        tally = Tally(arena)
         while deals := range(tally.margin.count, planned):
-            for outcomes in arena.play(deals, lambda block: np.tile(lineup, (len(block), 1))):
-                tally.add(outcomes)
+            for _ in tally.play(deals):
                 if progress:
                     progress(tally.result(), planned)
             planned = matches_for(precision, tally.margin.half_width, planned)
     return tally.result()
 
 
-class _Tally:
-    """Running means in which a deal, with all its replays, is one sample."""
+class Tally:
+    """Plays the arena's first entrant at a table of its second. A deal is one sample."""
 
     def __init__(self, arena: Arena) -> None:
+        arena.entrants[0].tell_note()
         self._arena = arena
-        self._others = arena.rules.num_players - 1
-        self._rounds = rounds = arena.rules.num_players * arena.rules.rounds
-        self._means = {
-            "margin": Mean(rounds * self._others),
-            "mean_score": Mean(rounds),
-            "opponent_mean_score": Mean(rounds * self._others),
-            "gone_out_rate": Rate(rounds),
-            "opponent_gone_out_rate": Rate(rounds * self._others),
-            "match_win_rate": Rate(arena.rules.num_players * WHOLE_WIN),
-        }
-        self.margin, self._wins = self._means["margin"], self._means["match_win_rate"]
-        self._forfeits = self._their_forfeits = 0
+        seats = arena.rules.num_players
+        self._others = seats - 1
+        self._rounds = seats * arena.rules.rounds  # of each deal
+        self.margin = Mean(self._rounds * self._others)
+        self._score = Mean(self._rounds)
+        self._their_score = Mean(self._rounds * self._others)
+        self._gone_out = Rate(self._rounds)
+        self._their_gone_out = Rate(self._rounds * self._others)
+        self._wins = Rate(seats * WHOLE_WIN)
+        self._forfeits = 0
+        self._their_forfeits = 0
         # Each deal's margin and wins, with room to spare, so that every result can share it.
         self._deals = np.zeros((0, 2))
 
-    def add(self, outcomes: Array) -> None:
-        ours, theirs = outcomes[:, 0], outcomes[:, 1:]
-        leads, done = theirs["score"].sum(axis=1) - self._others * ours["score"], self.margin.count
+    def play(self, deals: range) -> Iterator[Array]:
+        """Play and count these deals. Yield the candidate's leads, in the margin's unit."""
+        lineup = [0] + [1] * self._others
+        for outcomes in self._arena.play(deals, lambda block: np.tile(lineup, (len(block), 1))):
+            yield self._add(outcomes[:, 0], outcomes[:, 1:])
+
+    def leads_in(self, deals: range) -> Array:
+        return np.concatenate(list(self.play(deals)))
+
+    def _add(self, ours: Array, theirs: Array) -> Array:
+        their_scores = theirs["score"].sum(axis=1)
+        leads = their_scores - self._others * ours["score"]
+        new = slice(self.margin.count, self.margin.count + len(leads))
+        if new.stop > len(self._deals):
+            self._deals = np.resize(self._deals, (2 * new.stop, 2))
+        self._deals[new, 0] = leads / self.margin.unit
+        self._deals[new, 1] = ours["win"] / self._wins.unit
         self.margin.add(leads)
-        if self.margin.count > len(self._deals):
-            self._deals = np.resize(self._deals, (2 * self.margin.count, 2))
-        self._deals[done : self.margin.count, 0] = leads / self.margin.unit
-        self._deals[done : self.margin.count, 1] = ours["win"] / self._wins.unit
-        for name, column in ("mean_score", "score"), ("gone_out_rate", "gone_out"):
-            self._means[name].add(ours[column])
-            self._means[f"opponent_{name}"].add(theirs[column].sum(axis=1))
+        self._score.add(ours["score"])
+        self._their_score.add(their_scores)
+        self._gone_out.add(ours["gone_out"])
+        self._their_gone_out.add(theirs["gone_out"].sum(axis=1))
         self._wins.add(ours["win"])
         self._forfeits += int(ours["forfeits"].sum())
         self._their_forfeits += int(theirs["forfeits"].sum())
+        return leads
 
     def result(self) -> Evaluation:
         arena = self._arena
         candidate, opponent = arena.entrants
-        figures: dict[str, Any] = {name: mean.value for name, mean in self._means.items()}
-        figures |= {interval_name(name): mean.half_width for name, mean in self._means.items()}
         result = Evaluation(
             agent=candidate.name,
             against=opponent.name,
-            **figures,
+            margin=self.margin.value,
+            margin_ci=self.margin.half_width,
+            mean_score=self._score.value,
+            mean_score_ci=self._score.half_width,
+            opponent_mean_score=self._their_score.value,
+            opponent_mean_score_ci=self._their_score.half_width,
+            gone_out_rate=self._gone_out.value,
+            gone_out_ci=self._gone_out.half_width,
+            opponent_gone_out_rate=self._their_gone_out.value,
+            opponent_gone_out_ci=self._their_gone_out.half_width,
+            match_win_rate=self._wins.value,
+            match_win_ci=self._wins.half_width,
             even_share=1 / arena.rules.num_players,
             matches=self.margin.count,
             rounds=self.margin.count * self._rounds,
@@ -186,7 +217,8 @@ class _Tally:
             agent_sha256=candidate.sha256,
             against_sha256=opponent.sha256,
         )
-        for name, column in zip(("margins", "wins"), self._deals[: result.matches].T, strict=True):
-            column.flags.writeable = False
-            object.__setattr__(result, name, column)
+        deals = self._deals[: result.matches]
+        deals.flags.writeable = False
+        object.__setattr__(result, "margins", deals[:, 0])
+        object.__setattr__(result, "wins", deals[:, 1])
         return result

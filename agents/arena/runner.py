@@ -33,7 +33,7 @@ from .schedule import Matches, by_member, replays
 MAX_MATCHES = 10**9
 MAX_WORKERS = 256
 
-_BLOCK_SECONDS = 1.0  # so that slow agents too show progress and keep every worker busy
+_BLOCK_SECONDS = 8.0  # so that slow bots too show progress and keep every worker busy
 _STUDIED_ROUNDS = 13  # in a block of `play_once`
 
 _Result = TypeVar("_Result")
@@ -231,6 +231,10 @@ class Arena:
             if self._on_error == "stop":
                 raise BotError(message)
             self.first_faults[agent] = message
+
+
+def rules_for(rules: Rules | PathLike | None, players: int | None) -> Rules:
+    return Rules.load(rules) if players is None else Rules.load(rules, num_players=players)
 
 
 def versions() -> dict[str, str]:

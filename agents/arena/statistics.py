@@ -42,11 +42,14 @@ class Mean:
         return self.total / (self.count * self.unit)
 
     @property
+    def squared_deviations(self) -> float:
+        return (self.count * self.squares - self.total**2) / (self.count * self.unit**2)
+
+    @property
     def half_width(self) -> float:
         if self.count < 2:
             return math.inf
-        spread = self.count * self.squares - self.total**2
-        error = math.sqrt(spread / (self.count - 1)) / (self.count * self.unit)
+        error = math.sqrt(self.squared_deviations / (self.count - 1) / self.count)
         return t_quantile(self.count - 1) * error
 
 

@@ -19,6 +19,7 @@ from ..system.signals import INTERRUPTED, stoppable_command
 COMMANDS = (
     "train",
     "evaluate",
+    "compare",
     "benchmark",
     "judge",
     "tournament",

@@ -9,7 +9,6 @@ from ..arena import evaluation
 from ..arena.summaries import describe_run, evaluation_rows
 from ..formats.text import printable
 from . import arena_options as shared
-from . import load_rules
 
 
 def evaluate(
@@ -35,10 +34,11 @@ def evaluate(
         lambda: evaluation.evaluate(
             agent,
             against,
-            load_rules(rules, players),
+            rules,
             matches,
             seed,
             workers,
+            players=players,
             precision=precision,
             on_error=on_error,
             time_limit=time_limit,

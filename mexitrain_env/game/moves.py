@@ -96,6 +96,9 @@ class Move:
     def __repr__(self) -> str:
         return f"<Move {self}>"
 
+    def __reduce__(self) -> tuple[object, tuple[int]]:
+        return move_from_code, (self._code,)  # far quicker than a dataclass's own way
+
     @property
     def tile(self) -> Tile | None:
         """The tile laid, if this is a play."""
@@ -120,6 +123,7 @@ def tile_of(a: int, b: int) -> Tile:
     return Tile(max(a, b), min(a, b))
 
 
+@functools.cache
 def tile_from_code(code: int) -> Tile:
     return tile_of(*state.unpack_play(code)[1:])
 

@@ -18,7 +18,7 @@ from mexitrain_env.seating.interfaces import AgentLike
 
 from ...players.shipped import champion
 from ..evaluation import matches_for
-from ..runner import MAX_MATCHES, Arena
+from ..runner import MAX_MATCHES, Arena, rules_for
 from ..statistics import t_quantile
 from .choices import KINDS, STAGES, kind_of, stage_of
 from .judgement import Judgement, Loss, Mistake
@@ -41,6 +41,7 @@ def judge(
     seed: int | None = 0,
     workers: int | None = None,
     *,
+    players: int | None = None,
     precision: float | None = None,
     time_limit: float | None = None,
     fault_folder: PathLike | None = None,
@@ -49,11 +50,20 @@ def judge(
     """Let `agent` play, and price each move where it differs from the champion.
 
     The result has its `margin`, its `losses` by kind of choice, and its costliest `mistakes`.
-    It plays `rounds` rounds (1,000 by default), rounded up to whole matches; or with `precision`,
-    until `margin_ci` is that small. `agent` is whatever `evaluate` takes. `against` must be quick
-    to ask again: a built-in bot, a policy, or an agent with `act_batch` and no memory or luck.
-    It plays in this process, so `time_limit` holds only for `agent`.
-    `progress` gets a function that gives the result so far, and the matches done and planned.
+
+    Args:
+        agent: Whatever `load_agent` takes.
+        against: The agent in every other seat. It must be quick to ask again: a built-in bot, a
+            policy, or an agent with `act_batch` and no memory or luck.
+        rules: A `Rules`, a preset's name or a rule file; by default, the standard rules.
+        rounds: How many to play, rounded up to whole matches; 1,000 by default.
+        seed: Fixes the deals and the bots' seeds.
+        workers: How many matches are judged at once; by default, one for each core.
+        players: The number of seats, if not the rules' own.
+        precision: Instead of `rounds`, play until `margin_ci` is this small.
+        time_limit: Seconds for each of `agent`'s answers.
+        fault_folder: Where to save the position of a bot's fault.
+        progress: Is given a function for the result so far, and the matches done and planned.
     """
     if precision is None:
         rounds = check_int("rounds", DEFAULT_ROUNDS if rounds is None else rounds, 1, MAX_MATCHES)
@@ -61,10 +71,13 @@ def judge(
         precision, rounds = check_float("precision", precision, 0.01), _PILOT_ROUNDS
     else:
         raise InputError("give rounds or precision, not both")
+    rules = rules_for(rules, players)
     with Arena(
         [agent, against], rules, seed, workers, "stop", time_limit, None, fault_folder, untimed=[1]
     ) as arena:
-        tally, planned = Tally(arena, champion()), math.ceil(rounds / arena.rules.rounds)
+        arena.entrants[0].tell_note()
+        tally = Tally(arena, champion())
+        planned = math.ceil(rounds / arena.rules.rounds)
         while deals := range(len(tally.matches), planned):
             for _ in tally.play(deals):
                 if progress:
