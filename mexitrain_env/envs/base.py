@@ -29,12 +29,16 @@ _Class = TypeVar("_Class", bound=type)
 class Fixed:
     """An option that is set once, since it shapes the games and arrays made at the start."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, owner: type) -> None:
         self._name = name
+        self._owner = owner
 
     # With no `__get__`, the option is read straight from the environment's own dict.
     def __set__(self, env: object, value: object) -> None:
-        if vars(env).setdefault(self._name, value) != value:
+        # A subclass may have its own use for a name such as `reward`, which we never read.
+        if type(env) is not self._owner and self._name != "rules":
+            vars(env)[self._name] = value
+        elif vars(env).setdefault(self._name, value) != value:
             raise InputError(f"{self._name} cannot be changed: make a new environment with it")
 
 
@@ -42,7 +46,7 @@ def takes_options(env: _Class) -> _Class:
     """List an environment's `**options` in its docstring, and make them read-only."""
     env.__doc__ = f"{inspect.getdoc(env)}\n\n{describe_keywords(_keywords_of(env))}"
     for name in fixed_options(env):
-        setattr(env, name, Fixed(name))
+        setattr(env, name, Fixed(name, env))
     return env
 
 

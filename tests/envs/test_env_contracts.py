@@ -206,8 +206,6 @@ def test_assignments_that_take_effect():
         assert same(*runs)
 
     class Counting(mt.raw_env):
-        episode = 0  # a subclass takes an option's name for itself by declaring it
-
         def reset(self, seed=None, options=None):
             super().reset(seed, options)
             self.episode = 7
