@@ -39,8 +39,9 @@ def train(
     **flags: str | None,
 ) -> int:
     """Train a policy by PPO self-play, and leave it in OUT."""
-    typed = flags | {"opponents": against or None}
-    given = {name: value for name, value in typed.items() if value is not None}
+    given: dict[str, object] = {name: value for name, value in flags.items() if value is not None}
+    if against:
+        given["opponents"] = against
     settings: dict[str, Any] = {}  # as typed; `Settings` reads and checks them
     for later in [*map(_read_assignment, assignments or []), given]:
         if later.keys() & _LENGTHS:
@@ -50,7 +51,7 @@ def train(
     words = ["mexitrain", "train", "--out", out, "--resume"]
     for name in ("network", "critic"):
         words += [f"--{name}", settings[name]] if name in settings else []
-    opponents = against or [settings.get("opponents")]
+    opponents = against or [settings.get("opponents", "self")]
     if any(map(is_code, opponents)):
         words += [word for name in opponents for word in ("--against", name)]
     if (gauge := settings.get("measure_against")) and is_code(gauge):
@@ -70,7 +71,7 @@ def train(
     return 0
 
 
-def _read_assignment(text: str) -> dict[str, str]:
+def _read_assignment(text: str) -> dict[str, object]:
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set takes NAME=VALUE, not {quote(text)}")

@@ -98,7 +98,7 @@ class Gauge:
         self._due_at_seconds = trainer.counters.seconds + max(settings.measure_seconds, rest)
         self._due_at_progress = trainer.progress + 1 / _MOST_TIMES
 
-        metrics = {}
+        metrics: Row = {}
         for figure in _FIGURES["margin"], self._figure:
             parts = [(share, *figure.read(result)) for share, result in results]
             value = sum(share * value for share, value, _ in parts)

@@ -34,7 +34,7 @@ def with_metrics(snapshot: Snapshot, rows: Sequence[Row]) -> Snapshot:
     columns = columns_of(rows)
     table = np.array([[row.get(name, 0) for name in columns] for row in rows], np.float64)
     filled = np.array([[name in row for name in columns] for row in rows], np.uint8)
-    tensors = snapshot.tensors | {_TABLE: table, _FILLED: filled}
+    tensors = {**snapshot.tensors, _TABLE: table, _FILLED: filled}
     return dataclasses.replace(snapshot, tensors=tensors, about=snapshot.about | {_TABLE: columns})
 
 

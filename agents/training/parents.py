@@ -30,8 +30,9 @@ def _policy_named(name: str) -> Snapshot:
         raise InputError(f"start_from cannot be the ONNX policy {quote(name)}; name its run")
     file = read_policy(path)
     tensors = {f"policy.{layer}": weight for layer, weight in file.weights.items()}
-    about = {"provenance": {}} | file.about | {"settings": {"network": file.network}}
-    return Snapshot(tensors, about)
+    return Snapshot(
+        tensors, {"provenance": {}, **file.about, "settings": {"network": file.network}}
+    )
 
 
 def fitted_to_parent(settings: Settings) -> Settings:

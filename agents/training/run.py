@@ -47,14 +47,14 @@ def lead_run(
     config: PathLike | None,
 ) -> Outcome:
     """Train alone, or as the rank that keeps the folder."""
+    trainer.ranks.bytes_from_leader(snapshot_of(trainer).to_bytes())
+    if start and trainer.progress == 1:
+        outcome = _restore_finished(folder, trainer, start)
+        trainer.ranks.wait_for_all()
+        return outcome
+
     graph = graph_of(trainer)
     gauge = Gauge(trainer, code)
-    trainer.ranks.bytes_from_leader(snapshot_of(trainer, graph).to_bytes())
-    if start and trainer.progress == 1:
-        keeper = _restore_finished(folder, trainer, start, graph)
-        trainer.ranks.wait_for_all()
-        return Outcome(trainer, settings_of(start), keeper.rows, keeper.policy)
-
     _warm_up(trainer, code)
     gauge.warm_up()
     keeper = Keeper(folder, trainer.settings, start)
@@ -167,23 +167,22 @@ class _Leader:
         return counters.seconds - self._saved.seconds >= settings.snapshot_seconds
 
 
-def _restore_finished(
-    folder: RunFolder, trainer: Trainer, last: Snapshot, graph: Graph | None
-) -> Keeper:
+def _restore_finished(folder: RunFolder, trainer: Trainer, last: Snapshot) -> Outcome:
     """Nothing trains, so no setting changes but `export`. Only the derived files are written."""
-    if graph and GRAPH not in last.tensors:
-        last = with_graph(last, graph)
-        last.about["settings"]["export"] = True
-        write_atomically(last.path, last.to_bytes())
-    settings = settings_of(last)
+    graph = None if GRAPH in last.tensors else graph_of(trainer)
+    settings = settings_of(last).updated({"export": True} if graph else {})
     if trainer.settings != settings:
         warn("the run has finished, so its settings stay; to train on, give a greater length")
     keeper = Keeper(folder, settings, last)
-    if not folder.settings.exists():
+    if graph:
+        last = with_graph(last, graph)
+        last.about["settings"] = settings.to_dict()
+        write_atomically(last.path, last.to_bytes())
+    if graph or not folder.settings.exists():
         keeper.write_settings(None)
     keeper.logs.begin(settings.to_toml(), is_finished=True)
     keeper.export(last)
-    return keeper
+    return Outcome(trainer, settings, keeper.rows, keeper.policy)
 
 
 def _warm_up(trainer: Trainer, code: UserCode) -> None:

@@ -308,9 +308,9 @@ def _read_rule_sets(value: object) -> tuple[tuple[Rules, float], ...]:
     return tuple(rule_sets)
 
 
-def _read_opponents(value: object) -> tuple[tuple[str, float], ...]:
+def _read_opponents(value: Any) -> tuple[tuple[str, float], ...]:
     """A name, a list of names, or a table of names and weights."""
-    names = value if is_list(value) or isinstance(value, Mapping) else [value]
+    names = list(value) if is_list(value) or isinstance(value, Mapping) else [value]
     if not all(isinstance(name, str) for name in names) or len(names) > _MOST_OPPONENTS:
         raise InputError(
             f"opponents must be a list of up to {_MOST_OPPONENTS} names or paths, or a table of "

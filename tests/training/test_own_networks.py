@@ -19,7 +19,7 @@ from small_runs import QUICK, Linear, SeesAll, snapshots, weights
 from torch import nn
 
 import mexitrain_env as mt
-from mexitrain_agents import Policy, Run, evaluate, load_agent, train
+from mexitrain_agents import Policy, Run, evaluate, load_agent, load_run, train
 from mexitrain_agents.cli import main
 from mexitrain_agents.formats.runs import Snapshot, latest_snapshot
 
@@ -131,6 +131,22 @@ def test_a_network_on_features_v2_is_exported_with_them(tmp_path):
     expected = run.network.move(seen["moves"])[0, : len(view.legal_moves), 0].detach()
     assert load_agent(run.policy).logits(view) == pytest.approx(expected.numpy(), abs=1e-4)
     assert evaluate(run.policy, "greedy", "fast", matches=2).margin_ci > 0
+
+
+@pytest.mark.slow
+def test_a_finished_run_is_exported_later_and_never_keeps_a_stale_policy(tmp_path):
+    class Exportable(Linear):
+        def forward(self, obs):
+            return self.move(obs["moves"])[..., 0]
+
+    again = {"network": Exportable, "out": tmp_path, "resume": True}
+    assert train(**again, **QUICK).policy is load_run(tmp_path).agent is None
+    run = train(**again, export=True)
+    assert load_agent(tmp_path).sha256 == run.agent.sha256 and load_run(run).settings["export"]
+    assert "export = true" in (tmp_path / "settings.toml").read_text()
+    exported = run.policy.read_bytes()
+    assert train(**again, export=False, steps=4000).policy is None
+    assert (tmp_path / "policy-1.onnx").read_bytes() == exported and not run.policy.exists()
 
 
 def test_the_metrics_are_returned_and_written_as_csv(exported):
