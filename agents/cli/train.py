@@ -81,16 +81,12 @@ def _read_assignment(text: str) -> dict[str, object]:
 def _with_setting_flags(signature: inspect.Signature) -> inspect.Signature:
     """`**flags`, spelt out for Typer. The flag for `opponents` is --against."""
     *parameters, _ = signature.parameters.values()
-    defaults = Settings().to_dict()
+    defaults = Settings().to_dict() | {"rules": "standard"}
     for name, keyword in keywords_of(TrainOptions).items():
         if name != "opponents":
-            default = defaults.get(name, "") if name != "rules" else "standard"
-            shown = str(default).lower() if default != "" else False
+            usual = f" By default, {defaults[name]}." if defaults.get(name) else ""
             option = Option(
-                help=keyword.meaning,
-                metavar="VALUE",
-                show_default=shown,
-                rich_help_panel="Settings",
+                help=keyword.meaning + usual, metavar="VALUE", rich_help_panel="Settings"
             )
             kind, annotation = inspect.Parameter.KEYWORD_ONLY, Annotated[str | None, option]
             parameters.append(inspect.Parameter(name, kind, default=None, annotation=annotation))

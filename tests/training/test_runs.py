@@ -148,7 +148,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(unbroken, tmp_path, fate):
         if killed:
             wait_for_snapshots(tmp_path, process)
         else:
-            next(line for line in process.stderr if "left" in line)
+            next(line for line in process.stderr if "steps" in line)
         process.send_signal(fate)
         assert process.wait() == (-fate if killed else 128 + fate)
     assert snapshots(tmp_path)
