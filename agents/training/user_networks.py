@@ -118,7 +118,8 @@ class UserNetwork:
             return method(inputs)
 
     def _groups(self, counts: Tensor) -> list[Tensor]:
-        if not self.inputs.trim or len(counts) < _FEWEST_TO_GROUP:
+        padding_costs = self.inputs.trim and not getattr(self.module, "skips_padding", False)
+        if not padding_costs or len(counts) < _FEWEST_TO_GROUP:
             return [torch.arange(len(counts), device=counts.device)]
         groups = torch.bucketize(counts, counts.new_tensor(_GROUP_WIDTHS))
         return [(groups == group).nonzero()[:, 0] for group in groups.unique()]
