@@ -97,10 +97,14 @@ class GraphNetwork(nn.Module):
         tiles = alone.relu()
         for weight in self.hops:
             # Any tile that starts at the outer number could follow, but for this one turned round.
-            turned = tiles.unflatten(0, (2, tiles.shape[0] // 2)).flip(0).flatten(0, 1)
-            following = _take(_sum_at(tiles, inner, count), outer) - turned
+            # A train takes only the best of them. The root of their summed squares is near that
+            # maximum, and far quicker to learn through.
+            squares = tiles.square()
+            turned = squares.unflatten(0, (2, tiles.shape[0] // 2)).flip(0).flatten(0, 1)
+            following = _root(_take(_sum_at(squares, inner, count), outer).sub_(turned))
             tiles = alone.addmm(following, weight).relu_()
-        return self.update(torch.cat([nodes, _sum_at(tiles, inner, count)], 1)).relu_(), tiles
+        leaving = _root(_sum_at(tiles.square(), inner, count))
+        return self.update(torch.cat([nodes, leaving], 1)).relu_(), tiles
 
 
 def _train_facts(obs: dict[str, Tensor]) -> Tensor:
@@ -176,6 +180,11 @@ def _places(obs: dict[str, Tensor]) -> Tensor:
 
 def _stack(*facts: Tensor) -> Tensor:
     return torch.stack([fact.float() for fact in facts], -1)
+
+
+def _root(squares: Tensor) -> Tensor:
+    """In place. The small addition keeps the gradient finite at 0."""
+    return squares.add_(0.01).sqrt_()
 
 
 def _take(rows: Tensor, index: Tensor) -> Tensor:
