@@ -160,9 +160,9 @@ THIN = [
 
 def with_needless_moves(view):
     """The view's position; and the same in a game that lets a seat draw or pass at any time."""
-    plain = json.loads(mt.View.from_position(bare_position(view)).to_json())
-    if "pass" not in plain["legal_moves"]:  # otherwise only these tell that it is not needless
-        plain = bare_position(view)
+    plain = bare_position(view)
+    if "pass" in plain["legal_moves"]:  # only `phase` and `has_drawn` tell that it is not needless
+        plain = json.loads(mt.View.from_position(plain).to_json())
     return plain, plain | {"legal_moves": [*plain["legal_moves"], "draw", "pass"]}
 
 

@@ -48,6 +48,7 @@ def test_costs_in_pips_come_on_request_unless_the_moves_are_not_ours():
     best, other = sorted((each["pips"], each["pips_ci"]) for each in priced["moves"])
     assert best == (0, 0) < other
     assert not any("pips" in each for each in plain["moves"] + unpriced["moves"])
+    assert "give open_doubles" in unpriced["why_no_costs"] and "why_no_costs" not in priced
     assert bad["error"].startswith("pips must be")
 
 

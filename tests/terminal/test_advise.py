@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from positions import EXAMPLE
+from positions import EXAMPLE, THIN
 
 from mexitrain_agents.cli import main
 
@@ -91,6 +91,12 @@ def test_our_own_moves_keep_their_costs(advise, tmp_path):
     (tmp_path / "a.toml").write_text("\n".join(lines))
     (tmp_path / "b.toml").write_text("\n".join([*lines, 'legal_moves = "5-3@0, 2-5@0"']))
     assert "best" in advise(tmp_path / "a.toml") == advise(tmp_path / "b.toml")
+
+
+def test_a_position_that_is_too_thin_to_search_is_told_what_it_lacks(advise, tmp_path):
+    position, reason = THIN[0]
+    (tmp_path / "a.json").write_text(json.dumps(position))
+    assert f"These moves cannot be played out: {reason}." in advise(tmp_path / "a.json")
 
 
 @pytest.mark.parametrize("comment", ["// my game\n", "# my game\n", "/* my game */"])

@@ -200,7 +200,8 @@ export class Game {
   }
 
   #beginRound() {
-    const [index, seats] = [this.#histories.length, this.rules.num_players];
+    const index = this.#histories.length;
+    const seats = this.rules.num_players;
     const round = this.#rounds[index];
     const starter = this.#lone.starter ?? round % seats;
     this.#state.array("deck").set(this.#decks[index]);
@@ -220,7 +221,8 @@ export class Game {
 
   /** @param {string} move @returns {Event} */
   #move(move) {
-    const [seat, fits] = [this.seat, this.#fitting(move)];
+    const seat = this.seat;
+    const fits = this.#fitting(move);
     if (fits.length > 1) {
       const options = fits.map(moveText).join(" or ");
       throw new InputError(`the ${tileText(fits[0])} fits more than one train; write ${options}`);
@@ -232,7 +234,8 @@ export class Game {
   /** The legal moves that the text may mean. If there is none, it throws the reason. @param {string} text */
   #fitting(text) {
     if (this.roundOver) throw new InputError(`the ${this.over ? "match" : "round"} is over`);
-    const [typed, legal] = [readMove(text), this.#core.moves("list_moves", this.#state)];
+    const typed = readMove(text);
+    const legal = this.#core.moves("list_moves", this.#state);
     if (typeof typed === "number") {
       if (!legal.includes(typed)) this.#refuse(moveText(typed), typed, 0, 0, NO_TRAIN);
       return [typed];

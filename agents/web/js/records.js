@@ -44,7 +44,8 @@ function endOfObject(text, start) {
     const found = text.slice(start, start + 100).split("\n")[0];
     throw new InputError(`expected a JSON object, not ${quote(found.trim())}`);
   }
-  let [depth, quoted] = [0, false];
+  let depth = 0;
+  let quoted = false;
   for (let at = start; at < text.length; at++) {
     if (at - start > MAX_RECORD_CHARS) {
       throw new InputError(
@@ -93,7 +94,8 @@ function readFields(source, types, needed) {
 
 /** @param {Core} core @param {Fields} fields */
 function replay(core, { rules, rounds, only_round: onlyRound, starter }) {
-  const [first, count] = onlyRound === undefined ? [0, readRules(rules).rounds] : [onlyRound, 1];
+  const first = onlyRound ?? 0;
+  const count = onlyRound === undefined ? readRules(rules).rounds : 1;
   if (rounds.length !== count) {
     throw new InputError(`rounds must have ${count} entries, not ${rounds.length}`);
   }

@@ -32,7 +32,8 @@ export const VIEW_FORMAT = "mexitrain-view";
 
 /** What follows from a view's other fields. @param {Core} core @param {State} state @param {number} seat */
 export function derivedFields(core, state, seat) {
-  const [ends, doubles] = [state.array("table.ends"), state.array("table.open_double")];
+  const ends = state.array("table.ends");
+  const doubles = state.array("table.open_double");
   const open = state.array("table.open_trains").subarray(0, state.get("table.open_count"));
   const trains = range(MEXICAN + 1).filter((train) => ends[train]);
   const mover = state.get("table.seat");
@@ -56,7 +57,8 @@ export function readView(core, source) {
   const fields = readFields(source);
   const rules = readRules(fields.rules);
   const seat = checkInt("seat", fields.seat, 0, rules.num_players - 1);
-  const [hand, drawn] = ["hand", "drawn"].map((name) => readSet(rules, name, fields[name] ?? []));
+  const hand = readSet(rules, "hand", fields.hand);
+  const drawn = readSet(rules, "drawn", fields.drawn ?? []);
   const history = readHistory(rules, "history", fields.history);
   const state = new State(rules);
   readOpening(rules, state, fields);
@@ -137,7 +139,8 @@ function readOpening(rules, state, fields) {
     state.set(`table.${name}`, value);
     return value;
   }
-  const [seats, lastRound] = [rules.num_players, rules.rounds - 1];
+  const seats = rules.num_players;
+  const lastRound = rules.rounds - 1;
   const index = read("round", 0, lastRound);
   read("rounds_left", lastRound - index, lastRound - index);
   read("starter", index % seats, seats - 1);
