@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mexitrain_env import Rules
 
@@ -23,7 +23,7 @@ _RELATIVE_IMPORT = re.compile(r'(?<=\bfrom ")\.\.?/[\w/.-]+(?=";)')
 
 
 class Page(NamedTuple):
-    id: str  # the same for the same options in every release, since it finds the saved match
+    id: str  # the same for the same options in every release, since it finds the saved matches
     html: bytes
 
 
@@ -38,13 +38,20 @@ def make_page(
 ) -> Page:
     """A page whose first match is against these agents, each given with its file's name.
 
-    It offers the levels too. Hints show the champion's preferences, or with `own_hints` those of
-    the first opponent.
+    It offers the levels too.
+
+    Args:
+        against: The opponents that fill the other seats clockwise, over and over.
+        rules: The rules that the form for a new match starts from.
+        own_hints: Whether hints show the first opponent's preferences, and not the champion's.
+        name: The person's name.
+        seat: The person's seat.
+        seed: Fixes the deals of the first match.
     """
     files = shared_files()
     agents = {level: files[f"{level}.bin"] for level in _FIRST_LEVELS}
     opponents = [_enrol(agents, source, pack_weights(agent)) for source, agent in against]
-    data: dict[str, Any] = {
+    table: dict[str, object] = {
         "against": opponents,
         "adviser": opponents[0] if own_hints else "champion",
         "rules": rules.to_dict(),
@@ -52,22 +59,36 @@ def make_page(
         "seat": seat,
         "seed": None if seed is None else str(seed),  # too large for a number in JavaScript
     }
-    # Master is left out, since it may improve.
-    fixed = [(each, _base64(w)) for each, w in agents.items() if w != files["master.bin"]]
-    data["id"] = hashlib.sha256(json.dumps({"policies": fixed} | data).encode()).hexdigest()[:16]
+    page_id = _page_id(table, agents, files["master.bin"])
 
     for level in LEVELS:
         _enrol(agents, level, files[f"{level}.bin"])
-    files |= {f"own/{each}": w for each, w in agents.items() if w not in files.values()}
-    names = {weights: each for each, weights in agents.items()}
-    data["opponents"] = [(names[w], file) for file, w in files.items() if w in names]
-    data["files"] = {file: _base64(contents) for file, contents in files.items()}
-    # A worker stops at its own module, before any that needs a document.
-    data["modules"] = _modules(PAGE / "main.js", _modules(PAGE / "worker.js", {}))
-    return Page(data["id"], _html(data))
+    for agent_name, weights in agents.items():
+        if weights not in files.values():
+            files[f"own/{agent_name}"] = weights
+    name_of = {weights: agent_name for agent_name, weights in agents.items()}
+
+    modules: dict[str, str] = {}
+    _add_module(modules, PAGE / "worker.js")  # first: a worker stops here, having no document
+    _add_module(modules, PAGE / "main.js")
+
+    data = table | {  # `PageData` in data.js describes each field
+        "id": page_id,
+        "opponents": [(name_of[held], file) for file, held in files.items() if held in name_of],
+        "files": {file: _base64(held) for file, held in files.items()},
+        "modules": modules,
+    }
+    return Page(page_id, _html(data))
 
 
-def _html(data: dict[str, Any]) -> bytes:
+def _page_id(table: dict[str, object], agents: dict[str, bytes], master: bytes) -> str:
+    """A hash of the table and of its opponents. Master is left out, since it may improve."""
+    policies = [(name, _base64(weights)) for name, weights in agents.items() if weights != master]
+    text = json.dumps({"policies": policies} | table)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _html(data: dict[str, object]) -> bytes:
     style = "".join(sheet.read_text("utf-8") for sheet in sorted(PAGE.glob("*.css")))
     boot = (PAGE / "boot.js").read_text("utf-8")
     safe_data = json.dumps(data).replace("<", r"\u003c")  # so that no name can end the script
@@ -93,17 +114,17 @@ def _enrol(agents: dict[str, bytes], source: str, weights: bytes) -> str:
     return name
 
 
-def _modules(path: Path, found: dict[str, str]) -> dict[str, str]:
-    """Add the text of all that this module needs to `found`, and then its own."""
+def _add_module(modules: dict[str, str], path: Path) -> None:
+    """Add the text of all that this module imports, and then its own."""
 
     def include(relative: re.Match[str]) -> str:
         needed = (path.parent / relative[0]).resolve()
-        if _specifier(needed) not in found:
-            _modules(needed, found)
+        if _specifier(needed) not in modules:
+            _add_module(modules, needed)
         return _specifier(needed)
 
-    found[_specifier(path)] = _RELATIVE_IMPORT.sub(include, path.read_text("utf-8"))
-    return found
+    text = _RELATIVE_IMPORT.sub(include, path.read_text("utf-8"))
+    modules[_specifier(path)] = text
 
 
 def _specifier(path: Path) -> str:

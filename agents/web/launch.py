@@ -20,6 +20,7 @@ from .module import LEVELS
 def play_in_browser(
     folder: Path, rules: Rules, against: Sequence[str], name: str, seat: int, seed: int | None
 ) -> None:
+    """Write the page into `folder` and open it. The other arguments are those of `make_page`."""
     agents = [(agent, _opponent(agent)) for agent in against]
     seed = None if seed is None else check_seed(seed)
     page = make_page(agents, rules, name=name, seat=seat, seed=seed)

@@ -83,6 +83,20 @@ class Table:
             made.append(self.move(gesture))
         return made
 
+    def hold_clock(self):
+        """Keep the opponents from moving, unless the pace is instant or they are skipped."""
+        self.page.clock.install(time=0)
+        self.page.clock.pause_at(1000)
+
+    def focus(self):
+        return self.page.evaluate("document.activeElement.dataset.key ?? document.activeElement.id")
+
+    def second_tab(self):
+        page = self.page.context.new_page()
+        page.goto(self.page.url)
+        page.wait_for_selector("body[data-mode]")
+        return Table(page, self.folder)
+
     def settle(self):
         """Let the time pass in which new controls ignore presses."""
         self.page.evaluate(

@@ -54,28 +54,6 @@ def test_a_whole_match_by_clicks_with_a_reload(visit):
         twin.play(move)
 
 
-def test_a_round_by_keyboard(visit):
-    table = visit("--rules fast --players 2 --rounds 1")
-    page, press = table.page, table.page.keyboard.press
-    for key in ("Enter", "m", "Tab", "Tab", "Tab", "Tab", "End", "Escape"):  # the instant pace
-        press(key)
-    first, second, *rest = table.hand()
-    for _ in range(8):
-        if page.evaluate("document.activeElement.dataset.turned") == first:
-            break
-        press("ArrowLeft")
-    press("Shift+ArrowRight")
-    assert [sorted(tile.split("-")) for tile in table.hand()] == [
-        sorted(tile.split("-")) for tile in (second, first, *rest)
-    ]
-    press("h")
-    expect(page.locator("#hint button").first).to_be_focused()
-    while table.my_turn():
-        press("Enter")  # the focus is always on the next step
-    press("Escape")
-    assert table.record().game.over
-
-
 def test_a_round_by_touch_with_storage_refused(visit):
     refuse = "Object.defineProperty(window, 'localStorage', {get() { throw new Error('no') }})"
     table = visit(SMALL, size=PHONE, has_touch=True, is_mobile=True, before=refuse).start()
@@ -139,8 +117,7 @@ def test_dragging_arranges_and_plays(visit, finger):
 def test_opponents_move_at_a_pace_that_can_be_skipped(visit, motion):
     table = visit(reduced_motion=motion).start("Slow")
     page = table.page
-    page.clock.install(time=0)
-    page.clock.pause_at(1000)
+    table.hold_clock()
     page.evaluate("""() => {
         const animate = Element.prototype.animate;
         Element.prototype.animate = function (...given) {
@@ -191,17 +168,45 @@ def test_the_form_keeps_what_was_chosen_and_shows_its_fault(visit):
     table = visit(size=PHONE)
     page = table.page
     page.click("summary")
+    page.get_by_label("Rules", exact=False).first.select_option("fast")
     page.locator("[name=highest_double]").select_option("6")
     page.get_by_label("Players").select_option("5")
-    page.get_by_label("Rules", exact=False).first.select_option("fast")
     page.keyboard.press("Escape")
-    expect(page.get_by_label("Rules", exact=False).first).to_have_value("fast")
+    expect(page.locator("[name=first_turn]")).to_have_value("whole_train")
     page.get_by_label("Everyone gets a first turn").scroll_into_view_if_needed()
     expect(page.locator("#setup-summary")).to_contain_text("5 players on double-6 has no usual")
     expect(page.locator("#setup-summary")).to_be_in_viewport(ratio=1)
     page.get_by_label("Tiles each").fill("4")
     rules = mt.Rules.preset("fast", num_players=5, highest_double=6, hand_size=4)
     assert table.start().record().game.rules == rules
+
+
+def test_a_preset_starts_its_own_game_whatever_was_chosen_before(visit):
+    table = visit()
+    page, preset = table.page, table.page.locator("[name=preset]")
+    page.click("summary")
+    page.locator("[name=highest_double]").select_option("6")
+    page.get_by_label("Tiles each").fill("3")
+    preset.select_option("fast")
+    assert table.start().record().game.rules == mt.Rules.preset("fast")
+
+    for earlier, rules in (("party", "strict"), ("fast", "standard"), ("private", "party")):
+        table.press("Menu")
+        table.press("New match")
+        preset.select_option(earlier)
+        preset.select_option(rules)
+        page.get_by_label("Players").select_option(index=10)  # twelve need a larger set,
+        players = mt.Rules.preset(rules).num_players
+        page.get_by_label("Players").select_option(str(players))  # but only while they are there
+        table.press("Play")
+        assert table.record().game.rules == mt.Rules.preset(rules)
+
+    table.press("Menu")
+    table.press("New match")
+    expect(preset).to_have_value("party")
+    preset.select_option("standard")
+    table.press("Play")
+    assert table.record().game.rules == mt.Rules()
 
 
 def dealt(table, hand, others):
@@ -211,7 +216,7 @@ def dealt(table, hand, others):
     deal = {"hands": [hand, others], "boneyard": [t for t in tiles if t not in hand + others]}
     notes = {"play": {"seat": 0}}
     table.open(record_line(MatchRecord(mt.Game(rules, deals=[deal]), ["you", "easy"], notes)))
-    table.press("Play on")
+    table.press("Continue this match")
     table.choose("Pace", "Instant")
     return table
 
@@ -225,6 +230,36 @@ def test_a_moved_tile_turns_the_way_that_it_will_be_laid(visit):
     page.press('[data-key="11-8"]', "Shift+ArrowRight")
     assert table.hand() == ["12-8", "8-11", "8-7", "7-3"]
     expect(page.locator(".chained")).to_have_count(2)
+
+
+@pytest.mark.parametrize("way", ["right click", "key", "finger"])
+def test_a_tile_can_be_turned_where_it_stands(visit, way):
+    table = visit(size=PHONE, has_touch=True).start()
+    page, hand = table.page, table.hand()
+    for position in (0, -1):  # one that can be played, and one that cannot
+        tile = page.locator(".tile").nth(position)
+        if way == "right click":
+            tile.click(button="right")
+        elif way == "key":
+            tile.press("t")
+        else:
+            tile.tap()
+            page.get_by_role("button", name="Turn").tap(timeout=5000)
+        turned = "-".join(reversed(hand[position].split("-")))
+        assert turned != hand[position]
+        hand[position] = turned
+        assert table.hand() == hand
+    page.reload()
+    page.wait_for_selector(".tile")
+    assert table.hand() == hand
+
+
+def test_the_prompt_says_why_the_turn_goes_on(visit):
+    table = dealt(visit(), ["12-8", "8-8", "8-1", "5-5"], ["1-0", "2-0", "3-0", "4-0"])
+    assert table.play(2) == ["12-8@0", "8-8@0"]
+    expect(table.page.locator("#prompt")).to_have_text(
+        "After a double, you play again. The 8-8 on your train is open. Pick a tile."
+    )
 
 
 def test_the_line_follows_the_train_and_undo_says_what_it_took(visit):

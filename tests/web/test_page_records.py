@@ -95,7 +95,7 @@ def test_a_downloaded_match_goes_on_in_another_browser_or_the_terminal(visit, mo
     first.play(2)
     second = visit()
     second.open(first.download().read_bytes())
-    second.press("Play on")
+    second.press("Continue this match")
     assert second.seen()[:2] == first.seen()[:2]
     assert second.play(1)
     path, before = second.download(), len(second.record().game.histories[0])

@@ -1,9 +1,6 @@
 """The page's levels, hints and reviews, held to Python's."""
 
-import random
-
 import pytest
-from helpers import random_play
 from playwright.sync_api import expect
 
 import mexitrain_env as mt
@@ -13,6 +10,7 @@ pytestmark = pytest.mark.slow
 
 LEVELS = ["beginner", "easy", "medium", "champion", "master"]
 SMALL = mt.Rules(num_players=2, highest_double=6, hand_size=9, rounds=1)
+LONGER = mt.Rules(num_players=2, highest_double=9, hand_size=20, rounds=1)
 
 
 def plain(text):
@@ -29,7 +27,7 @@ def mistakes_in(game, seat):
             if all(costs[move].pips > costs[move].pips_ci for costs in looks):
                 found.append((view, next(iter(looks[1])), looks[1][move]))
         replay.play(move)
-    return sorted(found, key=lambda mistake: -mistake[2].pips)[:5]
+    return sorted(found, key=lambda mistake: -mistake[2].pips)
 
 
 def test_every_level_is_offered_and_moves_as_in_python(visit):
@@ -59,6 +57,9 @@ def test_a_hint_has_the_terminals_costs(visit):
     assert [(move, plain(cost)) for move, cost in shown] == [
         (str(move), str(cost)) for move, cost in costs.items()
     ]
+    explained = table.page.inner_text("#bar")
+    assert "loses against the best, on average, ± the margin of error" in explained
+    assert "percentage is the chance that champion would choose" in explained
 
 
 def test_the_page_goes_on_while_a_worker_thinks(visit):
@@ -84,16 +85,18 @@ def test_the_page_goes_on_while_a_worker_thinks(visit):
 
 
 def test_a_review_of_a_record_shows_each_mistake_on_its_table(visit):
-    game = mt.Game(SMALL, seed=1)
-    for _ in random_play(game, random.Random(5)):
-        pass
+    game, champion = mt.Game(LONGER, seed=1), load_agent("champion")
+    while not game.over:  # Bob makes the worst move every time
+        view = game.view(game.seat)
+        move, _ = champion.rank(view)[0 if game.seat == 0 else -1]
+        game.play(move)
     table, mistakes = visit(), mistakes_in(game, 1)
     page = table.page
     table.open(record_line(MatchRecord(game, ["Ann", "Bob"])))
     page.get_by_label("Hand to show").select_option(label="Bob")
     table.press("Step")
     table.press("Review")
-    assert len(mistakes) > 1
+    assert len(mistakes) > 5
     for number, (view, better, cost) in enumerate(mistakes, 1):
         expect(page.locator("#prompt")).to_contain_text(f"{number} of {len(mistakes)}: Bob played")
         assert plain(page.inner_text("#prompt")).endswith(f"by {cost} pips.")

@@ -3,11 +3,12 @@
 import json
 import re
 import shutil
+import subprocess
 import webbrowser
 from pathlib import Path
 
 import pytest
-from helpers import DATA
+from helpers import DATA, ROOT
 
 import mexitrain_env as mt
 from mexitrain_agents.cli import main
@@ -34,6 +35,24 @@ def test_the_exported_page_is_small_and_plays_offline(visit, tmp_path):
     record = table.record()
     assert str(record.game.histories[0][0].move) == move
     assert record.players == ("you", "champion", "champion", "champion")
+
+
+def test_safari_16_can_parse_every_script(opened):
+    """esbuild rewrites whatever its target cannot parse, so it must find nothing to rewrite."""
+    esbuild = ROOT / "tools/js/node_modules/.bin/esbuild"
+    if not esbuild.exists():
+        pytest.skip("`make lint-js` installs the JavaScript tools")
+    assert main(["export", "easy", "--format", "html", "--out", "table.html"]) == 0
+    boot = re.search(r'id="boot">(.*?)</script>', Path("table.html").read_text("utf-8"), re.DOTALL)
+    scripts = {"boot.js": boot[1]} | data_in("table.html")["modules"]
+    for name, text in scripts.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text, "utf-8")
+    for target in ("safari16.0", "esnext"):
+        flags = [f"--target={target}", f"--outdir={target}", "--log-level=error"]
+        subprocess.run([esbuild, *scripts, *flags], check=True)
+    for name in scripts:
+        assert Path("safari16.0", name).read_bytes() == Path("esnext", name).read_bytes(), name
 
 
 def test_an_exported_policy_plays_and_advises_under_its_runs_name(opened):

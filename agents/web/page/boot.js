@@ -1,6 +1,15 @@
-/** The one script of the page, and of its workers. It runs the modules, which the page holds as text. */
+/**
+ * The one script of the page, and of its workers. It runs the modules, which the page holds as
+ * text.
+ */
 
-/** Import the modules in order, as far as `entry`. @param {import("./data.js").PageData} data @param {string} entry */
+const IMPORT = / from "((?:js|page)\/[^"]+)"/g;
+
+/**
+ * Import the modules in order, as far as `entry`.
+ * @param {import("./data.js").PageData} data
+ * @param {string} entry
+ */
 async function boot(data, entry) {
   /** @type {Record<string, any>} */
   const loaded = {};
@@ -13,7 +22,7 @@ async function boot(data, entry) {
   const standIn = (name) =>
     urlOf(`export const {${Object.keys(loaded[name])}} = pageModules["${name}"]`);
   for (const [name, text] of Object.entries(data.modules)) {
-    const linked = text.replace(/(?<= from ")(js|page)\/[^"]+/g, standIn);
+    const linked = text.replace(IMPORT, (_, needed) => ` from "${standIn(needed)}"`);
     loaded[name] = await import(urlOf(linked));
     if (name === entry) return loaded[name];
   }
@@ -23,7 +32,7 @@ if (globalThis.document) {
   const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
   boot(data, "page/main.js").catch((error) => {
     document.body.textContent =
-      "The game cannot start. It needs a recent browser, with WebAssembly turned on. " +
+      "The game cannot start. It needs a browser from 2023 or later, with WebAssembly turned on. " +
       `This one says: ${error.message}`;
   });
 } else {

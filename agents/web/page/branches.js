@@ -1,5 +1,7 @@
 /** The shape of a train: a run of tiles, which a chickenfoot splits into further runs. */
 
+import { isDouble } from "./notation.js";
+
 /** @import { Play } from "./notation.js" */
 
 // Lengths, in halves of a tile, as table.css draws them.
@@ -10,8 +12,6 @@ const END = 2.4; // the place for the next tile
 const LANE = 1.25;
 export const CROSSWISE_LANE = 2.25;
 
-/** @param {Play} play */
-const isDouble = (play) => play.inner === play.outer;
 /** @param {number[]} numbers */
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 /** @param {Play[]} plays */
@@ -35,25 +35,37 @@ export class Branch {
     return this.walk().filter((branch) => !branch.toes.length);
   }
 
-  /** Where a tile with this number is drawn: a bare toe comes first. @param {number} number */
+  /**
+   * Where a tile with this number is drawn: a bare toe comes first.
+   * @param {number} number
+   */
   tipFor(number) {
     const tips = this.tips().filter((tip) => tip.end === number);
     return tips.sort((a, b) => a.plays.length - b.plays.length)[0];
   }
 
-  /** The newest `most` plays, or all if folding the others saves no room. @param {number} most */
+  /**
+   * The newest `most` plays, or all if folding the others saves no room.
+   * @param {number} most
+   */
   shown(most) {
     return lengthOf(this.plays.slice(0, -most)) <= FOLD ? this.plays : this.plays.slice(-most);
   }
 
-  /** @param {number} most @returns {number} */
+  /**
+   * @param {number} most
+   * @returns {number}
+   */
   length(most) {
     const shown = this.shown(most);
     const beyond = Math.max(END, ...this.toes.map((toe) => FORK + toe.length(most)));
     return lengthOf(shown) + (shown.length < this.plays.length ? FOLD : 0) + beyond;
   }
 
-  /** How many plays of each run to show; at least the newest. @param {number} room */
+  /**
+   * How many plays of each run to show; at least the newest.
+   * @param {number} room
+   */
   mostThatFit(room) {
     let most = Math.max(1, ...this.walk().map((branch) => branch.plays.length));
     while (most > 1 && this.length(most) > room) most--;

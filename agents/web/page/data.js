@@ -1,10 +1,12 @@
-/** What `html.py` wrote into this page, and the engine made from it. A worker has its own of each. */
+/**
+ * What `html.py` wrote into this page, and the engine made from it. A worker has its own of each.
+ */
 
 import { loadEngine } from "../js/index.js";
 
 /**
  * @typedef {object} PageData
- * @property {string} id tells this page's saved match from another's
+ * @property {string} id tells the matches that this page began from another's
  * @property {Record<string, string>} modules their text, each after those that it imports
  * @property {Record<string, string>} files the engine and the weights, in base 64
  * @property {[string, string][]} opponents the levels and then any others, each with its file

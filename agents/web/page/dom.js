@@ -31,31 +31,43 @@ export function byId(id, _type) {
   return /** @type {E} */ (document.getElementById(id));
 }
 
-/** @param {string} selector @param {ParentNode} within */
+/**
+ * @param {string} selector
+ * @param {ParentNode} within
+ */
 export function all(selector, within = document) {
   return /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
 }
 
-/** @param {EventTarget | null} target @param {string} selector */
+/**
+ * @param {EventTarget | null} target
+ * @param {string} selector
+ */
 export function closest(target, selector) {
   return target instanceof Element ? /** @type {HTMLElement?} */ (target.closest(selector)) : null;
 }
 
-/** Whether a control can be seen and used. @param {Element?} control */
+/**
+ * Whether a control can be seen and used.
+ * @param {Element?} control
+ */
 export function usable(control) {
   return control instanceof HTMLElement && !!control.offsetParent && !control.matches(":disabled");
 }
 
-/** Whether a control appeared too recently to have been chosen: see page.css. @param {EventTarget | null} control @returns {boolean} */
-export function settling(control) {
-  const around = control instanceof Element ? control : null;
-  const own = around
-    ?.getAnimations()
-    .some((each) => Reflect.get(each, "animationName") === "settle");
-  return !!around && (own || settling(around.parentElement));
+/** The `data-key` of what has the focus. It finds that control again after a redraw. */
+export const focusedKey = () => closest(document.activeElement, "[data-key]")?.dataset.key;
+
+/** @param {string | null | undefined} key */
+export function focusOn(key) {
+  if (key) all(`[data-key="${key}"]`)[0]?.focus({ preventScroll: true });
 }
 
-/** The item that an arrow key leads to, round and round. @param {HTMLElement[]} items @param {KeyboardEvent} event */
+/**
+ * The item that an arrow key leads to, round and round.
+ * @param {HTMLElement[]} items
+ * @param {KeyboardEvent} event
+ */
 export function neighbour(items, event) {
   const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
   const from = items.indexOf(/** @type {HTMLElement} */ (event.target));
@@ -69,6 +81,9 @@ export function openDialog(id) {
 
 /** Whether the table shows the person's own match, as it stands. */
 export const inPlay = () => document.body.dataset.mode === "playing";
+
+/** @param {string} id */
+export const isOpen = (id) => byId(id, HTMLDialogElement).open;
 
 export const inDialog = () => !!document.querySelector("dialog[open]");
 

@@ -22,7 +22,12 @@ const LARGEST = 42;
  * @property {Set<Branch>} flat the chickenfoot trains that have room only for their ends
  */
 
-/** @param {Branch[]} trains @param {number} width @param {number} height @returns {Layout} */
+/**
+ * @param {Branch[]} trains
+ * @param {number} width
+ * @param {number} height
+ * @returns {Layout}
+ */
 export function layOut(trains, width, height) {
   const crowded = height / trains.length < (width < 600 ? 42 : 52);
   const columns = crowded && trains.length > 3 ? 2 : 1;
@@ -72,10 +77,19 @@ export function fitRack(held, dealt, width) {
   const count = Math.max(held, narrow ? 8 : dealt);
   const allowed = Math.max(innerHeight * (narrow ? 0.22 : 0.15), 70);
   const inOneRow = Math.floor(width / count) - RACK_GAP;
-  for (let unit = inOneRow < EASY_TO_PICK ? LARGEST : Math.min(inOneRow, LARGEST); ; unit--) {
+  /** @param {number} unit */
+  const heightAt = (unit) => {
     const rows = Math.ceil(count / Math.floor(width / (unit + RACK_GAP)));
-    const height = rows * (2 * (unit + RACK_GAP));
-    const forgiven = unit <= EASY_TO_PICK && height <= innerHeight * 0.33; // rather than tiny tiles
-    if (height <= allowed || forgiven || unit === SMALLEST) return { unit, height };
-  }
+    return rows * 2 * (unit + RACK_GAP);
+  };
+  /**
+   * A taller rack is better than tiny tiles.
+   * @param {number} unit
+   */
+  const fits = (unit) =>
+    heightAt(unit) <= allowed || (unit <= EASY_TO_PICK && heightAt(unit) <= innerHeight * 0.33);
+
+  let unit = inOneRow < EASY_TO_PICK ? LARGEST : Math.min(inOneRow, LARGEST);
+  while (unit > SMALLEST && !fits(unit)) unit--;
+  return { unit, height: heightAt(unit) };
 }

@@ -1,28 +1,21 @@
 /** Starts the page, and sends each press to the match that is being played or watched. */
 
-import { data } from "./data.js";
-import {
-  all,
-  byId,
-  closeDialogs,
-  closest,
-  html,
-  inDialog,
-  notify,
-  openDialog,
-  settling,
-  usable,
-} from "./dom.js";
+import { data, engine } from "./data.js";
+import { byId, closeDialogs, html, inDialog, isOpen, notify, openDialog } from "./dom.js";
 import { download, recordsIn } from "./files.js";
-import { Match, PREVIOUS } from "./match.js";
+import { listenToHint } from "./hint.js";
+import { Match } from "./match.js";
+import { drawMatchList, focusMatchList, showMatchList, summaryOf } from "./match_list.js";
 import { Playing } from "./playing.js";
 import { listenToPreferences } from "./preferences.js";
+import { listenToPresses } from "./presses.js";
 import { listenToRack } from "./rack.js";
 import { Reviewing } from "./reviewing.js";
 import { optionLabel, valueLabel } from "./rule_words.js";
+import { anyUnsaved, isMatchKey, newKey, readSave, savedKeys } from "./saves.js";
 import { focusNextStep } from "./scene.js";
 import { fillSetup, listenToSetup, showSetup } from "./setup.js";
-import { recall } from "./storage.js";
+import { forget, listenToOtherTabs, moveRefused, recall, wasRefused } from "./storage.js";
 import { listenToTable } from "./table.js";
 import { Watching } from "./watching.js";
 
@@ -42,15 +35,25 @@ function show(mode) {
   shown = mode;
   if (!(mode instanceof Reviewing)) watching = mode instanceof Watching ? mode : null;
   document.body.dataset.mode = mode?.mode ?? "";
-  if (!mode) return showSetup();
-  mode.start();
-  focusNextStep();
+  document.body.classList.toggle("has-record", watching !== null);
+  mode?.start();
+  carryOn();
 }
 
-/** Put this match in the place of the last, which is kept. @param {Match} match */
+/** Unless a dialog is in the way, lead the person to the next thing to do. */
+function carryOn() {
+  if (inDialog()) return;
+  if (shown) focusNextStep();
+  else showSetup();
+}
+
+/**
+ * Put a match on the table. The one that was there stays in the list.
+ * @param {Match} match
+ */
 function play(match) {
   closeDialogs();
-  if (playing?.match.begun) playing.match.save(PREVIOUS);
+  history.replaceState(match.key, ""); // so that each tab reloads its own match
   playing = new Playing(match);
   show(playing);
   const { game, players, seat } = match;
@@ -58,27 +61,77 @@ function play(match) {
   fillSetup({ rules: game.rules, against, name: players[seat] });
 }
 
-/** Play this match, but ask before it ends another. @param {Match} match */
-function offer(match) {
-  if (!playing || playing.match.game.over) return play(match);
-  byId("replace-it").onclick = () => play(match);
-  openDialog("replace");
+/** @param {Match} match one that is not in the list yet */
+function playNew(match) {
+  match.save();
+  play(match);
 }
 
-/** Go on with a saved match, if there is one. @param {string} [key] */
-function restore(key) {
+/**
+ * Do something with a saved match, or say why it cannot be read.
+ * @param {() => void} use
+ */
+function withSaved(use) {
   try {
-    const match = Match.restore(key);
-    if (match) return play(match);
+    use();
   } catch (error) {
     notify(`The saved match cannot be read: ${/** @type {Error} */ (error).message}.`);
   }
 }
 
-/** Show the first record at once; the others join it as they are read. @param {File} [file] */
+/** @param {string} key */
+function continueSaved(key) {
+  withSaved(() => play(Match.restore(key)));
+}
+
+/**
+ * Review the person's last round. The whole record waits behind the review.
+ * @param {string} key
+ */
+function reviewSaved(key) {
+  withSaved(() => {
+    const [record] = engine.readRecords(readSave(key)?.record ?? "");
+    const opened = new Watching(record, key);
+    opened.turnToEnd();
+    show(opened);
+    review();
+  });
+}
+
+/** @param {string} key */
+function askToDelete(key) {
+  const { title, details } = summaryOf(key);
+  byId("delete-what").textContent = [title, ...details].join(" · ");
+  byId("delete-it", HTMLButtonElement).value = key;
+  openDialog("delete");
+}
+
+/** @param {string} key */
+function deleteSaved(key) {
+  forget(key);
+  const wasShown = active()?.match.key === key || watching?.key === key;
+  if (playing?.match.key === key) playing = null;
+  if (wasShown || (!playing && !watching)) show(playing);
+  redraw();
+  byId("delete", HTMLDialogElement).close();
+  drawMatchList();
+  focusMatchList();
+}
+
+function review() {
+  closeDialogs();
+  const source = watching ?? playing;
+  if (source) show(new Reviewing(source.round));
+}
+
+/**
+ * Show the first record at once; the others join it as they are read.
+ * @param {File} [file]
+ */
 async function watch(file) {
+  if (!file) return;
   let opened = null;
-  for await (const record of file ? recordsIn(file) : []) {
+  for await (const record of recordsIn(file)) {
     if (!opened) {
       closeDialogs();
       opened = new Watching(record);
@@ -88,91 +141,82 @@ async function watch(file) {
   }
 }
 
-/** By the `data-action` of their buttons. @type {Record<string, (button: HTMLElement) => void>} */
+function showHelp() {
+  const terms = Object.entries(shown?.match.game.rules ?? {}).flatMap(([name, value]) => [
+    html("dt", {}, optionLabel(name)),
+    html("dd", {}, valueLabel(name, value)),
+  ]);
+  byId("rules").replaceChildren(...terms);
+  openDialog("help");
+}
+
+/**
+ * Another tab has written this entry.
+ * @param {string} key
+ */
+function followOtherTab(key) {
+  if (!isMatchKey(key)) return;
+  const match = playing?.match;
+  if (wasRefused(key)) {
+    // This tab has moves that the other never saw. From here on they are two matches.
+    const ownKey = newKey();
+    moveRefused(key, ownKey);
+    if (match?.key === key) {
+      match.key = ownKey;
+      history.replaceState(ownKey, "");
+    }
+  } else if (match?.key === key && match.outdated) {
+    playing?.catchUp();
+    if (active()) playing?.start();
+  }
+  if (isOpen("matches")) drawMatchList();
+}
+
+/**
+ * By the `data-action` of their buttons.
+ * @type {Record<string, (button: HTMLButtonElement) => void>}
+ */
 const actions = {
   setup: showSetup,
-  menu: () => {
-    byId("previous").hidden = !recall(PREVIOUS);
-    openDialog("menu");
-  },
-  previous: () => restore(PREVIOUS),
+  menu: () => openDialog("menu"),
+  moves: () => openDialog("moves"),
+  help: showHelp,
   close: (button) => button.closest("dialog")?.close(),
-  unsaved: () =>
-    notify(
-      "This browser will not store the match, so a reload would end it. " +
-        "To keep it, download it from the menu.",
-    ),
   open: () => byId("file").click(),
-  review: () => {
-    closeDialogs();
-    if (shown && "round" in shown) show(new Reviewing(shown.round));
-  },
+  review,
   resume: () => show(watching ?? playing),
   leave: () => show(playing),
-  download: (button) => {
-    const watched = !button.closest("#replace") && watching?.record;
-    const record = watched || playing?.match;
-    if (record) download(record);
+  download: () => {
+    const record = watching?.record ?? playing?.match;
+    if (record) download(record.game.record(record.players, record.notes));
   },
-  adopt: () => watching && offer(new Match(watching.record)),
-  moves: () => openDialog("moves"),
-  help: () => {
-    const terms = Object.entries(shown?.match.game.rules ?? {}).flatMap(([name, value]) => [
-      html("dt", {}, optionLabel(name)),
-      html("dd", {}, valueLabel(name, value)),
-    ]);
-    byId("rules").replaceChildren(...terms);
-    openDialog("help");
+  adopt: () => {
+    if (watching?.key) continueSaved(watching.key);
+    else if (watching) playNew(new Match(watching.record));
   },
+  matches: () => {
+    byId("menu", HTMLDialogElement).close();
+    showMatchList();
+  },
+  continueSaved: ({ value: key }) => continueSaved(key),
+  reviewSaved: ({ value: key }) => reviewSaved(key),
+  downloadSaved: ({ value: key }) => download(readSave(key)?.record ?? recall(key) ?? ""),
+  deleteSaved: ({ value: key }) => askToDelete(key),
+  reallyDelete: ({ value: key }) => deleteSaved(key),
 };
 
-// A key, like a finger, cannot press a control that has only just appeared.
-addEventListener(
-  "click",
-  (event) => {
-    if (!event.isTrusted || !settling(event.target)) return;
-    event.preventDefault();
-    event.stopPropagation();
-  },
-  { capture: true },
-);
-
-addEventListener("click", ({ target }) => {
-  const button = /** @type {HTMLButtonElement?} */ (closest(target, "[data-action]"));
-  const name = button?.dataset.action;
-  if (!name) return;
+listenToPresses((name, button) => {
   if (name in actions) actions[name](button);
   else shown?.actions[name]?.(button.value);
 });
-
-addEventListener("keydown", (event) => {
-  if (event.repeat && event.key === "Enter") return event.preventDefault();
-  const taken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
-  if (taken || inDialog()) return;
-  if (event.key === "Escape" && active()) return active()?.actions.cancel("");
-  const key = event.key.length === 1 ? event.key.toUpperCase() : event.key;
-  const button = all("[aria-keyshortcuts]").find(
-    (each) => each.ariaKeyShortcuts === key && usable(each),
-  );
-  if (!button) return;
-  event.preventDefault();
-  button.click();
+addEventListener("keydown", ({ key }) => {
+  if (key === "Escape" && !inDialog()) active()?.cancel();
 });
-
 addEventListener("resize", redraw);
 addEventListener("costs", redraw);
 addEventListener("unhandledrejection", ({ reason }) => notify(`Cannot go on: ${reason.message}.`));
-
-// Another tab has moved. Follow it, or the next move here would overwrite its progress.
-addEventListener("storage", ({ key }) => {
-  const match = key?.endsWith(data.id) && Match.restore();
-  if (!match) return;
-  playing?.stop();
-  const earlier = playing;
-  playing = new Playing(match);
-  if (!shown) return show(playing);
-  if (shown === earlier) shown = playing; // not started: the other tab moves the opponents
-  redraw();
+addEventListener("beforeunload", (event) => {
+  if (anyUnsaved()) event.preventDefault(); // the browser then asks
 });
 
 addEventListener("dragover", (event) => event.preventDefault());
@@ -186,22 +230,26 @@ fileInput.addEventListener("change", () => {
   fileInput.value = ""; // so that the same file can be chosen again
 });
 
-for (const dialog of document.querySelectorAll("dialog")) {
-  dialog.addEventListener("close", () => {
-    if (inDialog()) return;
-    if (shown) focusNextStep();
-    else showSetup();
-  });
-}
+// On the document, so that the record has turned to that round first.
+document.addEventListener("change", ({ target }) => {
+  if (target === byId("which-round") && shown instanceof Reviewing) review();
+});
+for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", carryOn);
 
 listenToSetup((choices) => {
   const seed = data.seed && !playing ? BigInt(data.seed) : undefined;
-  offer(Match.begin(choices, seed));
+  playNew(Match.begin(choices, seed));
 });
 listenToPreferences(() => active()?.start());
 listenToTable((target) => active()?.aim(target), redraw);
 listenToRack(active, redraw);
+listenToHint();
+listenToOtherTabs(followOtherTab);
 
 fillSetup(data);
 show(null);
-restore();
+const keys = savedKeys();
+const lastPlayed = keys.includes(history.state)
+  ? history.state
+  : keys.find((key) => key.startsWith(data.id));
+if (lastPlayed) continueSaved(lastPlayed);

@@ -1,24 +1,33 @@
-/** A person's match: who sits where, the order of the rack, and all that is needed to go on later. */
+/**
+ * A person's match: who sits where, the order of the rack, and all that is needed to go on later.
+ */
 
 import { InputError } from "../js/index.js";
 import { data, engine, opponents } from "./data.js";
-import { numbersOf, playsIn, tileOf } from "./notation.js";
+import { numbersOf, playsIn, reversed, tileOf } from "./notation.js";
+import { newKey } from "./saves.js";
 import { recall, store } from "./storage.js";
 import { moveOf } from "./thinking.js";
 import { Words } from "./words.js";
 
 /** @import { MatchRecord } from "../js/index.js" */
 
-/** Where the match that was last replaced is stored. */
-export const PREVIOUS = `${data.id} previous`;
+/** @import { Save } from "./saves.js" */
+/** @typedef {Pick<MatchRecord, "players" | "notes">} Seating */
 
-/** The seat of the person who played this match, or -1. @param {MatchRecord} record */
+/**
+ * The seat of the person who played this match, or -1.
+ * @param {Seating} record
+ */
 export function personIn({ notes, players }) {
-  const seat = /** @type {any} */ (notes.play)?.seat;
-  return Number.isInteger(seat) && seat in players ? Number(seat) : -1;
+  const seat = /** @type {{seat?: unknown} | undefined} */ (notes.play)?.seat;
+  return typeof seat === "number" && seat in players ? seat : -1;
 }
 
-/** Whether a person played it, against opponents that this page has. @param {MatchRecord} record */
+/**
+ * Whether a person played it, against opponents that this page has.
+ * @param {Seating} record
+ */
 export function canGoOn(record) {
   const person = personIn(record);
   const here = record.players.every((name, seat) => seat === person || opponents.includes(name));
@@ -37,8 +46,15 @@ export function bestFirst(game, seat) {
 }
 
 export class Match {
-  /** Tiles as they stand on the rack. Played ones keep their place, for an undo. @type {string[]} */
+  /**
+   * Tiles as they stand on the rack. Played ones keep their place, for an undo.
+   * @type {string[]}
+   */
   order = [];
+  /** Where it is stored. */
+  key = newKey();
+  /** What this tab last read or wrote there. @type {string?} */
+  #stored = null;
 
   /** @param {MatchRecord} record */
   constructor(record) {
@@ -49,43 +65,61 @@ export class Match {
     this.words = new Words(this.players, this.seat);
   }
 
-  /** @param {import("./setup.js").Choices} choices @param {bigint} [seed] */
+  /**
+   * @param {import("./setup.js").Choices} choices
+   * @param {bigint} [seed]
+   */
   static begin({ rules, against, name }, seed) {
     const game = engine.newGame({ rules, seed });
     const seats = Number(rules.num_players);
     const seat = data.seat % seats;
-    const players = Array.from({ length: seats }, (_, other) =>
-      other === seat ? name : against[((other + seats - seat - 1) % seats) % against.length],
-    );
+    const players = Array.from({ length: seats }, (_, other) => {
+      const placesAfter = (other - seat + seats) % seats;
+      return placesAfter === 0 ? name : against[(placesAfter - 1) % against.length];
+    });
     // The notes of `mexitrain play`, so that either can go on with the other's match.
     return new Match({ game, players, notes: { play: { seat, announce: false, agent_seed: 0 } } });
   }
 
-  /** The match that this page saved last, if any. Throws if it is damaged. */
-  static restore(key = data.id) {
-    const saved = recall(key);
-    if (!saved) return null;
-    const [record] = engine.readRecords(saved.record);
+  /**
+   * A stored match. Throws if it is damaged.
+   * @param {string} key
+   */
+  static restore(key) {
+    const text = recall(key);
+    if (text === null) throw new InputError("it has been deleted");
+    /** @type {Save} */
+    const save = JSON.parse(text);
+    const [record] = engine.readRecords(save.record);
     if (!canGoOn(record)) throw new InputError("its players are not this page's");
-    // A record does not say whether a round without moves has been dealt.
-    if (saved.round > record.game.round) record.game.nextRound();
-    return Object.assign(new Match(record), { order: [...saved.order] });
+    if (save.round > record.game.round) record.game.nextRound();
+    const match = new Match(record);
+    match.order = [...save.order];
+    match.key = key;
+    match.#stored = text;
+    return match;
   }
 
-  /** @returns whether the browser kept it */
-  save(key = data.id) {
-    const record = this.game.record(this.players, this.notes);
-    // A page of an earlier release may share this storage, and needs `planned`.
-    return store(key, { record, round: this.game.round, order: this.order, planned: [] });
+  /** Whether another tab has stored this match since this one did, so that saving would undo it. */
+  get outdated() {
+    const text = recall(this.key);
+    return text !== null && text !== this.#stored;
+  }
+
+  save() {
+    /** @type {Save} */
+    const save = {
+      record: this.game.record(this.players, this.notes),
+      round: this.game.round,
+      order: this.order,
+      time: Date.now(),
+    };
+    this.#stored = JSON.stringify(save);
+    store(this.key, this.#stored);
   }
 
   get history() {
     return this.game.histories.at(-1) ?? [];
-  }
-
-  /** Whether the person has made a move. */
-  get begun() {
-    return this.game.histories.flat().some(([seat]) => seat === this.seat);
   }
 
   get myTurn() {
@@ -103,14 +137,15 @@ export class Match {
 
   /** The tiles at the left of the rack that could be laid, as they stand, on the person's train. */
   chain(rack = this.rack) {
+    const chain = [];
     let ends = this.#ends;
-    const broken = rack.findIndex((turned) => {
+    for (const turned of rack) {
       const [inner, outer] = numbersOf(turned);
-      const fits = ends.includes(inner);
+      if (!ends.includes(inner)) break;
+      chain.push(tileOf(turned));
       ends = [outer];
-      return !fits;
-    });
-    return rack.slice(0, broken < 0 ? rack.length : broken).map(tileOf);
+    }
+    return chain;
   }
 
   get #ends() {
@@ -158,6 +193,14 @@ export class Match {
   }
 
   /**
+   * Turn a tile the other way up, where it stands.
+   * @param {string} tile
+   */
+  turn(tile) {
+    this.order = this.rack.map((turned) => (tileOf(turned) === tile ? reversed(turned) : turned));
+  }
+
+  /**
    * Take this order. The tile that was moved turns if it then joins up better.
    * @param {string[]} rack
    * @param {string} moved
@@ -166,14 +209,17 @@ export class Match {
     const at = rack.indexOf(moved);
     const left = at > 0 && numbersOf(rack[at - 1])[1];
     const right = at + 1 < rack.length && numbersOf(rack[at + 1])[0];
-    /** The chain counts most, then each neighbour, then the train's end. @param {string} turned */
+    /**
+     * The chain counts most, then each neighbour, then the train's end.
+     * @param {string} turned
+     */
     const fit = (turned) => {
       const [top, bottom] = numbersOf(turned);
       const joins = Number(top === left) + Number(bottom === right);
       const chained = this.chain(rack.with(at, turned)).length;
       return 8 * chained + 2 * joins + Number(this.#ends.includes(top));
     };
-    const reversed = numbersOf(moved).reverse().join("-");
-    this.order = rack.with(at, fit(reversed) > fit(moved) ? reversed : moved);
+    const otherWay = reversed(moved);
+    this.order = rack.with(at, fit(otherWay) > fit(moved) ? otherWay : moved);
   }
 }

@@ -25,14 +25,24 @@ export function showMove([seat, move], from) {
   else if (!move.includes("@")) glide(domino([]), boneyard, plate.getBoundingClientRect(), 20);
 }
 
-/** A copy travels to `piece`, which waits unseen. @param {Element} piece @param {DOMRect} from */
+/**
+ * A copy travels to `piece`, which waits unseen.
+ * @param {Element} piece
+ * @param {DOMRect} from
+ */
 function fly(piece, from) {
   const to = piece.getBoundingClientRect();
   const duration = glide(piece.cloneNode(true), from, to, Math.min(to.width, to.height), piece);
   piece.animate({ opacity: [0, 0] }, duration);
 }
 
-/** @param {Node} piece @param {DOMRect} from @param {DOMRect} to @param {number} unit @param {Element} [original] */
+/**
+ * @param {Node} piece
+ * @param {DOMRect} from
+ * @param {DOMRect} to
+ * @param {number} unit
+ * @param {Element} [original]
+ */
 function glide(piece, from, to, unit, original) {
   const kind = original?.closest(".numerals") ? "ghost numerals" : "ghost";
   const ghost = html("div", { class: kind, "aria-hidden": "true" }, piece);

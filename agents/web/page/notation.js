@@ -7,19 +7,38 @@ export function numbersOf(tile) {
   return /** @type {[number, number]} */ (tile.split("-").map(Number));
 }
 
-/** A tile's name, high number first, however it is turned. @param {string} turned */
+/**
+ * A tile's name, high number first, however it is turned.
+ * @param {string} turned
+ */
 export function tileOf(turned) {
   return numbersOf(turned)
     .sort((a, b) => b - a)
     .join("-");
 }
 
-/** The moves that lay a tile. @param {string[]} moves @returns {Play[]} */
-export function playsIn(moves) {
-  return moves.flatMap((move) => {
-    const [turned, train] = move.split("@");
-    if (!train) return [];
-    const [inner, outer] = numbersOf(turned);
-    return [{ move, tile: tileOf(turned), inner, outer, train }];
-  });
+/**
+ * The same tile, the other way up.
+ * @param {string} turned
+ */
+export const reversed = (turned) => numbersOf(turned).reverse().join("-");
+
+/** @param {Play} play */
+export const isDouble = (play) => play.inner === play.outer;
+
+/**
+ * @param {string} move
+ * @returns {Play?} null unless the move lays a tile
+ */
+export function playIn(move) {
+  const [turned, train] = move.split("@");
+  if (!train) return null;
+  const [inner, outer] = numbersOf(turned);
+  return { move, tile: tileOf(turned), inner, outer, train };
 }
+
+/**
+ * The moves that lay a tile.
+ * @param {string[]} moves
+ */
+export const playsIn = (moves) => moves.flatMap((move) => playIn(move) ?? []);

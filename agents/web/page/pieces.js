@@ -2,8 +2,12 @@
 
 import { html, svg } from "./dom.js";
 
+// For each number, the colour of its pips.
 const COLOURS = `#5c6670 #0b84b8 #268a36 #e0312f #8a5426 #1f45c4 #b58000 #9437c9 #00897b #2a2a38
   #e05e08 #9c1544 #607d9c #d93a90 #6b870c #4a2a8a #0b5d3b #ab6550 #085c7a`.split(/\s+/);
+// The same for numerals, darkened to a contrast of 4.5 even on a dimmed tile.
+const INKS = `#5c6670 #09719d #227a30 #ca2c2a #8a5426 #1f45c4 #8b6300 #9437c9 #00776b #2a2a38
+  #b24b06 #9c1544 #536c87 #bc327d #5a720a #4a2a8a #0b5d3b #985a47 #085c7a`.split(/\s+/);
 
 // For each number, its pips on a grid, row by row.
 const PIPS = `... ... ...,... .o. ...,..o ... o..,..o .o. o..,o.o ... o.o,o.o .o. o.o,ooo ... ooo,
@@ -15,7 +19,11 @@ const PIPS = `... ... ...,... .o. ...,..o ... o..,..o .o. o..,o.o ... o.o,o.o .o
 /** @type {Record<number, number[]>} */
 const SPACING = { 3: [20, 25.5], 4: [16, 30], 5: [13, 32] };
 
-/** Half a tile, 100 across and centred on 0. @param {number} number @param {boolean} upright */
+/**
+ * Half a tile, 100 across and centred on 0.
+ * @param {number} number
+ * @param {boolean} upright
+ */
 function half(number, upright) {
   const rows = PIPS[number].split(" ");
   const across = Math.max(...rows.map((row) => row.length));
@@ -34,11 +42,14 @@ function half(number, upright) {
       stroke: COLOURS[number],
       "stroke-width": width,
     }),
-    svg("text", { y: 24, fill: COLOURS[number] }, String(number)),
+    svg("text", { y: 24, fill: INKS[number] }, String(number)),
   ];
 }
 
-/** A tile with its first number on the left or on top. @param {number[]} numbers none for its back */
+/**
+ * A tile with its first number on the left or on top.
+ * @param {number[]} numbers none for its back
+ */
 export function domino(numbers, upright = true) {
   const [width, height] = upright ? [100, 200] : [200, 100];
   const face = numbers.map((number, index) => {
@@ -58,14 +69,20 @@ export function domino(numbers, upright = true) {
   return svg("svg", attributes, line, ...face);
 }
 
-/** The number that an open end needs, on that number's colour. @param {number} number */
+/**
+ * The number that an open end needs, on that number's colour.
+ * @param {number} number
+ */
 export function badge(number) {
   const element = html("span", { class: "badge" }, String(number));
-  element.style.background = COLOURS[number];
+  element.style.background = INKS[number];
   return element;
 }
 
-/** A little engine, which is the marker. @param {string} label */
+/**
+ * A little engine, which is the marker.
+ * @param {string} label
+ */
 export function locomotive(label) {
   const cab = "M4 12h60v14h-8v18h12v-4a9 9 0 0 1 18 0v4h13l-7-32h28l-7 32q15 2 15 18v16l14 28h-22";
   const body = `${cab}l-3-22H12V26H4zM23 32v20h22V32z`;

@@ -10,16 +10,26 @@ export const pace = () => Number(form.pace.value);
 
 export const makesForcedMoves = () => form.forced.value === "make";
 
+/** @returns {Record<string, string>?} */
+function savedPreferences() {
+  try {
+    return JSON.parse(recall("preferences") ?? "null");
+  } catch {
+    return null;
+  }
+}
+
 /** @param {() => void} changed */
 export function listenToPreferences(changed) {
   const showFaces = () => document.body.classList.toggle("numerals", form.faces.value !== "pips");
-  const saved = recall("preferences");
+  const saved = savedPreferences();
   for (const select of form.querySelectorAll("select")) {
-    for (const option of select.options) option.selected ||= option.value === saved?.[select.name];
+    const chosen = [...select.options].find((option) => option.value === saved?.[select.name]);
+    if (chosen) chosen.selected = true;
   }
   showFaces();
   form.addEventListener("change", () => {
-    store("preferences", Object.fromEntries(new FormData(form)));
+    store("preferences", JSON.stringify(Object.fromEntries(new FormData(form))));
     showFaces();
     changed();
   });

@@ -1,9 +1,12 @@
-/** The hand: picking a tile, and arranging by drag or by keyboard. */
+/** The hand: picking a tile, turning it, and arranging by drag or by keyboard. */
 
 import { all, byId, closest, html, inPlay, neighbour } from "./dom.js";
 import { fitRack } from "./layout.js";
 import { numbersOf, tileOf } from "./notation.js";
 import { domino } from "./pieces.js";
+
+/** @import { Scene } from "./scene.js" */
+/** @typedef {() => import("./playing.js").Playing | null} Active the match, if it is being played */
 
 const DRAG_START = 16; // pixels that a press may wander and still be a click
 
@@ -16,10 +19,11 @@ const tiles = () => all(".tile", hand);
 /** @param {HTMLElement} button */
 const turnedOf = (button) => button.dataset.turned ?? "";
 
-/** @param {import("./scene.js").Scene} scene */
-export function drawRack({ view, words, rack, chain = [], playable, picked, labels }) {
+/** @param {Scene} scene */
+export function drawRack(scene) {
   stale = pressed;
   if (pressed) return;
+  const { view, words, rack, playable } = scene;
   const dealt = Number(view.rules.hand_size);
   // In a record the hand changes at every step, and must not shift the buttons.
   const held = inPlay() ? rack.length : Math.max(rack.length, dealt);
@@ -27,33 +31,54 @@ export function drawRack({ view, words, rack, chain = [], playable, picked, labe
   hand.style.setProperty("--unit", `${unit}px`);
   hand.style.minHeight = `${height}px`;
   hand.classList.toggle("choosing", playable.length > 0);
-  hand.ariaLabel = view.seat === words.you ? "Your hand" : `${words.names[view.seat]}'s hand`;
-  const drawn = view.history.at(-1)?.join() === `${view.seat},draw` && view.drawn.at(-1);
-  const buttons = rack.map((turned) => {
-    const tile = tileOf(turned);
-    const signs = { playable: playable.includes(tile), drawn: tile === drawn };
-    const kinds = Object.entries({ ...signs, chained: chain.includes(tile) });
-    const shown = kinds.filter(([, applies]) => applies).map(([kind]) => kind);
-    const attributes = {
-      class: ["tile", ...shown].join(" "),
-      "aria-label": [turned, ...shown].concat(labels?.[tile] ?? []).join(", "),
-      "data-label": labels?.[tile] ?? (tile === drawn && "new"),
-      "aria-pressed": String(tile === picked),
-      "data-key": tile,
-      "data-turned": turned,
-      tabindex: -1,
-    };
-    return html("button", attributes, domino(numbersOf(turned)));
-  });
-  hand.replaceChildren(...buttons);
-  (all(".playable", hand)[0] ?? buttons[0])?.setAttribute("tabindex", "0");
+  const whose = view.seat === words.you ? "Your" : `${words.names[view.seat]}'s`;
+  hand.setAttribute("aria-label", `${whose} hand`);
+  hand.replaceChildren(...rack.map((turned) => tileButton(turned, scene)));
+  const first = all(".playable", hand)[0] ?? tiles()[0];
+  first?.setAttribute("tabindex", "0");
 }
 
-/** @param {() => import("./playing.js").Playing | null} active @param {() => void} redraw */
+/**
+ * @param {string} turned
+ * @param {Scene} scene
+ */
+function tileButton(turned, { view, chain = [], playable, picked, labels = {} }) {
+  const tile = tileOf(turned);
+  const [lastSeat, lastMove] = view.history.at(-1) ?? [];
+  const justDrawn = lastSeat === view.seat && lastMove === "draw" && tile === view.drawn.at(-1);
+  const signs = [];
+  if (playable.includes(tile)) signs.push("playable");
+  if (justDrawn) signs.push("drawn");
+  if (chain.includes(tile)) signs.push("chained");
+  const attributes = {
+    class: ["tile", ...signs].join(" "),
+    "aria-label": [turned, ...signs, labels[tile]].filter(Boolean).join(", "),
+    "data-label": labels[tile] ?? (justDrawn && "new"),
+    "aria-pressed": String(tile === picked),
+    "data-key": tile,
+    "data-turned": turned,
+    tabindex: -1,
+  };
+  return html("button", attributes, domino(numbersOf(turned)));
+}
+
+/**
+ * @param {Active} active
+ * @param {() => void} redraw
+ */
 export function listenToRack(active, redraw) {
   hand.addEventListener("click", ({ target }) => {
     const tile = closest(target, ".tile")?.dataset.key;
     if (tile) active()?.pick(tile);
+  });
+  hand.addEventListener("contextmenu", (event) => {
+    const tile = closest(event.target, ".tile")?.dataset.key;
+    if (!tile || !inPlay()) return;
+    event.preventDefault();
+    if (!pressed) active()?.turn(tile); // a finger that rests on a tile is about to drag it
+  });
+  hand.addEventListener("focusout", ({ target }) => {
+    closest(target, ".tile")?.classList.remove("after-skip");
   });
   hand.addEventListener("focusin", ({ target }) => {
     for (const button of tiles()) button.tabIndex = button === target ? 0 : -1;
@@ -71,11 +96,18 @@ export function listenToRack(active, redraw) {
   });
   hand.addEventListener("pointerdown", (event) => {
     const button = closest(event.target, ".tile");
-    if (button && inPlay() && !pressed && event.button === 0) press(button, event, active, redraw);
+    const mainButton = event.button === 0 && !event.ctrlKey; // on a Mac, Ctrl makes a right click
+    if (button && inPlay() && !pressed && mainButton) press(button, event, active, redraw);
   });
 }
 
-/** Follow a press until it ends, as a click or as a drag. @param {HTMLElement} button @param {PointerEvent} start @param {() => import("./playing.js").Playing | null} active @param {() => void} redraw */
+/**
+ * Follow a press until it ends, as a click or as a drag.
+ * @param {HTMLElement} button
+ * @param {PointerEvent} start
+ * @param {Active} active
+ * @param {() => void} redraw
+ */
 function press(button, start, active, redraw) {
   const following = new AbortController();
   const order = () => tiles().map(turnedOf);
@@ -105,7 +137,10 @@ function press(button, start, active, redraw) {
     following.abort();
     pressed = false;
     // After the click that may follow, which needs its button.
-    if (!ghost) return void setTimeout(() => stale && redraw(), 100);
+    if (!ghost) {
+      setTimeout(() => stale && redraw(), 100);
+      return;
+    }
     ghost.remove();
     const target = document.elementFromPoint(event.clientX, event.clientY);
     if (event.type === "pointercancel") return active()?.aim(null);

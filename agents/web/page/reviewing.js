@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 import { bestFirst } from "./match.js";
-import { playsIn, tileOf } from "./notation.js";
+import { playIn, tileOf } from "./notation.js";
 import { drawScene, focusNextStep } from "./scene.js";
 import { costsOf } from "./thinking.js";
 import { costText, counted } from "./words.js";
@@ -12,17 +12,21 @@ import { costText, counted } from "./words.js";
 /** @typedef {{made: number, view: import("../js/index.js").View, played: string}} Choice */
 /** @typedef {Choice & {better: string, cost: Cost}} Mistake */
 
-const MOST_MISTAKES = 5;
-
-/** Where the seat had two moves or more in the game's last round. @param {Game} game @param {number} seat */
+/**
+ * Where the seat had two moves or more in the game's last round.
+ * @param {Game} game
+ * @param {number} seat
+ */
 function choicesOf(game, seat) {
   const replay = game.at(game.round, 0);
-  return (game.histories.at(-1) ?? []).flatMap(([mover, played], made) => {
+  /** @type {Choice[]} */
+  const choices = [];
+  for (const [made, [mover, played]] of (game.histories.at(-1) ?? []).entries()) {
     const chose = mover === seat && played !== "penalty" && replay.legalMoves().length > 1;
-    const choice = chose ? [{ made, view: replay.view(seat), played }] : [];
+    if (chose) choices.push({ made, view: replay.view(seat), played });
     replay.play(played);
-    return choice;
-  });
+  }
+  return choices;
 }
 
 /**
@@ -42,7 +46,7 @@ function mistakesAmong(choices) {
       if (seed) mistakes.push({ ...choice, better: costs[0].move, cost });
     }
   }
-  return mistakes.sort((a, b) => b.cost.pips - a.cost.pips).slice(0, MOST_MISTAKES);
+  return mistakes.sort((a, b) => b.cost.pips - a.cost.pips);
 }
 
 export class Reviewing {
@@ -87,9 +91,12 @@ export class Reviewing {
       ? this.match.game.at(this.match.game.round, mistake.made)
       : this.match.game;
     const view = game.view(seat);
-    const [played, better] = [mistake?.played, mistake?.better].map((move) =>
-      playsIn([move ?? ""]),
-    );
+    const played = mistake && playIn(mistake.played);
+    const better = mistake && playIn(mistake.better);
+    /** @type {Record<string, string>} */
+    const labels = {};
+    if (played) labels[played.tile] = "played";
+    if (better) labels[better.tile] = "better";
     const { rack, length } = bestFirst(game, seat);
     drawScene({
       game,
@@ -98,20 +105,24 @@ export class Reviewing {
       fresh: view.history.slice(-1),
       rack,
       chain: rack.slice(0, length).map(tileOf),
-      playable: [...played, ...better].map((play) => play.tile),
-      picked: better[0]?.tile,
-      places: better,
-      labels: { [played[0]?.tile]: "played", [better[0]?.tile]: "better" },
+      playable: Object.keys(labels),
+      picked: better?.tile,
+      places: better ? [better] : [],
+      labels,
       prompt: mistake ? this.#verdict(mistake, mistakes.length) : this.#summary(found),
     });
-    if (waited && !next.disabled) focusNextStep();
+    const onDone = document.activeElement?.matches("[data-action=resume]");
+    if (waited && !next.disabled && onDone) focusNextStep();
   }
 
-  /** @param {Mistake} mistake @param {number} count */
+  /**
+   * @param {Mistake} mistake
+   * @param {number} count
+   */
   #verdict({ played, better, cost }, count) {
     const { words, seat } = this.match;
     const [deed] = words.turns([[seat, played]]);
-    const [play] = playsIn([better]);
+    const play = playIn(better);
     const other = play ? words.laid(play, seat) : `to ${better}`;
     return `${this.#index + 1} of ${count}: ${deed} Better was ${other}, by ${costText(cost)} pips.`;
   }

@@ -2,7 +2,10 @@
 
 import { capital } from "./words.js";
 
-/** For each option, its label and those of its values. @type {Record<string, [string, Record<string, string>?]>} */
+/**
+ * For each option, its label and those of its values.
+ * @type {Record<string, [string, Record<string, string>?]>}
+ */
 const WORDS = {
   num_players: ["Players"],
   highest_double: ["Highest double"],
@@ -48,7 +51,10 @@ const plain = (name) => capital(name.replaceAll("_", " "));
 /** @param {string} name */
 export const optionLabel = (name) => WORDS[name]?.[0] ?? plain(name);
 
-/** @param {string} name @param {string | number | boolean} value */
+/**
+ * @param {string} name
+ * @param {string | number | boolean} value
+ */
 export function valueLabel(name, value) {
   if (typeof value === "boolean") return value ? "Yes" : "No";
   return WORDS[name]?.[1]?.[value] ?? plain(String(value));

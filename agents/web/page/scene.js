@@ -1,14 +1,12 @@
 /** Draws one moment of a match: the heading, the table, the prompt and the rack. */
 
-import { data } from "./data.js";
-import { all, byId, html, inDialog, inPlay, usable } from "./dom.js";
-import { playsIn } from "./notation.js";
+import { all, byId, focusedKey, focusOn, html, inDialog, inPlay, isOpen, usable } from "./dom.js";
+import { drawHint, HINT_EXPLAINED } from "./hint.js";
 import { domino } from "./pieces.js";
 import { drawRack } from "./rack.js";
 import { drawScores } from "./scores.js";
 import { drawTable } from "./table.js";
 import { costsOf } from "./thinking.js";
-import { capital, costText, printable } from "./words.js";
 
 /**
  * @typedef {object} Scene
@@ -29,25 +27,31 @@ import { capital, costText, printable } from "./words.js";
 
 /** @param {Scene} scene */
 export function drawScene(scene) {
-  const focused = /** @type {HTMLElement?} */ (document.activeElement)?.dataset.key;
-  const hintWasHidden = byId("hint").hidden;
+  const { game, view, words, hint = false, buttons = [] } = scene;
+  const focused = focusedKey();
+  const costs = hint ? costsOf(game.view(game.seat)) : undefined;
   drawHeading(scene);
-  const costs = scene.hint ? costsOf(scene.game.view(scene.game.seat)) : undefined;
-  const prompt = costs ? "Pips lost:" : scene.hint ? "Playing the moves out…" : scene.prompt;
-  const parts = prompt.split(/(\d+-\d+)/).map((text, at) => (at % 2 ? html("b", {}, text) : text));
-  // A live region speaks again whenever it is written.
-  if (byId("prompt").textContent !== prompt) byId("prompt").replaceChildren(...parts);
-  for (const button of all("#bar > button")) button.hidden = !scene.buttons?.includes(button.id);
-  drawHint(scene, costs);
+  if (hint) drawPrompt(costs ? HINT_EXPLAINED : "Playing the moves out…");
+  else drawPrompt(scene.prompt);
+  for (const button of all("#bar > button")) button.hidden = !buttons.includes(button.id);
+  byId("advise").setAttribute("aria-pressed", String(hint));
+  drawHint(costs ?? [], words);
   drawRack(scene);
   drawTable(scene);
   // The match goes on behind a dialog.
-  const turns = scene.words.turns(scene.view.history).reverse();
+  const turns = words.turns(view.history).reverse();
   byId("log").replaceChildren(...turns.map((turn) => html("li", {}, turn)));
-  if (byId("scores", HTMLDialogElement).open) drawScores(scene);
-  if (focused) all(`[data-key="${focused}"]`)[0]?.focus({ preventScroll: true });
-  if (hintWasHidden && inPlay()) all("#hint button").find(usable)?.focus();
+  if (isOpen("scores")) drawScores(scene);
+  focusOn(focused);
   if (!inDialog() && !usable(document.activeElement)) focusNextStep();
+}
+
+/** @param {string} text */
+function drawPrompt(text) {
+  const prompt = byId("prompt");
+  if (prompt.textContent === text) return; // a live region speaks again whenever it is written
+  const parts = text.split(/(\d+-\d+)/); // words and tiles by turns
+  prompt.replaceChildren(...parts.map((part, at) => (at % 2 ? html("b", {}, part) : part)));
 }
 
 /** Put the keyboard where Enter carries the match on. */
@@ -74,27 +78,10 @@ function drawHeading({ view, words, fresh }) {
   );
 }
 
-/** A button for each legal move. @param {Scene} scene @param {import("./thinking.js").Cost[]} [costs] */
-function drawHint({ words, hint = false }, costs = []) {
-  const buttons = costs.map((cost) => {
-    const { move, probability } = cost;
-    const [play] = playsIn([move]);
-    const share = probability < 0.005 ? "<1%" : `${Math.round(100 * probability)}%`;
-    const liking = html("small", { title: `How much ${printable(data.adviser)} likes it` }, share);
-    const place = play ? `on ${words.briefly(play.train)} ` : `${capital(move)} `;
-    return html(
-      "button",
-      { "data-action": "follow", "data-key": `hint ${move}`, value: move },
-      !!play && domino([play.inner, play.outer], false),
-      html("span", {}, place, liking, " ", html("b", {}, costText(cost))),
-    );
-  });
-  byId("hint").replaceChildren(...buttons);
-  byId("hint").hidden = !buttons.length;
-  byId("advise").ariaPressed = String(hint);
-}
-
-/** Tell a screen reader. @param {string[]} sentences */
+/**
+ * Tell a screen reader.
+ * @param {string[]} sentences
+ */
 export function speak(...sentences) {
   byId("spoken").textContent = sentences.join(" ");
 }

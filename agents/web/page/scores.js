@@ -32,13 +32,21 @@ export function drawScores({ game, words }) {
   byId("keep").hidden = !(live && over);
 }
 
-/** @param {(string | false)[]} headings @param {HTMLElement[]} rows */
+/**
+ * @param {(string | false)[]} headings
+ * @param {HTMLElement[]} rows
+ */
 function table(headings, rows) {
   const cells = headings.map((text) => text !== false && html("th", { scope: "col" }, text));
   return html("table", {}, html("thead", {}, html("tr", {}, ...cells)), html("tbody", {}, ...rows));
 }
 
-/** The seats, leader first. @param {Game} game @param {Words} words @param {boolean} withHands */
+/**
+ * The seats, leader first.
+ * @param {Game} game
+ * @param {Words} words
+ * @param {boolean} withHands
+ */
 function standings({ totals, winners, hands, roundScores, roundOver }, words, withHands) {
   /** @param {number} seat */
   const won = (seat) => Number(winners.includes(seat));
@@ -59,14 +67,18 @@ function standings({ totals, winners, hands, roundScores, roundOver }, words, wi
   return html("div", { id: "standings" }, table(headings, rows));
 }
 
-/** A column for each finished round. @param {Game} game @param {Words} words */
+/**
+ * A column for each finished round.
+ * @param {Game} game
+ * @param {Words} words
+ */
 function byRound({ round, histories, roundScores }, words) {
-  const first = round - histories.length + 2;
+  const firstRound = round - histories.length + 1; // not 0 in a record of one round played alone
   const rows = words.names.map((name, seat) => {
     const cells = roundScores.map((scores) => html("td", {}, String(scores[seat])));
     return html("tr", {}, html("th", { scope: "row" }, name), ...cells);
   });
-  const headings = ["Round", ...roundScores.map((_, index) => String(first + index))];
+  const headings = ["Round", ...roundScores.map((_, index) => String(firstRound + index + 1))];
   const attributes = { id: "by-round", role: "group", "aria-label": "By round", tabindex: 0 };
   return html("div", attributes, table(headings, rows));
 }

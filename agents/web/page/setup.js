@@ -12,25 +12,40 @@ import { capital, counted, printable } from "./words.js";
 
 const UP_FRONT = ["num_players", "rounds"];
 const HOUSE_RULES = RULE_OPTIONS.filter(({ name }) => ![...UP_FRONT, "hand_size"].includes(name));
+const LARGEST_SET = Number(RULE_OPTIONS.find(({ name }) => name === "highest_double")?.high);
 const LONGEST_LIST = 20; // a number with more values than this is typed
 
 const form = /** @type {HTMLFormElement} */ (byId("setup").firstElementChild);
 /** @param {string} name */
 const control = (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
-/** @param {number} low @param {number} high */
+/**
+ * @param {number} low
+ * @param {number} high
+ */
 const range = (low, high) => Array.from({ length: high - low + 1 }, (_, index) => low + index);
 
 /** The tables on offer: each opponent alone, and the mixed one that the page was written for. */
 const lineups = opponents.map((name) => [name]);
 if (new Set(data.against).size > 1) lineups.push(data.against);
 
-/** Whether the set is the person's own choice. If not, it follows the preset and the players. */
-let ownSet = false;
+/**
+ * The preset's set, which grows for a large table; null once the person has chosen a set.
+ * @type {number?}
+ */
+let leastSet = null;
+/** The players to go back to after a preset that has its own number of them. */
+let ownPlayers = "";
 
-/** @param {string} label @param {HTMLElement} input */
+/**
+ * @param {string} label
+ * @param {HTMLElement} input
+ */
 const field = (label, input) => html("label", {}, label, input);
 
-/** @param {string} name @param {unknown[][]} options values and their labels */
+/**
+ * @param {string} name
+ * @param {unknown[][]} options values and their labels
+ */
 function select(name, options) {
   const items = options.map(([value, label]) => new Option(`${label}`, `${value}`));
   return html("select", { name }, ...items);
@@ -38,14 +53,19 @@ function select(name, options) {
 
 /** @param {import("../js/index.js").RuleOption} option */
 function ruleField({ name, choices, low = 0, high = Number.POSITIVE_INFINITY }) {
-  const values = choices ?? (high - low < LONGEST_LIST && range(low, high));
-  const options = (values || []).map((value) => [value, valueLabel(name, value)]);
-  const typed = !values && name !== "rounds"; // its list follows the set
-  const input = typed ? html("input", { name, type: "number" }) : select(name, options);
-  return field(optionLabel(name), input);
+  const label = optionLabel(name);
+  if (name === "rounds") return field(label, select(name, [])); // its list follows the set
+  if (!choices && high - low >= LONGEST_LIST) {
+    return field(label, html("input", { name, type: "number" }));
+  }
+  const options = (choices ?? range(low, high)).map((value) => [value, valueLabel(name, value)]);
+  return field(label, select(name, options));
 }
 
-/** Offer as many rounds as the set has. @param {string} chosen */
+/**
+ * Offer as many rounds as the set has.
+ * @param {string} chosen
+ */
 function offerRounds(chosen) {
   const set = Number(control("highest_double").value);
   const most = Number(readRules({ highest_double: set, num_players: 2, hand_size: 2 }).rounds);
@@ -54,7 +74,10 @@ function offerRounds(chosen) {
   control("rounds").value = Number(chosen) < most ? chosen : "";
 }
 
-/** The options in the form. One left blank takes its usual value. @returns {Rules} */
+/**
+ * The options in the form. One left blank takes its usual value.
+ * @returns {Rules}
+ */
 function typedRules() {
   const given = RULE_OPTIONS.filter(({ name }) => control(name).value !== "");
   return Object.fromEntries(
@@ -69,24 +92,39 @@ function usualHand(set = Number(control("highest_double").value)) {
   return handSizes(Number(control("num_players").value), set).usual;
 }
 
-/** Bring the other fields into line with the one that has changed. @param {string} changed */
+/**
+ * The smallest set from `least` up that has a usual hand for the players.
+ * @param {number} least
+ */
+function setForPlayers(least) {
+  return range(least, LARGEST_SET).find((set) => usualHand(set)) ?? least;
+}
+
+/**
+ * A preset replaces every rule, so nothing of an earlier choice changes its game.
+ * @param {Rules} preset
+ */
+function takePreset(preset) {
+  const rules = readRules(preset);
+  for (const { name } of HOUSE_RULES) control(name).value = String(rules[name]);
+  control("hand_size").value = "";
+  control("num_players").value = String(preset.num_players ?? ownPlayers);
+  leastSet = rules.highest_double;
+}
+
+/**
+ * Bring the other fields into line with the one that has changed.
+ * @param {string} changed
+ */
 function adjust(changed) {
-  const set = control("highest_double");
   const rounds = control("rounds").value;
-  const preset = PRESETS[control("preset").value];
-  ownSet ||= changed === "highest_double";
-  if (changed === "preset") {
-    const rules = readRules(preset);
-    for (const { name } of HOUSE_RULES) {
-      if (name !== "highest_double" || !ownSet) control(name).value = String(rules[name]);
-    }
-    if (preset.num_players) control("num_players").value = String(preset.num_players);
+  if (changed === "preset") takePreset(PRESETS[control("preset").value]);
+  if (changed === "num_players") ownPlayers = control("num_players").value;
+  if (changed === "highest_double") leastSet = null;
+  if (leastSet !== null && control("hand_size").value === "") {
+    control("highest_double").value = String(setForPlayers(leastSet));
   }
   if (HOUSE_RULES.some(({ name }) => name === changed)) control("preset").value = presetOf();
-  if (!ownSet && !control("hand_size").value) {
-    const sets = range(Number(set.value), Number(set.lastElementChild?.getAttribute("value")));
-    set.value = String(sets.find((each) => usualHand(each)) ?? set.value);
-  }
   offerRounds(rounds);
   control("hand_size").placeholder = String(usualHand() ?? "");
   describe();
@@ -111,13 +149,21 @@ function describe() {
   byId("start", HTMLButtonElement).disabled = !!fault;
 }
 
-/** The preset that has the form's house rules, or "". */
+/** The preset that gives the form's house rules for its players, or "". */
 function presetOf() {
-  const rules = typedRules();
-  /** @param {Rules} preset */
-  const fits = (preset) =>
-    HOUSE_RULES.every((o) => (rules[o.name] ?? o.default) === (preset[o.name] ?? o.default));
-  return Object.keys(PRESETS).find((name) => fits(PRESETS[name])) ?? "";
+  const typed = typedRules();
+  /** @param {string} name */
+  const fits = (name) => {
+    const { num_players: players = typed.num_players } = PRESETS[name];
+    const rules = readRules(PRESETS[name]);
+    rules.highest_double = setForPlayers(rules.highest_double);
+    const same = HOUSE_RULES.every(
+      ({ name, default: usual }) => (typed[name] ?? usual) === rules[name],
+    );
+    return same && players === typed.num_players;
+  };
+  // The last, since "party" is also the standard game for ten.
+  return Object.keys(PRESETS).findLast(fits) ?? "";
 }
 
 /** @param {(choices: Choices) => void} begin */
@@ -136,7 +182,9 @@ export function listenToSetup(begin) {
   }
   byId("logo").append(domino([12, 5], false), domino([5, 5]), domino([5, 3], false));
 
-  form.addEventListener("input", ({ target }) => adjust(/** @type {any} */ (target).name));
+  form.addEventListener("input", ({ target }) =>
+    adjust(/** @type {HTMLInputElement} */ (target).name),
+  );
   form.addEventListener("submit", () => {
     const name = control("player").value.trim() || "you";
     begin({
@@ -147,7 +195,10 @@ export function listenToSetup(begin) {
   });
 }
 
-/** The form then keeps what it is given, however it is closed. @param {Choices} choices */
+/**
+ * The form then keeps what it is given, however it is closed.
+ * @param {Choices} choices
+ */
 export function fillSetup({ rules, against, name }) {
   const table = String(new Set(against).size > 1 ? data.against : against[0]);
   const index = lineups.findIndex((names) => String(names) === table);
@@ -158,13 +209,15 @@ export function fillSetup({ rules, against, name }) {
   if (rules.hand_size === usualHand()) control("hand_size").value = "";
   offerRounds(String(rules.rounds));
   control("preset").value = presetOf();
-  ownSet = !control("preset").value;
+  const preset = PRESETS[control("preset").value];
+  leastSet = preset ? readRules(preset).highest_double : null;
+  ownPlayers = String(preset?.num_players ? readRules().num_players : rules.num_players);
   adjust("");
 }
 
 export function showSetup() {
   closeDialogs();
   openDialog("setup");
-  // Enter alone never replaces a match.
+  // Enter alone never takes a match off the table.
   [byId("cancel"), byId("start")].find(usable)?.focus({ preventScroll: true });
 }

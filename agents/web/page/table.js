@@ -4,7 +4,7 @@ import { CHICKENFOOT_TOES } from "../js/index.js";
 import { grow } from "./branches.js";
 import { all, byId, closest, html, neighbour, svg } from "./dom.js";
 import { layOut } from "./layout.js";
-import { playsIn } from "./notation.js";
+import { isDouble, playsIn } from "./notation.js";
 import { badge, domino, locomotive } from "./pieces.js";
 import { capital, counted } from "./words.js";
 
@@ -58,7 +58,7 @@ function drawTrain(scene, { name, open, laid, root }, layout) {
 
   /** @param {Play} play */
   const tile = (play) => {
-    const double = play.inner === play.outer;
+    const double = isDouble(play);
     const piece = domino([play.inner, play.outer], double && layout.plate > 0);
     piece.dataset.laid = play.move;
     piece.classList.toggle(
@@ -88,7 +88,11 @@ function drawTrain(scene, { name, open, laid, root }, layout) {
     const move = { "data-move": place.move, "data-key": place.move };
     return html("button", { class: kind, "aria-label": label, ...move }, badge(tip.end));
   };
-  /** @param {Branch} branch @param {number} most @returns {HTMLElement} */
+  /**
+   * @param {Branch} branch
+   * @param {number} most
+   * @returns {HTMLElement}
+   */
   const run = (branch, most) => {
     const shown = branch.shown(most);
     const hidden = branch.plays.length - shown.length;
@@ -123,7 +127,11 @@ function drawTrain(scene, { name, open, laid, root }, layout) {
   return html("div", { class: kind, ...attributes }, plate(scene, name), track);
 }
 
-/** Whose train it is, with that seat's tiles, total and marker. @param {Scene} scene @param {string} train */
+/**
+ * Whose train it is, with that seat's tiles, total and marker.
+ * @param {Scene} scene
+ * @param {string} train
+ */
 function plate({ view, game, words }, train) {
   if (train === "M") {
     const name = html("b", {}, "Mexican", html("span", { class: "spare" }, " train"));
@@ -143,14 +151,21 @@ function plate({ view, game, words }, train) {
   );
 }
 
-/** @param {number} number @param {boolean} upright */
+/**
+ * @param {number} number
+ * @param {boolean} upright
+ */
 function engineTile(number, upright) {
   const tile = domino([number, number], upright);
   tile.setAttribute("aria-label", `The engine, ${number}-${number}`);
   return tile;
 }
 
-/** The engine, and a line from it to each plate. @param {number} engine @param {number} width */
+/**
+ * The engine, and a line from it to each plate.
+ * @param {number} engine
+ * @param {number} width
+ */
 function station(engine, width) {
   const middle = table.clientHeight / 2;
   const curves = all(".train", table).map((train) => {
@@ -175,7 +190,10 @@ export function aimedAt(target) {
   return { train: train.dataset.train ?? "", move: place?.dataset.move };
 }
 
-/** @param {(target: EventTarget | null) => void} aim @param {() => void} redraw */
+/**
+ * @param {(target: EventTarget | null) => void} aim
+ * @param {() => void} redraw
+ */
 export function listenToTable(aim, redraw) {
   table.addEventListener("click", ({ target }) => {
     if (!closest(target, ".fold")) return aim(target);

@@ -1,4 +1,6 @@
-/** Puts questions to the opponents. They think in workers, so that the page never waits for them. */
+/**
+ * Puts questions to the opponents. They think in workers, so that the page never waits for them.
+ */
 
 import { data } from "./data.js";
 import { byId } from "./dom.js";
@@ -7,7 +9,10 @@ import { byId } from "./dom.js";
 /** @import { View } from "../js/index.js" */
 /** @import { Question } from "./worker.js" */
 
-/** A new worker, as a function that asks it. @returns {(question: Question) => Promise<Cost[]>} */
+/**
+ * A new worker, as a function that asks it.
+ * @returns {(question: Question) => Promise<Cost[]>}
+ */
 function startWorker() {
   const script = new Blob([byId("boot").textContent ?? ""], { type: "text/javascript" });
   const worker = new Worker(URL.createObjectURL(script));
@@ -26,10 +31,17 @@ function startWorker() {
 }
 
 // A worker each, so that a hint holds up no opponent.
-const [askOpponent, askAdviser] = [startWorker(), startWorker()];
+const askOpponent = startWorker();
+const askAdviser = startWorker();
 
-/** @param {string} agent @param {View} view */
-export const moveOf = async (agent, view) => (await askOpponent({ agent, view, seed: 0 }))[0].move;
+/**
+ * @param {string} agent
+ * @param {View} view
+ */
+export async function moveOf(agent, view) {
+  const [{ move }] = await askOpponent({ agent, view, seed: 0 });
+  return move;
+}
 
 /** By the text of their questions. @type {Map<string, Cost[]>} */
 const answers = new Map();

@@ -14,11 +14,14 @@ import { Words } from "./words.js";
 const FASTEST = 120; // milliseconds a move, at the pace that is instant in play
 
 const slider = byId("step", HTMLInputElement);
-const [whichMatch, whichRound, whichHand] = ["match", "round", "hand"].map((name) =>
-  byId(`which-${name}`, HTMLSelectElement),
-);
+const whichMatch = byId("which-match", HTMLSelectElement);
+const whichRound = byId("which-round", HTMLSelectElement);
+const whichHand = byId("which-hand", HTMLSelectElement); // its first option is the mover's
 
-/** @param {HTMLSelectElement} select @param {string[]} labels */
+/**
+ * @param {HTMLSelectElement} select
+ * @param {string[]} labels
+ */
 function offer(select, labels) {
   select.replaceChildren(...labels.map((label) => html("option", {}, label)));
   select.hidden = labels.length < 2;
@@ -30,8 +33,12 @@ export class Watching {
   #hint = false;
   #timer = 0;
 
-  /** @param {MatchRecord} first */
-  constructor(first) {
+  /**
+   * @param {MatchRecord} first
+   * @param {string} [key] where it is stored, if not in a file
+   */
+  constructor(first, key) {
+    this.key = key;
     this.records = [first];
     offer(whichMatch, ["Match 1"]);
     /** The record's players and notes, with its game as it stood at the move shown. */
@@ -89,11 +96,26 @@ export class Watching {
     offer(whichHand, ["Mover's hand", ...words.names]);
     byId("adopt").hidden = record.game.over || !canGoOn(record);
     // `judge` saves a mistake as a record that stops just before it.
-    const last = this.#histories.length - 1;
-    whichRound.selectedIndex = record.notes.mistake ? last : 0;
-    slider.max = String(this.#histories[whichRound.selectedIndex].length);
-    slider.value = record.notes.mistake ? slider.max : "0";
+    if (record.notes.mistake) this.turnToEnd();
+    else this.#turnTo(0, 0);
     return { ...record, words };
+  }
+
+  /** Go to the last move. A person's match shows only their hand, since it may yet go on. */
+  turnToEnd() {
+    const last = this.#histories.length - 1;
+    this.#turnTo(last, this.#histories[last].length);
+    whichHand.selectedIndex = personIn(this.record) + 1;
+  }
+
+  /**
+   * @param {number} round counted within the record
+   * @param {number} moves
+   */
+  #turnTo(round, moves) {
+    whichRound.selectedIndex = round;
+    slider.max = String(this.#histories[round].length);
+    slider.valueAsNumber = moves;
   }
 
   /** The round to review: all of the one shown, for the chosen hand, the person or the mover. */
@@ -113,12 +135,13 @@ export class Watching {
     byId("run").textContent = "Run";
   }
 
-  /** @param {number} round counted within the record @param {number} moves */
+  /**
+   * @param {number} round counted within the record
+   * @param {number} moves
+   */
   #go(round, moves) {
     this.stop();
-    whichRound.selectedIndex = round;
-    slider.max = String(this.#histories[round].length);
-    slider.valueAsNumber = moves;
+    this.#turnTo(round, moves);
     this.match.game = this.record.game.at(this.#firstRound + round, moves);
     this.draw();
   }
