@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import torch
 
+from mexitrain_env.seating.chance import borrowed_generators, seed_generators
+
 
 class _Globals(NamedTuple):
     threads: int
@@ -17,7 +19,6 @@ class _Globals(NamedTuple):
 
 _FOR_TRAINING = _Globals(threads=1, dtype=torch.float32, fast_attention=False)
 
-_drawing = threading.RLock()
 _gate = threading.Lock()
 _at_work: set[threading.Event] = set()  # each is set when its work ends
 _found: list[_Globals] = []  # the caller's, once for each run under way
@@ -25,10 +26,11 @@ _found: list[_Globals] = []  # the caller's, once for each run under way
 
 @contextlib.contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Within it, torch's random numbers come from `seed`. Afterwards they go on as before."""
+    """Within it, the global generators start from `seed`. Afterwards they go on as before."""
     gpus = [device.index] if device.type == "cuda" else []
-    with _drawing, torch.random.fork_rng(gpus):
-        torch.default_generator.manual_seed(seed)
+    with borrowed_generators(in_turn=True), torch.random.fork_rng(gpus):
+        seed_generators(seed)
+        torch.default_generator.manual_seed(seed)  # with all 64 bits
         for index in gpus:
             torch.cuda.default_generators[index].manual_seed(seed)
         yield

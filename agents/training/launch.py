@@ -1,5 +1,6 @@
 """`train`: begins a run, or resumes one."""
 
+import contextlib
 import functools
 import inspect
 import os
@@ -65,7 +66,7 @@ def train(
     try:
         from .isolation import torch_for_training
         from .ranks import join_ranks
-        from .run import follow_run, lead_run
+        from .run import follow_run, join_leader, lead_run
         from .saving import start_trainer
     except ModuleNotFoundError as error:
         raise InputError(
@@ -79,16 +80,17 @@ def train(
             folder_name = ranks.bytes_from_leader(os.fsencode(made.path) if made else b"")
             folder = made or RunFolder(os.fsdecode(folder_name))
         if not ranks.leads:
-            outcome = follow_run(ranks, code)
+            with contextlib.closing(join_leader(ranks, code)) as trainer:
+                outcome = follow_run(trainer, code)
         else:
             # A run killed before it wrote anything resumes from its start, if the call says how.
             if resume and not (folder.claim() or config or given.keys() & {"minutes", "steps"}):
                 raise InputError(f"{folder.path} holds no run to resume; check --out")
             with folder.locked():
                 chosen, start = (_resumed if resume else _fresh)(folder, configure)
-                trainer = start_trainer(chosen, ranks, code, start)
-                outcome = lead_run(folder, trainer, start, code, callback, config)
-        learner = outcome.trainer.learner
+                with contextlib.closing(start_trainer(chosen, ranks, code, start)) as trainer:
+                    outcome = lead_run(folder, trainer, start, code, callback, config)
+        learner = trainer.learner
         return Run(
             folder=folder.path,
             agent=load_policy(outcome.policy) if outcome.policy else learner.agent(),

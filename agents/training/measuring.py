@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mexitrain_env import Rules
+from mexitrain_env import InputError, Rules
 
 from ..arena.evaluation import Evaluation, evaluate
 from ..arena.statistics import with_interval
@@ -64,8 +64,11 @@ class Gauge:
 
     def warm_up(self) -> None:
         """A throwaway measurement, so that compiling is not taken for a slow one."""
-        for table in self._tables if self._settings.measure_rounds else ():
-            self._evaluate(table, 1, _SEED, lambda: False)
+        try:
+            for table in self._tables if self._settings.measure_rounds else ():
+                self._evaluate(table, 1, _SEED, lambda: False)
+        except InputError as error:
+            raise InputError(f"{error}; or give the live curve another measure_against") from error
 
     def is_due(self, is_stopping: bool) -> bool:
         """Those that `measure_steps` fixes are never left out or cut short."""

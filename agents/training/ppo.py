@@ -90,6 +90,11 @@ class Trainer:
         self.recorders = [self.learner.new_recorder() for _ in self.batches]
         self.league = League(settings, opponents, self.learner, self.batches)
 
+    def close(self) -> None:
+        """End the bots and processes that fill the opponents' seats."""
+        for batch in self.batches:
+            batch.close()
+
     @property
     def progress(self) -> float:
         """From 0 to 1."""

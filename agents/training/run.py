@@ -1,5 +1,6 @@
 """A run from start to finish: the clock, signals, measurements and snapshots around a `Trainer`."""
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Callable
@@ -32,7 +33,6 @@ _MOST_IDLE_UPDATES = 1000
 
 
 class Outcome(NamedTuple):
-    trainer: Trainer
     settings: Settings
     metrics: list[Row]
     policy: Path | None
@@ -68,23 +68,28 @@ def lead_run(
         trainer.ranks.wait_for_all()  # torchrun ends every rank once one has left
     if stopped_by or signals:
         raise Stopped(stopped_by or signals[0])
-    return Outcome(trainer, trainer.settings, keeper.rows, keeper.policy)
+    return Outcome(trainer.settings, keeper.rows, keeper.policy)
 
 
-def follow_run(ranks: Ranks, code: UserCode) -> Outcome:
-    """Train as a further rank, which gets its settings and state from the leader."""
+def join_leader(ranks: Ranks, code: UserCode) -> Trainer:
+    """The trainer of a further rank, which gets its settings and state from the leader."""
     snapshot = Snapshot.from_bytes(ranks.bytes_from_leader(b""))
-    trainer = start_trainer(settings_of(snapshot), ranks, code, snapshot)
+    return start_trainer(settings_of(snapshot), ranks, code, snapshot)
+
+
+def follow_run(trainer: Trainer, code: UserCode) -> Outcome:
+    """Train as a further rank."""
+    ranks = trainer.ranks
     if trainer.progress == 1:
         ranks.wait_for_all()
-        return Outcome(trainer, trainer.settings, [], None)
+        return Outcome(trainer.settings, [], None)
     _warm_up(trainer, code)
     with catching_stops(waits=True) as signals:
         stopped_by = _train(trainer, signals, lambda metrics: True)
         ranks.wait_for_all()
     if stopped_by or signals:
         raise Stopped(stopped_by or signals[0])
-    return Outcome(trainer, trainer.settings, [], None)
+    return Outcome(trainer.settings, [], None)
 
 
 def _train(trainer: Trainer, signals: list[int], after_update: Callable[[Row], bool]) -> int:
@@ -150,7 +155,8 @@ class _Leader:
 
     def _measure(self, row: Row) -> None:
         row |= self.gauge.measure(lambda: bool(self.signals))
-        if (objective := self.gauge.objective(row)) > self.keeper.best:
+        was_cut_short = self.signals and not self.trainer.settings.measure_steps
+        if (objective := self.gauge.objective(row)) > self.keeper.best and not was_cut_short:
             snapshot = snapshot_of(self.trainer, self.graph)
             self.keeper.save_best(snapshot, objective, row["eval/margin"])
 
@@ -182,7 +188,7 @@ def _restore_finished(folder: RunFolder, trainer: Trainer, last: Snapshot) -> Ou
         keeper.write_settings(None)
     keeper.logs.begin(settings.to_toml(), is_finished=True)
     keeper.export(last)
-    return Outcome(trainer, settings, keeper.rows, keeper.policy)
+    return Outcome(settings, keeper.rows, keeper.policy)
 
 
 def _warm_up(trainer: Trainer, code: UserCode) -> None:
@@ -202,4 +208,5 @@ def _warm_up(trainer: Trainer, code: UserCode) -> None:
         learning_rate=0,  # a factory may reuse the run's layers
         critic_learning_rate=0,
     )
-    Trainer(small, None, code, fixed).step()
+    with contextlib.closing(Trainer(small, None, code, fixed)) as throwaway:
+        throwaway.step()

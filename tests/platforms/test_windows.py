@@ -65,7 +65,7 @@ def test_the_printed_command_resumes_a_match():
 def test_the_printed_command_resumes_a_run_that_then_plays():
     train = r'mexitrain train --out "my runs\first" --steps 4000 --set batch_rounds=16'
     bot = python_bot("MEMORY or MEMORY.add(__import__('signal').raise_signal(2))")  # one Ctrl-C
-    _, error = shell(f'{train} --against "{bot}"', status=130)
+    _, error = shell(f'{train} --against "{bot}" --measure-against planner', status=130)
     (command,) = re.findall(r": (mexitrain train .*?)\r?$", error, re.MULTILINE)
     python_bot("pass")
     shell(command)

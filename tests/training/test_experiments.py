@@ -207,6 +207,25 @@ def test_seats_are_drawn_by_weight_and_the_past_is_spread_over_the_run():
     assert set(rollout.players % 4) == {0, 1, 2, 3}
 
 
+def test_every_bot_that_a_run_made_is_closed_when_it_ends(tmp_path):
+    open_bots = set()
+
+    class Closing:
+        def act(self, view):
+            open_bots.add(self)
+            return view.legal_moves[0]
+
+        def close(self):
+            open_bots.discard(self)
+
+    def fail(metrics):
+        raise ValueError(len(open_bots))
+
+    with pytest.raises(ValueError, match=r"^[1-6]$"):
+        train(out=tmp_path, opponents=Closing, callback=fail, **QUICK | {"batch_rounds": 2})
+    assert not open_bots
+
+
 def test_a_run_is_an_opponent_with_a_weight(stock, tmp_path):
     run = train(out=tmp_path, opponents={"self": 2, stock: 1}, **QUICK)
     opponents = latest_snapshot(run.folder).about["settings"]["opponents"]

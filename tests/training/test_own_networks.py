@@ -22,6 +22,7 @@ import mexitrain_env as mt
 from mexitrain_agents import Policy, Run, evaluate, load_agent, load_run, train
 from mexitrain_agents.cli import main
 from mexitrain_agents.formats.runs import Snapshot, latest_snapshot
+from mexitrain_agents.networks import GraphNetwork
 
 EXPORTED = QUICK | {"export": True}
 
@@ -406,6 +407,22 @@ def test_a_config_never_runs_the_code_that_it_names(tmp_path, setting):
     with pytest.raises(mt.InputError, match=r"never runs code|must be a policy"):
         train(config=tmp_path / "run.toml", out=tmp_path / "run", **QUICK)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_config_may_name_a_network_of_ours_but_not_a_users_copy(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    small = {"rules": "fast", "batch_rounds": 2, "steps": 1, "measure_rounds": 0}
+    first = train(config="graph", out=tmp_path / "first", **small)
+    run = train(out=first.folder, resume=True, steps=first.metrics[-1]["steps"] + 1)
+    assert run.policy.name == "policy.safetensors"
+    np.testing.assert_equal(weights(load_run(run)), weights(run))
+    child = train(out=tmp_path / "child", start_from=run.policy, **small)
+    assert type(child.network) is GraphNetwork
+
+    copy = type("GraphNetwork", (GraphNetwork,), {"__module__": "mine"})
+    mine = train(network=copy, out=tmp_path / "mine", export=False, **small)
+    with pytest.raises(mt.InputError, match="a file never runs code"):
+        train(out=mine.folder, resume=True, steps=1000)
 
 
 def test_the_command_takes_a_network_from_a_file(tmp_path):

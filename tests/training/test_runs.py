@@ -140,7 +140,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys, flags, mes
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGUSR1, signal.SIGINT])
 def test_a_stopped_run_resumes_to_the_same_weights(unbroken, tmp_path, fate):
     # Unless it is killed outright, the only snapshot is the one that the signal asks for.
     killed = fate == signal.SIGKILL
