@@ -7,8 +7,8 @@ from mexitrain_env import InputError, Rules
 from mexitrain_env.inputs.files import PathLike, user_path
 from mexitrain_env.inputs.values import check_bool, check_choice, tidy_name
 
-from .formats.onnx_file import pack_onnx, stock_onnx
-from .formats.policy_file import PolicyFile, pack_policy, with_chickenfoot
+from .formats.onnx_file import stock_onnx
+from .formats.policy_file import pack_policy, with_chickenfoot
 from .formats.runs import policy_paths, snapshot_paths
 from .formats.writing import check_outputs, write_output
 from .players.loading import is_search, load_agent
@@ -52,18 +52,19 @@ def export(
         special = load_policy(chickenfoot, "chickenfoot")
         policy = Policy(with_chickenfoot(file_of(_stock(policy)), file_of(_stock(special))))
     if form == "js":
-        playable = policy if isinstance(policy, Policy) else OnnxPolicy(_as_onnx(policy))
+        playable = policy if isinstance(policy, Policy) else OnnxPolicy(policy.to_onnx())
         return write_module(playable, out or "opponent", overwrite)
 
     out = f"policy.{form}" if out is None else out
     check_outputs([out], overwrite, *_files_of(source), *_files_of(chickenfoot))
     if form == "onnx":
-        data = _as_onnx(policy)
+        data = stock_onnx(file_of(policy)) if isinstance(policy, Policy) else policy.to_onnx()
     elif form == "html":
         name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "policy"
         data = make_page([(name, _stock(policy))], Rules(), own_hints=True).html
     else:
-        data = pack_policy(_as_policy_file(policy))
+        own_file = policy.to_policy_file() if isinstance(policy, NetworkAgent) else None
+        data = pack_policy(own_file or file_of(_stock(policy)))
     return write_output(out, data, overwrite)
 
 
@@ -75,29 +76,6 @@ def _format_of(out: PathLike | None, named: str | None) -> str:
     if out is not None and form != "js" and (form == "onnx") != (ending == "onnx"):
         raise InputError(f"{out} could not be loaded: a name ends in .onnx if the file is ONNX")
     return form
-
-
-def _as_onnx(policy: Policy | NetworkAgent) -> bytes:
-    if isinstance(policy, Policy):
-        return stock_onnx(file_of(policy))
-    if isinstance(policy, OnnxPolicy):
-        return policy.data
-    from .players.modules.agent import TorchAgent
-    from .players.modules.tracing import describe_network, trace
-
-    assert isinstance(policy, TorchAgent)
-    about = policy.about | describe_network(policy.inputs)
-    return pack_onnx(trace(policy.module, policy.inputs), {}, about)
-
-
-def _as_policy_file(policy: Policy | NetworkAgent) -> PolicyFile:
-    if not isinstance(policy, Policy | OnnxPolicy):
-        from .players.modules.agent import TorchAgent
-        from .players.modules.files import file_for
-
-        if isinstance(policy, TorchAgent) and (file := file_for(policy)):
-            return file
-    return file_of(_stock(policy))
 
 
 def _stock(policy: Policy | NetworkAgent) -> Policy:

@@ -3,7 +3,7 @@
 import abc
 import hashlib
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from mexitrain_env.observations.parts import read_kinds
 from mexitrain_env.seating.by_observations import BatchPlayer, observe_alone, wants_of
 
 from ..formats.onnx_file import METADATA_KEY, check_onnx, require
-from ..formats.policy_file import POLICY_FORMAT, POLICY_VERSION
+from ..formats.policy_file import POLICY_FORMAT, POLICY_VERSION, PolicyFile
 from ..formats.tensor_file import check_heading
 from .policy import batch_arrays, ranking
 
@@ -38,7 +38,7 @@ class NetworkAgent(abc.ABC):
     """The version of the features in "moves"."""
     trim: bool
     """Whether it can do without the rows past the last legal move."""
-    about: dict
+    about: dict[str, Any]
     """How it was trained, as far as its file says."""
     sha256: str
     """The hash of its file, or else of its weights."""
@@ -81,6 +81,14 @@ class NetworkAgent(abc.ABC):
             self.act_batch(env.reset(seed=0)[0])
 
     @abc.abstractmethod
+    def to_onnx(self) -> bytes:
+        """The contents of its ONNX file."""
+
+    def to_policy_file(self) -> PolicyFile | None:
+        """Its weights and description, if its network is one that a policy file can name."""
+        return None
+
+    @abc.abstractmethod
     def _run(self, observation: Mapping[str, Array]) -> Array:
         """The logits, as [batch, rows]."""
 
@@ -102,7 +110,7 @@ def trial_env(
     )
 
 
-class OnnxInput(NamedTuple):
+class _Input(NamedTuple):
     shape: list[int | str]  # an axis of any size has a name
     dtype: str | None
 
@@ -140,18 +148,21 @@ class OnnxPolicy(NetworkAgent):
         self.observation = read_kinds(about.get("observation"))
         self.features = about["features"]
         self.trim = about.get("trim") is not False
-        self.inputs = {
-            each.name: OnnxInput(each.shape, _TYPES.get(each.type))
+        self._inputs = {
+            each.name: _Input(each.shape, _TYPES.get(each.type))
             for each in self._session.get_inputs()
         }
 
     def __reduce__(self) -> tuple[type[Self], tuple[bytes, str]]:
         return type(self), (self.data, self.sha256)
 
+    def to_onnx(self) -> bytes:
+        return self.data
+
     def _run(self, observation: Mapping[str, Array]) -> Array:
-        arrays = batch_arrays(observation, [*self.inputs])
+        arrays = batch_arrays(observation, [*self._inputs])
         feed = {}
-        for (name, wanted), array in zip(self.inputs.items(), arrays, strict=True):
+        for (name, wanted), array in zip(self._inputs.items(), arrays, strict=True):
             if not wanted.takes(array):
                 advice = OTHER_TABLE
                 if name in ("position", "moves") and [*array.shape[-1:]] != wanted.shape[-1:]:

@@ -23,6 +23,8 @@ from .policy import Policy, file_of
 if TYPE_CHECKING:
     from torch import nn
 
+_PICKLES = ".zip", ".pt", ".pth"  # as Stable-Baselines3 and torch save a model
+
 
 def shipped_policies() -> dict[str, Path]:
     folder = Path(str(importlib.resources.files("mexitrain_agents.checkpoints")))
@@ -99,6 +101,10 @@ def open_policy(path: Path) -> Policy | NetworkAgent:
         data = read_bytes(path, POLICY_FORMAT, MAX_ONNX_BYTES)
         with blame(path):
             return OnnxPolicy(data)
+    if path.suffix.lower() in _PICKLES:
+        raise InputError(
+            f"{path} would run code as it loads; load it yourself in Python, and pass the model"
+        )
     file = read_policy(path)
     with blame(path):
         return _agent_of_file(file)

@@ -13,7 +13,8 @@ from mexitrain_env.features.registry import FEATURES
 from mexitrain_env.observations.observer import Observer
 
 from ..formats.policy_file import PolicyFile
-from ..players.modules.agent import TorchAgent, ready_to_play
+from ..players.modules.agent import TorchAgent
+from ..players.modules.copies import ready_to_play
 from ..players.modules.files import load_weights
 from ..players.policy import Policy
 from .decisions import Decisions

@@ -5,6 +5,7 @@ policy, what `pack_search` writes.
 """
 
 import contextlib
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -16,6 +17,7 @@ from mexitrain_env.inputs.files import PathLike, user_path
 
 from ..formats.writing import write_atomically
 from ..players.loading import load_agent
+from ..players.network_agent import OnnxPolicy
 from ..players.policy import Policy, weights_of
 from ..players.search.belief import shipped_belief
 from ..players.search.search import Search
@@ -30,7 +32,7 @@ def pack_weights(agent: object) -> bytes:
     if isinstance(agent, Search):
         return pack_weights(agent._policy) + pack_search(agent)  # noqa: SLF001
     if not isinstance(agent, Policy):
-        raise InputError("a network of your own exports only as ONNX")
+        raise InputError("here only the stock network can play; export this one as onnx or js")
     return weights_of(agent).tobytes()
 
 
@@ -51,7 +53,7 @@ def write_module(agent: object, out: PathLike, overwrite: bool = False) -> Path:
     """Write the module to the folder `out`. Other files there are left alone."""
     folder = user_path(out)
     files = {source.name: source.read_bytes() for source in sorted(SOURCES.iterdir())}
-    files |= shared_files() | {"weights.bin": pack_weights(agent)}
+    files |= shared_files() | _own_files(agent)
     taken = [name for name in files if os.path.lexists(folder / name)]
     if taken and not overwrite:
         raise InputError(
@@ -65,6 +67,17 @@ def write_module(agent: object, out: PathLike, overwrite: bool = False) -> Path:
     except OSError as error:
         raise InputError(f"cannot use {out} as a folder: {error.strerror}") from None
     return folder
+
+
+def _own_files(agent: object) -> dict[str, bytes]:
+    if not isinstance(agent, OnnxPolicy):
+        return {"weights.bin": pack_weights(agent)}
+    reads = {"observation": agent.observation, "features": agent.features, "trim": agent.trim}
+    return {
+        "network.onnx": agent.data,
+        "network.json": json.dumps(reads).encode(),
+        "weights.bin": b"",  # bundlers expect the file, and an earlier export's must not play on
+    }
 
 
 def _write_all_or_none(folder: Path, files: dict[str, bytes]) -> None:

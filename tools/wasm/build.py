@@ -15,7 +15,7 @@ from mexitrain_env.compiler.rng import child_seed
 from mexitrain_env.engine.state import MAX_MOVES
 from mexitrain_env.features.registry import FEATURES
 
-from . import interface, linker
+from . import interface, linker, observing
 from .interface import Pointer
 from .linker import Room
 from .scoring import choose, price, score
@@ -34,7 +34,7 @@ def entry_points() -> dict[str, tuple[Any, ...]]:
             f"choose_{name}": (choose, game, logits, floats, floats, np.uint64, *rooms),
             f"price_{name}": (price, game, logits, floats, floats, np.uint64, costs, *rooms),
         }
-    return points
+    return points | observing.entry_points()
 
 
 def tables_for(engine: bytes) -> str:
@@ -70,7 +70,11 @@ def main() -> None:
     check = sys.argv[1:] == ["--check"]
     if not check:
         ENGINE.write_bytes(linker.compile_module(entry_points()))
-    texts = {"tables.js": tables_for(ENGINE.read_bytes()), "rule_types.d.ts": rule_types()}
+    texts = {
+        "tables.js": tables_for(ENGINE.read_bytes()),
+        "shapes.js": observing.shapes(),
+        "rule_types.d.ts": rule_types(),
+    }
     for name, text in texts.items():
         if not check:
             (SOURCES / name).write_text(text, newline="\n")

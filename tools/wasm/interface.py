@@ -29,6 +29,13 @@ class Pointer(NamedTuple):
     length: int | None
 
 
+class Shaped(NamedTuple):
+    """An array that the host passes by its address, and then the size of each of its axes."""
+
+    dtype: Any
+    axes: int
+
+
 ONE_GAME = Pointer(state.GAME, 1)
 MOVE_ROOM = Pointer(np.int16, state.MAX_MOVES)
 _LIST = Pointer(np.int32, None)

@@ -13,6 +13,7 @@ from numba.core import types
 from . import interface
 
 Pointer: Any = interface.Pointer
+Shaped: Any = interface.Shaped
 
 _PAGE = 65536
 OWN_BYTES = 16 * _PAGE  # the constants, and above them the stack; the rest is the host's
@@ -82,6 +83,8 @@ def _export(name: str, function: Any, parameters: list[Any]) -> Iterator[llvm.Mo
 
 
 def _numba_type(parameter: Any) -> Any:
+    if isinstance(parameter, Shaped):
+        return numba.typeof(np.empty((1,) * parameter.axes, parameter.dtype))
     if isinstance(parameter, Pointer | Room):
         return numba.typeof(np.empty(1, parameter.dtype))
     return numba.typeof(parameter(0))
@@ -90,6 +93,8 @@ def _numba_type(parameter: Any) -> Any:
 def _numbers_for(parameter: Any) -> list[ir.IntType]:
     if isinstance(parameter, Room):
         return []
+    if isinstance(parameter, Shaped):
+        return [_I32] * (1 + parameter.axes)
     if isinstance(parameter, Pointer) and parameter.length is None:
         return [_I32, _I32]
     return [_I64 if parameter is np.uint64 else _I32]
@@ -110,10 +115,16 @@ def _argument(context: Any, builder: Any, parameter: Any, given: Iterator[Any]) 
         data.align = 16
     else:
         data = builder.inttoptr(next(given), item.as_pointer())
-    length = _I64(parameter.length) if parameter.length else builder.zext(next(given), _I64)
+    if isinstance(parameter, Shaped) or parameter.length is None:
+        shape = [builder.zext(next(given), _I64) for _ in range(kind.ndim)]
+    else:
+        shape = [_I64(parameter.length)]
     size = _I64(np.dtype(parameter.dtype).itemsize)
+    strides = [size]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(length, strides[0]))
     context.populate_array(
-        array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
+        array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
     )
     return builder.load(array._getpointer())
 

@@ -4,36 +4,21 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from mexitrain_env import InputError
 from mexitrain_env.compiler.records import Array
 
+from ...formats.onnx_file import pack_onnx
 from ...formats.policy_file import PolicyFile
 from ...formats.tensor_file import weights_sha256
 from ..network_agent import OTHER_TABLE, NetworkAgent
 from ..outside.faults import describe_error
 from ..policy import batch_arrays
-from .copies import copy_of, weights_of
-from .inputs import Inputs
-
-
-class Standalone(nn.Module):
-    """Only the logits. A network that knows no match is shown none, as it was in training."""
-
-    def __init__(self, module: nn.Module, inputs: Inputs) -> None:
-        super().__init__()
-        self.network = module
-        hidden = {} if inputs.knows_matches else inputs.match_columns()
-        self._hidden = {name: torch.from_numpy(flags) for name, flags in hidden.items()}
-
-    def forward(self, observation: dict[str, Tensor]) -> Tensor:
-        shown = dict(observation)
-        for name, flags in self._hidden.items():
-            shown[name] = shown[name].masked_fill(flags, 0)
-        output = self.network(shown)
-        logits = output if isinstance(output, Tensor) else output[0]
-        return logits.float().reshape(observation["action_mask"].shape)
+from .copies import arrays_of, copy_of
+from .files import file_for
+from .inputs import Inputs, Standalone
+from .tracing import describe_network, trace
 
 
 class TorchAgent(NetworkAgent):
@@ -56,6 +41,13 @@ class TorchAgent(NetworkAgent):
     def __repr__(self) -> str:
         return self.name
 
+    def to_onnx(self) -> bytes:
+        about = self.about | describe_network(self.inputs)
+        return pack_onnx(trace(self.module, self.inputs), {}, about)
+
+    def to_policy_file(self) -> PolicyFile | None:
+        return file_for(self.module, self.inputs)
+
     def _run(self, observation: Mapping[str, Array]) -> Array:
         names = self._needed + ["seat"] * ("seat" in observation)
         arrays = batch_arrays(observation, names)
@@ -77,19 +69,3 @@ class TorchAgent(NetworkAgent):
     def _new_runner(self) -> Standalone:
         shared = {id(parameter): parameter for parameter in self.module.parameters()}
         return Standalone(copy_of(self.module, shared), self.inputs)
-
-
-def ready_to_play(module: nn.Module) -> nn.Module:
-    """A copy on the CPU, in float32 and with no dropout."""
-    module = copy_of(module).float().eval()
-    for layer in module.modules():
-        # Out of training mode, attention takes a short cut that treats its padding differently.
-        if isinstance(layer, nn.MultiheadAttention):
-            layer.dropout = 0.0
-        if isinstance(layer, nn.MultiheadAttention | nn.TransformerEncoderLayer):
-            layer.training = True
-    return module
-
-
-def arrays_of(module: nn.Module) -> dict[str, Array]:
-    return {name: weight.numpy() for name, weight in weights_of(module).items()}

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from mexitrain_env.compiler.records import Array
+
 _Module = TypeVar("_Module", bound=nn.Module)
 
 
@@ -29,10 +31,22 @@ def copy_of(module: _Module, copies: dict[int, Any] | None = None) -> _Module:
     return twin.cpu()
 
 
-def weights_of(module: nn.Module) -> dict[str, Tensor]:
+def ready_to_play(module: nn.Module) -> nn.Module:
+    """A copy on the CPU, in float32 and with no dropout."""
+    module = copy_of(module).float().eval()
+    for layer in module.modules():
+        # Out of training mode, attention takes a short cut that treats its padding differently.
+        if isinstance(layer, nn.MultiheadAttention):
+            layer.dropout = 0.0
+        if isinstance(layer, nn.MultiheadAttention | nn.TransformerEncoderLayer):
+            layer.training = True
+    return module
+
+
+def arrays_of(module: nn.Module) -> dict[str, Array]:
     """Its parameters and buffers, but not those of a lazy layer that it never calls."""
     return {
-        name: weight
+        name: weight.numpy()
         for name, weight in module.state_dict().items()
         if isinstance(weight, Tensor) and not nn.parameter.is_lazy(weight)
     }

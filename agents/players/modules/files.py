@@ -22,8 +22,8 @@ from ...formats.policy_file import (
 )
 from ...formats.runs import Snapshot
 from ...formats.tensor_file import weights_sha256
-from .agent import TorchAgent, arrays_of
-from .copies import copy_of
+from .copies import arrays_of, copy_of
+from .inputs import Inputs
 from .stock import StockNetwork
 
 
@@ -60,14 +60,13 @@ def load_weights(module: nn.Module, weights: Mapping[str, Array]) -> None:
         raise InputError(f"its weights do not fit {type(module).__name__}: {cause}") from None
 
 
-def file_for(agent: TorchAgent) -> PolicyFile | None:
-    """The agent as a policy file; None if its module is not one of ours, or has been rebuilt."""
-    module = agent.module
+def file_for(module: nn.Module, inputs: Inputs) -> PolicyFile | None:
+    """The module as a policy file; None if it is not one of ours, or has been rebuilt."""
     name = f"{type(module).__module__}:{type(module).__name__}"
-    about = POLICY_HEADING | {"features": agent.features}
+    about = POLICY_HEADING | {"features": inputs.features}
     if is_our_network(name):
-        about |= {"network": name, "knows_matches": agent.inputs.knows_matches}
-    elif type(module) is not StockNetwork or not agent.inputs.knows_matches:
+        about |= {"network": name, "knows_matches": inputs.knows_matches}
+    elif type(module) is not StockNetwork or not inputs.knows_matches:
         return None
     file = PolicyFile(arrays_of(module), about, sha256="")
     try:
@@ -75,7 +74,7 @@ def file_for(agent: TorchAgent) -> PolicyFile | None:
         twin = network_in(file)
     except InputError:
         return None
-    sample = agent.inputs.sample()
+    sample = inputs.sample()
     with torch.no_grad():
         if repr(twin) != repr(module) or not torch.equal(twin(sample), module(sample)):
             return None

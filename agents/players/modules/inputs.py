@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from mexitrain_env import Rules
 from mexitrain_env.compiler.records import Array
@@ -76,6 +76,24 @@ class Inputs:
         if "tiles" in self.kinds:
             columns["match"] = np.array([True])  # all of them, at any table
         return columns
+
+
+class Standalone(nn.Module):
+    """Only the logits. A network that knows no match is shown none, as it was in training."""
+
+    def __init__(self, module: nn.Module, inputs: Inputs) -> None:
+        super().__init__()
+        self.network = module
+        hidden = {} if inputs.knows_matches else inputs.match_columns()
+        self._hidden = {name: torch.from_numpy(flags) for name, flags in hidden.items()}
+
+    def forward(self, observation: dict[str, Tensor]) -> Tensor:
+        shown = dict(observation)
+        for name, flags in self._hidden.items():
+            shown[name] = shown[name].masked_fill(flags, 0)
+        output = self.network(shown)
+        logits = output if isinstance(output, Tensor) else output[0]
+        return logits.float().reshape(observation["action_mask"].shape)
 
 
 def every_table() -> Iterator[Rules]:

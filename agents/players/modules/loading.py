@@ -12,9 +12,10 @@ from mexitrain_env.observations.parts import read_kinds
 from ...formats.policy_file import PolicyFile
 from ..outside.faults import describe_error
 from ..policy import Policy
-from .agent import TorchAgent, ready_to_play
+from .agent import TorchAgent
 from .checks import check_games_apart, check_shapes, with_trim
-from .files import file_for, network_in
+from .copies import ready_to_play
+from .files import network_in
 from .inputs import Inputs, every_table
 from .stock import StockNetwork
 
@@ -26,7 +27,7 @@ def module_agent(source: nn.Module | type[nn.Module]) -> TorchAgent | Policy:
         torch.default_generator.manual_seed(0)
         module = private_copy(source)
         agent = checked_agent(module, _inputs_of(module))
-    if isinstance(module, StockNetwork) and (file := file_for(agent)):
+    if isinstance(module, StockNetwork) and (file := agent.to_policy_file()):
         return Policy(file)
     return agent
 

@@ -14,10 +14,9 @@ from mexitrain_env import InputError, Rules
 from ...formats.onnx_file import pack_onnx, require
 from ...formats.text import printable
 from ..network_agent import OnnxPolicy, masked_logits
-from .agent import Standalone, arrays_of, ready_to_play
 from .checks import check_shapes, is_close
-from .copies import copy_of, stirred
-from .inputs import Inputs
+from .copies import arrays_of, copy_of, ready_to_play, stirred
+from .inputs import Inputs, Standalone
 
 # A module that plays these too gets a graph with no fixed number of seats, or of numbers.
 _OTHER_SEATS = 2, 7

@@ -1,23 +1,27 @@
 /** `node bot.js [--level NAME] [--temperature T] [--seed N]` answers JSON lines with moves. */
 
+import { statSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { loadOpponent } from "./index.js";
 import { checkChoice, checkSize, InputError, isTable, parseJson, quote } from "./input.js";
+import { loadNetwork } from "./network.js";
+import { Opponent } from "./opponent.js";
 
 const PROTOCOL = 1;
 const MAX_LINE_BYTES = 2 ** 20;
 
 /** @type {import("./input.js").Fields} */
 let options;
-/** @type {import("./index.js").Opponent} */
+/** @type {import("./index.js").Opponent | import("./network.js").Network} */
 let opponent;
 try {
   const text = /** @type {const} */ ({ type: "string" });
   options = parseArgs({ options: { level: text, temperature: text, seed: text } }).values;
   if (/^\d+$/.test(options.seed)) options.seed = BigInt(options.seed);
-  opponent = await loadOpponent(options);
+  const isNetwork = !options.level && !statSync(new URL("./weights.bin", import.meta.url)).size;
+  opponent = await (isNetwork ? loadNetwork(options) : loadOpponent(options));
 } catch (error) {
   console.error(`bot.js: ${/** @type {Error} */ (error).message}`);
   process.exit(2);
@@ -36,7 +40,7 @@ async function answer(line) {
     throw new InputError(`this speaks protocol ${PROTOCOL}, not ${quote(request.protocol)}`);
   }
   if (type === "reset") {
-    if (Number.isInteger(request.seed)) {
+    if (Number.isInteger(request.seed) && opponent instanceof Opponent) {
       opponent = await loadOpponent({ ...options, seed: BigInt.asUintN(64, BigInt(request.seed)) });
     }
     return { ok: true };
@@ -45,7 +49,13 @@ async function answer(line) {
     throw new InputError(`a request to ${type} needs a "view" or a "position", and not both`);
   }
   const seen = request.view ?? request.position;
-  if (type === "act") return { move: opponent.act(seen) };
+  if (type === "act") return { move: await opponent.act(seen) };
+  if (!(opponent instanceof Opponent)) {
+    const moves = await opponent.rank(seen);
+    return request.pips
+      ? { moves, why_no_costs: "only a level gives costs; add --level" }
+      : { moves };
+  }
   const moves = opponent.rank(seen, { pips: request.pips });
   const reason = request.pips ? opponent.whyNoCosts(seen) : null;
   return reason ? { moves, why_no_costs: reason } : { moves };

@@ -197,6 +197,12 @@ export class Core {
   }
 }
 
+/** @param {any} wasm a compiled module, or its bytes */
+export async function startCore(wasm) {
+  if (!(wasm instanceof WebAssembly.Module)) wasm = await WebAssembly.compile(new Uint8Array(wasm));
+  return new Core(await WebAssembly.instantiate(/** @type {WebAssembly.Module} */ (wasm)));
+}
+
 /** @type {Record<string, (number: number) => string>} */
 const FORMS = {
   "": String,

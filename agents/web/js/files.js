@@ -18,10 +18,13 @@ const BESIDE = {
   "master.bin": () => new URL("./master.bin", import.meta.url),
 };
 
-/** What `open` makes of a file. @param {string} name @param {Files} files @param {Function} open */
-export async function load(name, files, open) {
+/**
+ * What `open` makes of a file.
+ * @param {string} name @param {Files} files @param {Function} open @param {() => URL} [beside]
+ */
+export async function load(name, files, open, beside) {
   try {
-    const source = find(name, files);
+    const source = find(name, files, beside);
     return await open(source instanceof URL ? await read(source) : source);
   } catch (error) {
     throw failure(name, error);
@@ -39,11 +42,11 @@ export function loadNow(name, files, open) {
 }
 
 /** @param {string} name @param {Files} files */
-function find(name, files = {}) {
+function find(name, files = {}, beside = BESIDE[name]) {
   if (typeof files !== "function" && !isTable(files)) {
     throw new InputError(`files must be a function or a table of names, not ${quote(files)}`);
   }
-  const source = (typeof files === "function" ? files(name) : files[name]) ?? BESIDE[name]();
+  const source = (typeof files === "function" ? files(name) : files[name]) ?? beside();
   return typeof source === "string" ? new URL(source, globalThis.location?.href) : source;
 }
 

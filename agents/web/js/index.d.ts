@@ -108,7 +108,7 @@ export interface View {
 /** The fields of a view that it cannot do without. */
 type ShortView = Pick<View, "format" | "version" | "rules" | "seat" | "round" | "hand" | "history">;
 /** A view or a position, as an object or as its JSON text. */
-type Seen =
+export type Seen =
   (ShortView & Partial<View>) | (Omit<Position, keyof TypedFields> & TypedFields) | string;
 
 export interface Ranked {
@@ -243,7 +243,7 @@ export function handSizes(
   highestDouble: number,
 ): { usual: number | null; largest: number };
 
-/** A level, or else the agent that was exported. */
+/** A level, or else the agent that was exported. For a network of your own, see network.d.ts. */
 export function loadOpponent(options?: OpponentOptions & { level?: Level }): Promise<Opponent>;
 /** The engine in this folder, or in another source of an `engine.wasm`. */
 export function loadEngine(wasm?: Source): Promise<Engine>;

@@ -1,6 +1,6 @@
 /** A Mexican Train opponent, and a small game to play it in. index.d.ts describes each export. */
 
-import { Core } from "./core.js";
+import { startCore } from "./core.js";
 import { load } from "./files.js";
 import { Game } from "./game.js";
 import { checkChoice, tidyFields, tidyName } from "./input.js";
@@ -42,10 +42,4 @@ export async function loadEngine(wasm) {
     },
     readRecords: (text) => readRecords(core, text),
   };
-}
-
-/** @param {any} wasm a compiled module, or its bytes */
-async function startCore(wasm) {
-  if (!(wasm instanceof WebAssembly.Module)) wasm = await WebAssembly.compile(new Uint8Array(wasm));
-  return new Core(await WebAssembly.instantiate(/** @type {WebAssembly.Module} */ (wasm)));
 }

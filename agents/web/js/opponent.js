@@ -24,6 +24,9 @@ const RANK_OPTIONS = { pips: "bool" };
 /** @param {Uint8Array | ArrayBuffer} contents of a `.bin` file @returns {Weights} */
 export function readWeights(contents) {
   const bytes = new Uint8Array(contents);
+  if (!bytes.length) {
+    throw new InputError("it is empty; if you exported a network, use loadNetwork of network.js");
+  }
   const floats = new Float32Array(bytes.buffer, 0, bytes.length >> 2);
   const [features, length] = floats;
   if (![0, SEARCH_FLOATS].includes(bytes.length / 4 - length)) {

@@ -35,4 +35,4 @@ export const RULE_TYPES = {"num_players": "int", "highest_double": "int", "hand_
 export const MAX_RECORD_CHARS = 4000000;
 export const LEVELS = ["beginner", "easy", "medium", "champion", "master"];
 export const SEARCH_FLOATS = 13432;
-export const BUILD = "969d360a1c94c2c9c0ed0e6c0c2812f49f20ef41d9cc2e5f3cd8a9a5b87339b0";
+export const BUILD = "aaabdb3dedb74086ca6430e4a72ff518d90cf4a116634cb237729ee048e73bd5";

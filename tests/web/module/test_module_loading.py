@@ -17,7 +17,7 @@ from mexitrain_agents.players.outside.server import describe_moves
 from mexitrain_agents.web.module import LEVELS, SOURCES
 
 POSITION = EXAMPLE | {"open_doubles": [], "rules": {"doubles": "no_cover"}}
-FIRST_EXAMPLE, IMPORTED, SERVED, VITE_CONFIG, POLICY = re.findall(
+FIRST_EXAMPLE, _, IMPORTED, SERVED, VITE_CONFIG, POLICY = re.findall(
     r"^```\w*\n(.*?)\n```", (SOURCES / "README.md").read_text("utf-8"), re.DOTALL | re.MULTILINE
 )
 IMPORT = 'import { loadOpponent } from "./opponent/index.js";\n'
