@@ -84,7 +84,9 @@ def _write_all_or_none(folder: Path, files: dict[str, bytes]) -> None:
     """Write the files aside, and then move them in. If that fails, the folder is as it was."""
     nearest = next(each for each in (folder, *folder.parents) if each.exists())
     with (
-        tempfile.TemporaryDirectory(".partial", ".", nearest) as staging,
+        tempfile.TemporaryDirectory(
+            ".partial", ".", nearest, ignore_cleanup_errors=True
+        ) as staging,
         contextlib.ExitStack() as undo,
     ):
         new = Path(staging, "new")

@@ -24,8 +24,10 @@ ENGINE = SOURCES / "engine.wasm"
 
 
 def entry_points() -> dict[str, tuple[Any, ...]]:
-    game, floats = interface.ONE_GAME, Pointer(np.float32, None)
-    logits, costs = Pointer(np.float32, MAX_MOVES), Pointer(np.float64, 2 * MAX_MOVES)
+    game = interface.ONE_GAME
+    floats = Pointer(np.float32, None)
+    logits = Pointer(np.float32, MAX_MOVES)
+    costs = Pointer(np.float64, 2 * MAX_MOVES)
     points = interface.ENTRY_POINTS | {"child_seed": (child_seed, np.uint64, int)}
     for name, features in FEATURES.items():
         rooms = Room(features.position, 1), Room(features.move, MAX_MOVES)
@@ -51,7 +53,7 @@ def tables_for(engine: bytes) -> str:
 def rule_types() -> str:
     """The text of rule_types.d.ts."""
 
-    def either(values: Iterable[Any]) -> str:
+    def either(values: Iterable[object]) -> str:
         return " | ".join(map(json.dumps, values))
 
     tables = interface.host_tables()

@@ -4,18 +4,11 @@ import dataclasses
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mexitrain_agents.formats import records
-from mexitrain_env.engine import faults, referee, state
-from mexitrain_env.engine import options as _rules
-from mexitrain_env.engine.options import (
-    CHOICES,
-    FLAGS,
-    LIMITS,
-    PRESETS,
-    Rules,
-    hand_sizes,
-)
+from mexitrain_env.engine import faults, options, referee, state
+from mexitrain_env.engine.options import CHOICES, FLAGS, LIMITS, PRESETS, Rules, hand_sizes
 from mexitrain_env.engine.round_rules import CHICKENFOOT_TOES
 from mexitrain_env.game import moves, stepping, view_json
 from mexitrain_env.game.position import ANY_HAND, PHASES, POSITION_FIELDS
@@ -25,14 +18,14 @@ from mexitrain_env.knowledge import app_moves, position, replay
 class Pointer(NamedTuple):
     """An array that the host passes by its address; and by its length too, if that is None."""
 
-    dtype: Any
+    dtype: DTypeLike
     length: int | None
 
 
 class Shaped(NamedTuple):
     """An array that the host passes by its address, and then the size of each of its axes."""
 
-    dtype: Any
+    dtype: DTypeLike
     axes: int
 
 
@@ -56,25 +49,28 @@ ENTRY_POINTS: dict[str, tuple[Any, ...]] = {
     "why_not_ours": (app_moves.why_not_ours, ONE_GAME, _FAULT),
 }
 
-_CONSTANTS = {
-    state: "DRAW PASS PENALTY MEXICAN NO_TRAIN UNSTATED NUMBERS MAX_TILES MAX_MOVES",
-    faults: "FAULT_SIZE AT_MOVE YOUR_TRAIN",
-    stepping: "ILLEGAL",
-    _rules: "MAX_SEATS",
-    moves: "MAX_MOVE_CHARS MAX_TILES_CHARS",
-    view_json: "MAX_VIEW_CHARS",
-}
-
 
 def host_tables() -> dict[str, Any]:
     """All that a host may know of the rules and formats, as JSON holds it."""
-    constants = {
-        name: getattr(module, name)
-        for module, names in _CONSTANTS.items()
-        for name in names.split()
-    }
-    seats, sets = (range(LIMITS[name][1] + 1) for name in ("num_players", "highest_double"))
-    return constants | {
+    seats = range(options.MAX_SEATS + 1)
+    return {
+        "DRAW": state.DRAW,
+        "PASS": state.PASS,
+        "PENALTY": state.PENALTY,
+        "MEXICAN": state.MEXICAN,
+        "NO_TRAIN": state.NO_TRAIN,
+        "UNSTATED": state.UNSTATED,
+        "NUMBERS": state.NUMBERS,
+        "MAX_TILES": state.MAX_TILES,
+        "MAX_MOVES": state.MAX_MOVES,
+        "FAULT_SIZE": faults.FAULT_SIZE,
+        "AT_MOVE": faults.AT_MOVE,
+        "YOUR_TRAIN": faults.YOUR_TRAIN,
+        "ILLEGAL": stepping.ILLEGAL,
+        "MAX_SEATS": options.MAX_SEATS,
+        "MAX_MOVE_CHARS": moves.MAX_MOVE_CHARS,
+        "MAX_TILES_CHARS": moves.MAX_TILES_CHARS,
+        "MAX_VIEW_CHARS": view_json.MAX_VIEW_CHARS,
         "ROUND_OVER": state.Phase.ROUND_OVER,
         "CHICKENFOOT_TOES": CHICKENFOOT_TOES,
         "GAME_BYTES": state.GAME.itemsize,
@@ -92,7 +88,7 @@ def host_tables() -> dict[str, Any]:
         "PRESETS": PRESETS,
         "USUAL_HANDS": {
             highest: [hand_sizes(max(count, 2), highest)[0] for count in seats]
-            for highest in sets
+            for highest in range(options.MAX_DOUBLE + 1)
             if hand_sizes(2, highest)[0]
         },
         "ANY_HAND": ANY_HAND,
@@ -101,7 +97,7 @@ def host_tables() -> dict[str, Any]:
         "POSITION_FIELDS": _type_names(POSITION_FIELDS),
         "RECORD_FIELDS": _type_names(records._FIELDS),
         "ROUND_FIELDS": _type_names(records._ROUND_FIELDS),
-        "RULE_TYPES": _type_names(_rules._TYPES | {"preset": str}),
+        "RULE_TYPES": _type_names(options._TYPES | {"preset": str}),
         "MAX_RECORD_CHARS": records.MAX_RECORD_CHARS,
     }
 
@@ -110,9 +106,9 @@ def _type_names(fields: dict[str, type]) -> dict[str, str]:
     return {name: kind.__name__ for name, kind in fields.items()}
 
 
-def _fields_of(record: np.dtype[Any], prefix: str = "", start: int = 0) -> dict[str, Any]:
+def _fields_of(record: np.dtype[np.void], prefix: str = "", start: int = 0) -> dict[str, object]:
     """Each field's offset in bytes, type and count, by its dotted name."""
-    fields: dict[str, Any] = {}
+    fields: dict[str, object] = {}
     for name, (kind, offset, *_) in (record.fields or {}).items():
         if kind.names:
             fields |= _fields_of(kind, f"{prefix}{name}.", start + offset)
@@ -125,11 +121,12 @@ def _fields_of(record: np.dtype[Any], prefix: str = "", start: int = 0) -> dict[
     return fields
 
 
-def _option(name: str, default: Any) -> dict[str, Any]:
+def _option(name: str, default: object) -> dict[str, object]:
     """The engine takes a choice as its index, so no comes before yes."""
     option = {"name": name, "default": default}
     if name in LIMITS:
-        return option | dict(zip(("low", "high"), LIMITS[name], strict=True))
+        low, high = LIMITS[name]
+        return option | {"low": low, "high": high}
     if name in CHOICES or name in FLAGS:
         return option | {"choices": CHOICES.get(name, (False, True))}
     return option

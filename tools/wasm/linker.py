@@ -9,6 +9,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import types
+from numpy.typing import DTypeLike
 
 from . import interface
 
@@ -27,7 +28,7 @@ _SECTION_ORDER = 1, 3, 4, 5, 6, 7, 8, 9, 12, 10, 11  # with no custom section an
 class Room(NamedTuple):
     """An array that an entry point gets on the stack, and that the host never sees."""
 
-    dtype: Any
+    dtype: DTypeLike
     length: int
 
 
