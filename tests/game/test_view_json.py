@@ -104,7 +104,7 @@ HIGHEST = BY_HAND["rules"] | {"engine": "highest"}
         ({"history": [START[0], [0, "draw"]]}, "move 2: seat 1 is to move"),
         ({"history": [START[0], [1, "pass"]]}, "you must draw first"),
         ({"history": [START[0], [1, "5-3@0"]]}, "seat 0's train has no marker"),
-        ({"history": [START[0], [1, "6-3@7"]]}, "from 0 to 1, not 7"),
+        ({"history": [START[0], [1, "6-3@7"]]}, "must be M, or a seat from 0 to 1"),
         ({"history": [START[0], [0, "penalty"]]}, "no penalty is due"),
         ({"history": [START[0], "draw"]}, r"expected \[seat, move\]"),
         ({"history": [*START, [0, "5-4@0"], [1, "6-1@1"]], "hand": ["2-1"]}, "cannot hold the 6-1"),
