@@ -3,7 +3,7 @@
 import hashlib
 import os
 
-from mexitrain_env import Rules
+from mexitrain_env import Game, Rules
 from mexitrain_env.batch.batch import Batch
 from mexitrain_env.inputs.errors import blame
 from mexitrain_env.seating.interfaces import AgentLike, method_of, name_of
@@ -21,7 +21,7 @@ from ..players.search.search import Search
 from .pool import OutsideBot, Pool
 
 _BATCH_MATCHES = 512  # as many games as stay in a core's cache
-_HOSTED_DEALS = 32  # each needs a bot in memory, and more would save little
+_HOSTED_DEALS = 64  # each needs a bot in memory, and more would save little
 _SEARCHED_DEALS = 2
 
 
@@ -55,6 +55,7 @@ class Entrant:
         if is_named_class or method_of(agent) in hosted_methods:
             recipe = recipe_for(agent)
             launcher = pool.launcher
+            Game(rules).legal_moves()  # start Numba here while the launcher starts it there
             bot = OutsideBot(self.name, pool, lambda: Host(launcher, recipe, time_limit))
             # A file's class is first made in a process too, since it may not be fit to run here.
             with pool.loans(self, 1):

@@ -12,11 +12,15 @@ from concurrent.futures import CancelledError
 from mexitrain_env import Move, View
 from mexitrain_env.batch.batch import Batch
 from mexitrain_env.batch.players import Player
-from mexitrain_env.seating.by_views import ByViews
-from mexitrain_env.seating.copies import Copies
+from mexitrain_env.compiler.records import Array
+from mexitrain_env.game.moves import move_from_code
+from mexitrain_env.seating.by_views import ByViews, make_moves
+from mexitrain_env.seating.copies import Copies, Copy
 
 from ..players.outside.client import Program
+from ..players.outside.guest import Sitting
 from ..players.outside.host import Host, Launcher
+from ..players.outside.news import Reporter
 from ..players.outside.process import BotProcess
 
 _PROCESSES_A_WORKER = 16  # enough for every sitting of a four-player deal
@@ -34,28 +38,49 @@ class OutsideBot:
     make: Callable[[], Process]
 
     def _as_player(self, batch: Batch) -> Player:
-        def new_copy() -> ByViews:
-            return ByViews(batch, _Lent(self.pool.lend(self, batch)))
+        def new_copy() -> Copy:
+            process = self.pool.lend(self, batch)
+            if isinstance(process, Host):
+                return _Hosted(batch, process)
+            return ByViews(batch, _OneMatch(process))
 
         return Copies(batch, self.name, new_copy)
 
 
-class _Lent:
-    """A borrowed process as `Bots`. A program plays one match at a time."""
+class _Hosted:
+    """A Python bot's process as a `Copy`. It plays all its rows at once."""
 
-    def __init__(self, process: Process) -> None:
-        self._process = process
+    def __init__(self, batch: Batch, host: Host) -> None:
+        self._batch = batch
+        self._host = host
+
+    def begin(self, rows: Array, seats: Array, seeds: Array) -> None:
+        self._batch.ask_for_forced_moves(rows, seats)
+        self._reporter = Reporter(self._batch, rows)
+        sittings = map(Sitting, rows.tolist(), seats.tolist(), seeds.tolist())
+        self._host.begin(self._batch.rule_sets[0], list(sittings))
+
+    def move(self, rows: Array) -> None:
+        answers = self._host.act(self._reporter.report(rows))
+        moves = [each if isinstance(each, str) else move_from_code(each) for each in answers]
+        make_moves(self._batch, rows, moves)
+
+    def close(self) -> None:
+        """The pool takes it back."""
+
+
+class _OneMatch:
+    """A program as `Bots`. The protocol has it play one match at a time."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
 
     def begin(self, seeds: dict[int, int]) -> None:
-        if isinstance(self._process, Host):
-            return self._process.begin(seeds)
         (seed,) = seeds.values()
-        self._process.reset(seed)
+        self._program.reset(seed)
 
-    def act(self, views: dict[int, View]) -> list[Move | str]:
-        if isinstance(self._process, Host):
-            return self._process.act(views)
-        return [self._process.act(view) for view in views.values()]
+    def act(self, views: dict[int, View]) -> list[Move]:
+        return [self._program.act(view) for view in views.values()]
 
     def close(self) -> None:
         """The pool takes it back."""

@@ -33,7 +33,8 @@ from .schedule import Matches, by_member, replays
 MAX_MATCHES = 10**9
 MAX_WORKERS = 256
 
-_BLOCK_SECONDS = 8.0  # so that slow bots too show progress and keep every worker busy
+_BLOCK_SECONDS = 15.0  # so that slow bots too show progress and keep every worker busy
+_FIRST_DEALS = 4  # in a block, until the agents' speed is known
 _STUDIED_ROUNDS = 13  # in a block of `play_once`
 
 _Result = TypeVar("_Result")
@@ -89,7 +90,7 @@ class Arena:
         except BaseException:
             self._pool.close()
             raise
-        self._deals_in_time = 1
+        self._deals_in_time = _FIRST_DEALS
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
@@ -157,10 +158,12 @@ class Arena:
         pending: collections.deque[Future[list[tuple[_Result, list[FaultReport]]]]]
         pending = collections.deque()
         while deals or pending:
-            while deals and len(pending) < 2 * self._workers:
+            while deals and len(pending) < self._workers:
                 size = self._block_size(len(deals), once)
-                pending.append(self._threads.submit(work, deals[:size]))
-                deals = deals[size:]
+                for _ in range(self._workers):
+                    if block := deals[:size]:
+                        pending.append(self._threads.submit(work, block))
+                    deals = deals[size:]
             while not wait([pending[0]], 0.25).done:  # on Windows, Ctrl-C ends no wait
                 pass
             yield from pending.popleft().result()

@@ -59,7 +59,7 @@ class Batch:
     ) -> None:
         self.count = count = check_int("num_envs", count, 1, MAX_ROWS)
         self.rule_sets = rule_sets
-        self.bots_see_forced = bots_see_forced
+        self._bots_see_forced = bots_see_forced
         self.rows = np.arange(count, dtype=np.int64)
         self.games = new_games(rule_sets[0], count)
         self.episodes = np.zeros(count, EPISODE)
@@ -159,6 +159,11 @@ class Batch:
             room = np.zeros((self.count, self._rounds, MAX_TILES), np.int16)
             self.arrays = self.arrays._replace(decks=room)
         return self.arrays.decks
+
+    def ask_for_forced_moves(self, rows: Array, seats: Array) -> None:
+        """Bots with `act` have taken these seats for the episode."""
+        if self._bots_see_forced:
+            self.episodes["always_asked"][rows] |= 1 << seats
 
     def play(self, rows: Array, stop: threading.Event | None = None) -> None:
         """Make `moves`, and let the players play until each row ends or awaits the caller."""

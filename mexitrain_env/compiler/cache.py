@@ -24,6 +24,7 @@ import platformdirs
 from numba.core import caching, compiler, serialize
 from numba.core.codegen import CPUCodegen
 from numba.core.cpu import CPUContext
+from numba.core.runtime import rtsys
 
 _DIGEST_BYTES = 32
 
@@ -38,7 +39,8 @@ class CompileCache(caching.NullCache):
     def load_overload(
         self, sig: object, target_context: CPUContext
     ) -> compiler.CompileResult | None:
-        target_context.refresh()
+        # Numba's own cache loads the whole compiler here, which doubles a short program's time.
+        rtsys.initialize(target_context)
         with contextlib.suppress(OSError):
             data = self._path(sig, target_context.codegen()).read_bytes()
             digest, code = data[:_DIGEST_BYTES], data[_DIGEST_BYTES:]

@@ -119,6 +119,7 @@ class Event(NamedTuple):
     move: Move
 
 
+@functools.lru_cache(maxsize=1024)
 def tile_of(a: int, b: int) -> Tile:
     return Tile(max(a, b), min(a, b))
 

@@ -14,7 +14,7 @@ from .interfaces import reset
 
 
 class Bots(Protocol):
-    """A bot for each of some rows, here or in another process. A bot may remember its game."""
+    """A bot for each of some rows. A bot may remember its game."""
 
     def begin(self, seeds: dict[int, int]) -> None:
         """An episode begins in each of these rows."""
@@ -33,23 +33,34 @@ class ByViews:
         self._bots = bots
 
     def begin(self, rows: Array, seats: Array, seeds: Array) -> None:
-        if self._batch.bots_see_forced:
-            self._batch.episodes["always_asked"][rows] |= 1 << seats
+        self._batch.ask_for_forced_moves(rows, seats)
         self._bots.begin(dict(zip(rows.tolist(), seeds.tolist(), strict=True)))
 
     def move(self, rows: Array) -> None:
         batch = self._batch
-        games = {row: batch.game(row) for row in rows.tolist()}
-        answers = self._bots.act({row: game.view(game.seat) for row, game in games.items()})
-        turns = batch.turns[rows].tolist()
-        for (row, game), turn, answer in zip(games.items(), turns, answers, strict=True):
-            if not (isinstance(answer, Move) and answer._code in turn[CODES : CODES + turn[COUNT]]):
-                # On a view of its own, since the bot could have altered the first.
-                answer = game.view(game.seat).find_move(answer)
-            batch.moves[row] = answer._code
+        answers = self._bots.act({row: _movers_view(batch, row) for row in rows.tolist()})
+        make_moves(batch, rows, answers)
 
     def close(self) -> None:
         self._bots.close()
+
+
+def make_moves(batch: Batch, rows: Array, answers: Sequence[Move | str]) -> None:
+    """Write each answer to the batch's `moves`, or raise `IllegalMoveError`."""
+    counts = batch.turns[rows, COUNT].tolist()
+    listed = batch.turns[rows, CODES : CODES + max(counts)].tolist()
+    codes = []
+    for row, answer, legal, count in zip(rows.tolist(), answers, listed, counts, strict=True):
+        if not (isinstance(answer, Move) and answer._code in legal[:count]):
+            # On a view of its own, since the bot could have altered the one that it saw.
+            answer = _movers_view(batch, row).find_move(answer)
+        codes.append(answer._code)
+    batch.moves[rows] = codes
+
+
+def _movers_view(batch: Batch, row: int) -> View:
+    game = batch.game(row)
+    return game.view(game.seat)
 
 
 class LocalBots:

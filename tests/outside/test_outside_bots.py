@@ -70,14 +70,24 @@ def test_a_served_planner_scores_exactly_as_planner():
     assert figures(served) == figures(evaluate("planner", "greedy", rules, 3))
 
 
-def test_a_bot_in_a_worker_gets_the_views_of_the_game():
+@pytest.mark.parametrize(
+    "rules",
+    [
+        mt.Rules(3, 6, 3, engine="drawn", first_turn="whole_train", finish_first_lap=True),
+        pytest.param(
+            mt.Rules(2, 9, engine="highest", doubles="chickenfoot"), marks=pytest.mark.slow
+        ),
+        pytest.param(mt.Rules(9, 6, 2, first_turn="whole_train"), marks=pytest.mark.slow),
+    ],
+)
+def test_a_bot_in_a_worker_gets_the_views_of_the_game(rules):
     class Witness:
         def act(self, view):
             with open("views.jsonl", "a") as file:
                 print(view.to_json(), file=file)
             return str(view.legal_moves[-1])
 
-    evaluate(Witness(), "random", DUEL, matches=2, workers=1, record="matches.jsonl")
+    evaluate(Witness(), "random", rules, matches=3, workers=1, record="matches.jsonl")
     expected = [view.to_json() for view, _ in moves_of("Witness")]
     assert sorted(Path("views.jsonl").read_text().splitlines()) == sorted(expected)
 

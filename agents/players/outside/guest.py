@@ -1,21 +1,24 @@
 """The program of a Python bot's process. `host.py` is the other end."""
 
+import atexit
 import builtins
 import contextlib
 import copy
 import gc
+import io
 import os
 import pickle
 import random
 import sys
 import time
+import weakref
 from collections.abc import Callable
 from types import ModuleType
-from typing import cast
+from typing import NamedTuple, cast
 
 from numba.core import event
 
-from mexitrain_env import Agent, Game, InputError, Move, View
+from mexitrain_env import Agent, Game, InputError, Move, Rules, View
 from mexitrain_env.inputs.errors import quote
 from mexitrain_env.seating.by_views import LocalBots
 from mexitrain_env.seating.chance import seed_generators, seed_torch
@@ -26,12 +29,19 @@ from ..shipped import as_network_agent
 from .faults import BotError, describe_error
 from .forks import serve_forks
 from .neighbours import Claim, adopt_claims, code_version
+from .news import Report, Story, views_in
 from .python_bots import find_class, make_bot
 from .server import claim_standard_streams, send
 
 START_CLOCK, STOP_CLOCK = b"start", b"stop"
 
 _TICK_SECONDS = 0.01  # an answer may be charged this much of those before it
+
+
+class Sitting(NamedTuple):
+    row: int
+    seat: int
+    seed: int
 
 
 class _Clock(event.Listener):
@@ -84,14 +94,15 @@ class _Guest:
         self._method = method_of(first)
         return [None, code_version(), self._method]
 
-    def begin(self, seeds: dict[int, int]) -> None:
+    def begin(self, rules: Rules, sittings: list[Sitting]) -> None:
+        self._stories = {row: Story(rules, seat) for row, seat, _ in sittings}
         self._bots = LocalBots(self._make, discard=lambda bot: None)
-        for row, seed in seeds.items():
+        for row, _, seed in sittings:
             self._clock.next_answer()
             self._bots.begin({row: seed})
 
-    def act(self, views: dict[int, View]) -> list[int | str]:
-        return [self._answer(row, view) for row, view in views.items()]
+    def act(self, report: Report) -> list[int | str]:
+        return [self._answer(row, view) for row, view in views_in(report, self._stories).items()]
 
     def _answer(self, row: int, view: View) -> int | str:
         self._clock.next_answer()
@@ -99,6 +110,9 @@ class _Guest:
             move: Move | str = view.legal_moves[0]
         else:
             (move,) = self._bots.act({row: view})
+        if isinstance(move, str):
+            with contextlib.suppress(InputError):  # the arena will say what is wrong
+                move = view.find_move(move)
         if isinstance(move, Move):
             return move._code  # noqa: SLF001
         if isinstance(move, str):
@@ -138,11 +152,29 @@ def _seed_torch_when_imported() -> None:
     builtins.__import__ = importing
 
 
+def _warm_up() -> None:
+    """Load the compiled code that most bots use, so that no fork has to."""
+    view = Game(seed=0).view(0)
+    view.find_move(view.legal_moves[0])
+    view.best_train()
+    for finalizer in list(vars(weakref.finalize)["_registry"]):
+        finalizer.atexit = False  # Numba's, which would slow each fork's exit
+    gc.freeze()  # or each fork's collector would touch, and so copy, all this memory
+
+
+def _leave_quickly() -> None:
+    """End a fork as Python would, but without taking apart the memory that it shares."""
+    atexit._run_exitfuncs()  # noqa: SLF001
+    for each in (*gc.get_objects(), sys.stderr):
+        if issubclass(type(each), io.IOBase):
+            with contextlib.suppress(OSError, ValueError):
+                each.flush()
+    os._exit(0)
+
+
 def main(as_server: bool) -> None:
     if as_server:
-        view = Game(seed=0).view(0)
-        view.find_move(view.legal_moves[0])  # so that no fork has to start Numba
-        gc.freeze()  # or each fork's collector would touch, and so copy, all this memory
+        _warm_up()
         serve_forks()
     requests, replies = claim_standard_streams()
     clock = _Clock(replies.fileno())
@@ -150,15 +182,14 @@ def main(as_server: bool) -> None:
     clock.start()
     _seed_torch_when_imported()
     guest = _Guest(clock)
-    unpickler = pickle.Unpickler(requests)
     with forgiving_streams():  # it is not the bot's fault if nobody reads what it prints
         while requests.peek(1):
-            method, arguments = unpickler.load()
+            method, arguments = pickle.load(requests)
             clock.started = time.monotonic()  # the host's starts with each request
-            if method == "begin":
-                unpickler = pickle.Unpickler(requests)
             try:
                 send(replies, {"result": getattr(guest, method)(*arguments)})
             except Exception as error:
                 is_ours = isinstance(error, BotError)
                 send(replies, {"error": str(error) if is_ours else describe_error(error)})
+    if as_server:
+        _leave_quickly()

@@ -1,11 +1,10 @@
 """The arena's end of a Python bot's process, which is sent views and never a hidden tile.
 
-One process plays many matches at once, and a request holds a view from each. Requests are pickles,
-as they come from the arena and must be quick. Replies are the protocol's JSON lines.
+One process plays many matches at once, and a request has the news of each. Requests are pickles, as
+they come from the arena and must be quick. Replies are the protocol's JSON lines.
 """
 
 import dataclasses
-import io
 import math
 import os
 import pickle
@@ -13,8 +12,7 @@ import sys
 
 import cloudpickle
 
-from mexitrain_env import InputError, Move, View
-from mexitrain_env.game.moves import move_from_code
+from mexitrain_env import InputError, Rules
 from mexitrain_env.seating.interfaces import AgentLike, Method, name_of
 
 from . import guest
@@ -22,6 +20,7 @@ from .client import SECONDS_TO_START, Remote
 from .faults import CannotStart
 from .forks import CAN_FORK, ForkServer
 from .neighbours import CLAIMS
+from .news import Report
 from .process import BotProcess
 
 # Workers supply the parallelism, and sets of moves must not be ordered by chance.
@@ -74,7 +73,7 @@ class Launcher:
 
 
 class Host(Remote):
-    """The `Bots` of one process."""
+    """The bots of one process."""
 
     def __init__(self, launcher: Launcher, recipe: Recipe, time_limit: float | None) -> None:
         super().__init__(launcher.start)
@@ -82,8 +81,6 @@ class Host(Remote):
         self._time_limit = time_limit or math.inf
         self._is_loaded = False
         self._is_on_the_clock = False
-        self._request = io.BytesIO()
-        self._pickler = pickle.Pickler(self._request, protocol=4)
 
     def load(self) -> Method:
         """Make the bot, and return how it is asked for moves."""
@@ -98,23 +95,19 @@ class Host(Remote):
         self._is_loaded = True
         return method
 
-    def begin(self, seeds: dict[int, int]) -> None:
+    def begin(self, rules: Rules, sittings: list[guest.Sitting]) -> None:
+        """Forget all matches, and sit down to these."""
         if not self._is_loaded:
             self.load()
-        self._call("begin", seeds)
-        # A pickler sends each object once, so a view costs only what is new in it. Both ends keep
-        # all that was sent, until now.
-        self._pickler.clear_memo()
+        self._call("begin", rules, sittings)
 
-    def act(self, views: dict[int, View]) -> list[Move | str]:
-        answers = self._call("act", views)
-        return [each if isinstance(each, str) else move_from_code(each) for each in answers]
+    def act(self, report: Report) -> list[int | str]:
+        """For each of the report's rows, the code of a move, or text that names no legal one."""
+        return self._call("act", report)
 
     def _call(self, method: str, *arguments: object, spare: float = 0) -> list:
-        self._request.seek(0)
-        self._request.truncate()
-        self._pickler.dump((method, arguments))
-        return self._ask(self._request.getvalue(), self._time_limit + spare, "result")
+        request = pickle.dumps((method, arguments), protocol=5)
+        return self._ask(request, self._time_limit + spare, "result")
 
     def _line(self, request: bytes, seconds: float) -> bytes:
         while True:
