@@ -87,7 +87,9 @@ class GraphNetwork(nn.Module):
         moves = (self.move(torch.cat(parts, 1)) + _take(summary, game)).relu_()
         mean = _sum_at(moves, game, batch) / is_legal.sum(1, keepdim=True).clamp(min=1)
         moves = (self.hidden(moves) + _take(self.mean_move(mean), game)).relu_()
-        logits = moves.new_zeros(is_legal.shape).index_put((game, row), self.score(moves)[:, 0])
+        # Of two trains that look alike the first wins, and not whichever the rounding favours.
+        scores = self.score(moves)[:, 0] - train / 1000
+        logits = moves.new_zeros(is_legal.shape).index_put((game, row), scores)
         return logits if self.value is None else (logits, self.value(summary))
 
     def _pass_messages(self, nodes: Tensor, inner: Tensor, outer: Tensor) -> tuple[Tensor, Tensor]:

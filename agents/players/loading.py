@@ -28,7 +28,7 @@ _SEARCH = re.compile(
 def load_agent(agent: AgentLike, seed: int | None = None) -> Agent:
     """The agent, with `act(view)`, for any of these:
 
-    - a name: random, greedy, beginner, easy, planner, medium, champion, champion-v2, master,
+    - a name: random, greedy, beginner, easy, planner, medium, graph, champion, champion-v2, master,
       search, search:BUDGET, search:POLICY or search:BUDGET:POLICY;
     - a policy file, an ONNX file or a snapshot;
     - a run or its folder, which stands for its newest snapshot;

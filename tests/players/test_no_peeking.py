@@ -18,6 +18,7 @@ from mexitrain_env.engine.state import MAX_MOVES
 from mexitrain_env.features.registry import FEATURES
 from mexitrain_env.game.game import state_of
 from mexitrain_env.game.stepping import list_moves
+from mexitrain_env.seating.by_observations import BatchPlayer
 from mexitrain_env.seating.seat import player_for
 
 
@@ -58,7 +59,10 @@ def peeks(player, pairs):
 
 @pytest.mark.parametrize("name", [*BOTS, *shipped_policies(), "search:300"])
 def test_no_built_in_agent_reads_what_is_hidden(pairs, name):
-    assert not peeks(load_agent(name), pairs)
+    player = load_agent(name)
+    if name == "graph":  # it is shown observations, and not games
+        player = BatchPlayer(player, list(dict.fromkeys(game.rules for game, _, _ in pairs)))
+    assert not peeks(player, pairs)
 
 
 @pytest.mark.parametrize("secret", ["hands", "deck", "seed"])

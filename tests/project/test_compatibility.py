@@ -111,7 +111,10 @@ def test_observations_actions_and_features_keep_their_order_and_values():
     assert sums == pytest.approx(GOLDEN["observations"], rel=1e-5, abs=1e-2)
 
 
-@pytest.mark.parametrize("name", GOLDEN["moves"])
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name == "graph")) for name in GOLDEN["moves"]],
+)
 def test_an_agent_keeps_playing_the_same_moves(name):
     assert moves_digest(DATA / name if "." in name else name) == GOLDEN["moves"][name]
 
