@@ -15,7 +15,7 @@ from ..players.loading import command_of, is_class_name, load_agent
 from ..players.network_agent import NetworkAgent
 from ..players.outside.client import Program
 from ..players.outside.host import Host, recipe_for
-from ..players.outside.python_bots import source_file
+from ..players.outside.python_bots import spec_of
 from ..players.policy import Policy
 from ..players.search.search import Search
 from .pool import OutsideBot, Pool
@@ -89,7 +89,7 @@ class Entrant:
         return isinstance(self.agent, UserAgent | NetworkAgent)
 
 
-def _file_hash(spec: str) -> str | None:
-    source = source_file(spec)
+def _file_hash(name: str) -> str | None:
+    source = spec.file if (spec := spec_of(name)) else None
     readable = source and os.access(source, os.R_OK) and source.is_file()
     return hashlib.sha256(source.read_bytes()).hexdigest() if source and readable else None

@@ -14,7 +14,7 @@ from mexitrain_env.seating.interfaces import AgentLike, as_agent, reset
 
 from ..formats.commands import split_command
 from .outside.client import Program
-from .outside.python_bots import find_class, make_bot, names_class
+from .outside.python_bots import find_class, make_bot, names_class, spec_of
 from .search.search import DEFAULT_BUDGET, Master, Search
 from .shipped import agent_name, as_network_agent, open_policy, shipped_policies
 from .shipped import load_policy as load_policy
@@ -32,9 +32,11 @@ def load_agent(agent: AgentLike, seed: int | None = None) -> Agent:
       search, search:BUDGET, search:POLICY or search:BUDGET:POLICY;
     - a policy file, an ONNX file or a snapshot;
     - a run or its folder, which stands for its newest snapshot;
-    - `FILE.py:CLASS`, `MODULE:CLASS` or `cmd:PROGRAM ARGS`, which run that code;
+    - `FILE.py:CLASS`, `MODULE:CLASS` or `cmd:PROGRAM ARGS`, which run that code. `CLASS` may be a
+      function, and may have literal arguments, as in `bot.py:Bot(depth=2)`;
     - a torch module that `train` would take, or a Stable-Baselines3 model;
-    - a class or an object with `act(view)` or `act_batch(observation)`.
+    - a class or an object with `act(view)` or `act_batch(observation)`;
+    - a function from a view to a move.
 
     `seed` fixes the agent's random choices. Without one, an object is left as it is.
     """
@@ -86,14 +88,13 @@ def _make(agent: AgentLike) -> Agent:
         return make_bot(agent)
     if not isinstance(agent, str | os.PathLike):
         raise InputError(
-            "an agent is a name, a path, or a class or object with act(view) or "
+            "an agent is a name, a path, a function, or a class or object with act(view) or "
             f"act_batch(observation), not {quote(agent)}"
         )
     if command := command_of(agent):
         return Program(command)
     if is_class_name(agent):
-        found = find_class(str(agent))
-        return as_network_agent(found) or make_bot(found)
+        return make_bot(find_class(str(agent)))
     if search := _search_in(agent):
         given = {"budget": search["budget"] or DEFAULT_BUDGET}
         budget = tidy_fields(given, {"budget": int}, "setting")["budget"]
@@ -117,8 +118,7 @@ def _make(agent: AgentLike) -> Agent:
 def _search_in(agent: object) -> re.Match[str] | None:
     """The parts of `search:BUDGET:POLICY`, unless this names a class in the user's `search.py`."""
     search = _SEARCH.fullmatch(agent) if isinstance(agent, str) else None
-    if search and names_class(agent) and not is_built_in(search["policy"]):
-        module = search.string.rpartition(":")[0]
-        if module.isidentifier() and PathFinder.find_spec(module, [os.getcwd(), *sys.path]):
+    if search and (spec := spec_of(agent)) and not is_built_in(search["policy"]):
+        if PathFinder.find_spec(spec.place, [os.getcwd(), *sys.path]):
             return None
     return search

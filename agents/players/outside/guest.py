@@ -25,7 +25,6 @@ from mexitrain_env.seating.chance import seed_generators, seed_torch
 from mexitrain_env.seating.interfaces import as_agent, method_of
 
 from ...formats.text import LONGEST_MESSAGE, forgiving_streams, printable
-from ..shipped import as_network_agent
 from .faults import BotError, describe_error
 from .forks import serve_forks
 from .neighbours import Claim, adopt_claims, code_version
@@ -87,7 +86,7 @@ class _Guest:
                 first = self._make()
             else:
                 bot_class = cast(type, found)
-                first = as_network_agent(bot_class) or make_bot(bot_class)
+                first = make_bot(bot_class)
                 self._make = lambda: _another(first, bot_class)
         except InputError as error:
             return [printable(error, LONGEST_MESSAGE), code_version(), None]
