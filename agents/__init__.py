@@ -6,7 +6,8 @@ from .arena.comparison import Comparison, compare
 from .arena.evaluation import Evaluation, evaluate
 from .arena.judge.judging import judge
 from .arena.play_out import play_out
-from .arena.tournament import Standing, Tournament, tournament
+from .arena.standings import Standing, Tournament
+from .arena.tournament import tournament
 from .exporting import export
 from .formats.records import MatchRecord, read_records, record_line
 from .players.loading import load_agent

@@ -1,10 +1,13 @@
 """The agents of a run: which play in this process, and which in processes of their own."""
 
+import contextlib
 import hashlib
 import os
+from typing import cast
 
 from mexitrain_env import Game, Rules
 from mexitrain_env.batch.batch import Batch
+from mexitrain_env.batch.players import Player, SlowPlayer
 from mexitrain_env.inputs.errors import blame
 from mexitrain_env.seating.interfaces import AgentLike, method_of, name_of
 from mexitrain_env.seating.seat import Prepared, UserAgent, player_for, prepare
@@ -18,7 +21,10 @@ from ..players.outside.host import Host, recipe_for
 from ..players.outside.python_bots import spec_of
 from ..players.policy import Policy
 from ..players.search.search import Search
+from ..players.yardsticks import Bot
+from .fingerprints import Fingerprint
 from .pool import OutsideBot, Pool
+from .stopwatch import Stopwatch, Timed, TimedSlow
 
 _BATCH_MATCHES = 512  # as many games as stay in a core's cache
 _HOSTED_DEALS = 64  # each needs a bot in memory, and more would save little
@@ -40,15 +46,20 @@ class Entrant:
     ) -> None:
         self.name = name_of(agent)
         self.sha256: str | None = None
+        self.stopwatch: Stopwatch | None = None
+        self._pool = pool
+        self._time_limit = time_limit
+        self._source = agent
         self._note: str | None = None  # that it is a policy trained under other rules
         if command := agent.command if isinstance(agent, Program) else command_of(agent):
             self.agent = OutsideBot(self.name, pool, lambda: Program(command, time_limit))
             self.most_deals = 1
+            self._source = Program(command)
             return
 
         is_named_class = is_class_name(agent)
         if not (is_named_class or method_of(agent)):
-            agent = load_agent(agent, seed=0)
+            agent = self._source = load_agent(agent, seed=0)
         digest = _file_hash(str(agent)) if is_named_class else getattr(agent, "sha256", None)
         self.sha256 = digest if isinstance(digest, str) else None
         hosted_methods = ("act",) if time_limit is None else ("act", "act_batch")
@@ -74,6 +85,38 @@ class Entrant:
         self.most_deals = _SEARCHED_DEALS if is_search else _BATCH_MATCHES // rules.num_players
         with blame(self.name):
             player_for(self.agent, Batch([rules], 1))  # refuses a network made for other tables
+
+    def try_out(self) -> None:
+        """Raise now what a program would raise as it starts. Other agents have been loaded."""
+        if isinstance(self.agent, OutsideBot) and isinstance(self._source, Program):
+            with self._pool.loans(self, 1):
+                cast(Program, self._pool.lend(self.agent, self)).reset(0)
+
+    def fingerprint(self) -> Fingerprint:
+        fingerprint = Fingerprint(self.name)
+        if isinstance(self._source, Program):
+            fingerprint.add_command(self._source.command)
+        elif spec := spec_of(self._source):
+            host = Host(self._pool.launcher, recipe_for(self._source), self._time_limit)
+            with contextlib.closing(host):
+                fingerprint.add_named_class(spec, host.files_read())
+        else:
+            fingerprint.add(repr(self._source) if type(self._source) is Bot else self._source)
+        return fingerprint
+
+    def start_stopwatch(self) -> Stopwatch:
+        self.stopwatch = Stopwatch()
+        if isinstance(self.agent, OutsideBot):
+            self.agent.stopwatch = self.stopwatch
+        return self.stopwatch
+
+    def player(self, batch: Batch) -> Player:
+        player = player_for(self.agent, batch)
+        if not self.stopwatch or self.is_outside:
+            return player
+        if self.sees_batches or isinstance(player, SlowPlayer):
+            return TimedSlow(player, self.stopwatch, batch)
+        return Timed(player, self.stopwatch)
 
     def tell_note(self) -> None:
         if self._note:

@@ -11,7 +11,6 @@ from mexitrain_env import Rules
 from mexitrain_env.batch.batch import Batch
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.engine.options import most_pips
-from mexitrain_env.seating.seat import player_for
 
 from ..players.outside.faults import CannotStart, describe_fault
 from .entrants import Entrant
@@ -59,7 +58,7 @@ def play_matches(
         keep_rounds=keep_games,
         bots_see_forced=True,
     )
-    batch.players = [player_for(entrant.agent, batch) for entrant in seated]
+    batch.players = [entrant.player(batch) for entrant in seated]
     batch.seating[:] = seating.reshape(count, seats)
     batch.streams[:, :seats] = matches.agent_seeds
     faults: dict[int, Fault] = {}
@@ -83,7 +82,7 @@ def play_matches(
     outcomes["score"] = batch.games["sheet"]["totals"][:, :seats]
     outcomes["gone_out"] = batch.episodes["gone_out"][:, :seats]
     for row, fault in faults.items():
-        outcomes[row] = _forfeit(rules, fault.seat)
+        outcomes[row] = forfeit(rules, fault.seat)
     return Played(matches, outcomes, faults, batch)
 
 
@@ -97,7 +96,7 @@ def _processes_for(entrants: Sequence[Entrant], matches: Matches) -> int:
     )
 
 
-def _forfeit(rules: Rules, seat: int) -> Array:
+def forfeit(rules: Rules, seat: int) -> Array:
     """No better than any match played out: the most pips in every round, and 0 for the rest."""
     outcomes = np.zeros(rules.num_players, OUTCOME)
     outcomes["win"] = WHOLE_WIN // (rules.num_players - 1)

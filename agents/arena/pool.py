@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 
@@ -22,6 +23,7 @@ from ..players.outside.guest import Sitting
 from ..players.outside.host import Host, Launcher
 from ..players.outside.news import Reporter
 from ..players.outside.process import BotProcess
+from .stopwatch import Stopwatch
 
 _PROCESSES_A_WORKER = 16  # enough for every sitting of a four-player deal
 _ALWAYS_ALLOWED = 32
@@ -36,13 +38,14 @@ class OutsideBot:
     name: str
     pool: "Pool"
     make: Callable[[], Process]
+    stopwatch: Stopwatch = dataclasses.field(default_factory=Stopwatch)
 
     def _as_player(self, batch: Batch) -> Player:
         def new_copy() -> Copy:
             process = self.pool.lend(self, batch)
             if isinstance(process, Host):
-                return _Hosted(batch, process)
-            return ByViews(batch, _OneMatch(process))
+                return _Hosted(batch, process, self.stopwatch)
+            return ByViews(batch, _OneMatch(process, self.stopwatch))
 
         return Copies(batch, self.name, new_copy)
 
@@ -50,9 +53,10 @@ class OutsideBot:
 class _Hosted:
     """A Python bot's process as a `Copy`. It plays all its rows at once."""
 
-    def __init__(self, batch: Batch, host: Host) -> None:
+    def __init__(self, batch: Batch, host: Host, stopwatch: Stopwatch) -> None:
         self._batch = batch
         self._host = host
+        self._stopwatch = stopwatch
 
     def begin(self, rows: Array, seats: Array, seeds: Array) -> None:
         self._batch.ask_for_forced_moves(rows, seats)
@@ -61,7 +65,8 @@ class _Hosted:
         self._host.begin(self._batch.rule_sets[0], list(sittings))
 
     def move(self, rows: Array) -> None:
-        answers = self._host.act(self._reporter.report(rows))
+        answers, seconds = self._host.act(self._reporter.report(rows))
+        self._stopwatch.add(seconds, len(rows))
         moves = [each if isinstance(each, str) else move_from_code(each) for each in answers]
         make_moves(self._batch, rows, moves)
 
@@ -72,15 +77,19 @@ class _Hosted:
 class _OneMatch:
     """A program as `Bots`. The protocol has it play one match at a time."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, stopwatch: Stopwatch) -> None:
         self._program = program
+        self._stopwatch = stopwatch
 
     def begin(self, seeds: dict[int, int]) -> None:
         (seed,) = seeds.values()
         self._program.reset(seed)
 
     def act(self, views: dict[int, View]) -> list[Move]:
-        return [self._program.act(view) for view in views.values()]
+        began = time.perf_counter()
+        moves = [self._program.act(view) for view in views.values()]
+        self._stopwatch.add(time.perf_counter() - began, len(moves))
+        return moves
 
     def close(self) -> None:
         """The pool takes it back."""
@@ -158,6 +167,12 @@ class Pool:
             for lent in self._lent.values():
                 for child in _children(lent):
                     child.kill()
+
+    def start_afresh(self) -> None:
+        """Once nothing is lent, end every process, so that its deals can be played again."""
+        self._end(list(self._owners))
+        self._idle.clear()
+        self._is_stopped = False
 
     def close(self) -> None:
         self._end(list(self._owners))

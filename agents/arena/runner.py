@@ -3,13 +3,14 @@
 import collections
 import contextlib
 import importlib.metadata
+import itertools
 import math
 import platform
 import threading
 import time
-from collections.abc import Callable, Container, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import NamedTuple, Self, TypeVar
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from mexitrain_env.seating.interfaces import AgentLike
 
 from ..formats.text import LONGEST_MESSAGE, printable
 from ..formats.writing import check_outputs
-from ..players.outside.faults import BotError
+from ..players.outside.faults import NO_ANSWER, BotError
 from ..system.cores import usable_cores
 from .entrants import Entrant
 from .matches import FaultAmongDeals, Played, play_matches
@@ -44,12 +45,18 @@ class FaultReport(NamedTuple):
     agent: int
     message: str
     position: str | None = None  # a record's line
+    is_overrun: bool = False
 
 
-class _Outcomes(NamedTuple):
+class Outcomes(NamedTuple):
+    deals: list[int]
     by_member: Array  # [deal, member of its lineup]
     records: str
     repeats: bool
+
+
+# A block of deals as it was played: all at once or, after a fault, one by one.
+Parts: TypeAlias = list[tuple[_Result, list[FaultReport]]]
 
 
 class Arena:
@@ -72,14 +79,16 @@ class Arena:
         self.seed = check_seed(seed)
         workers = min(usable_cores(), MAX_WORKERS) if workers is None else workers
         self._workers = check_int("workers", workers, 1, MAX_WORKERS)
-        self._on_error = check_choice("on_error", tidy_name(str(on_error)), ("stop", "forfeit"))
+        self.on_error = check_choice("on_error", tidy_name(str(on_error)), ("stop", "forfeit"))
         if time_limit is not None:
             time_limit = check_float("time_limit", time_limit, 0.001, 86_400)
+        self.time_limit = time_limit
         check_outputs([record])
         self._record_path = record
         self._record: RecordFile | None = None
         self._fault_folder = fault_folder
         self.first_faults: dict[int, str] = {}
+        self.where_saved: dict[int, str] = {}  # the words that end those
         self.stop = threading.Event()
         self._pool = Pool(self._workers)
         try:
@@ -99,7 +108,7 @@ class Arena:
             if self._record_path is not None:
                 self._record = cleanup.enter_context(new_record(self._record_path))
             self._threads = ThreadPoolExecutor(self._workers)
-            cleanup.callback(self._threads.shutdown, cancel_futures=True)
+            cleanup.callback(lambda: self._threads.shutdown(cancel_futures=True))
             cleanup.callback(self._pool.stop)
             cleanup.callback(self.stop.set)
             self._cleanup = cleanup.pop_all()
@@ -108,17 +117,43 @@ class Arena:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
+    def load(self, agent: AgentLike, time_limit: float | None) -> Entrant:
+        """An entrant that may be added to `entrants`."""
+        return Entrant(agent, self.rules, time_limit, self._pool)
+
     def play(self, deals: range, lineups: Callable[[range], Array]) -> Iterator[Array]:
         """The outcomes of `deals`, some at a time, as [deal, member of its lineup]."""
 
         def matches_of(block: range) -> Matches:
             return replays(self.seed, block, lineups(block))
 
-        for outcomes, faults in self._in_order(deals, matches_of, self._outcomes):
-            if self._record:
-                self._record.write(outcomes.records, outcomes.repeats)
-            self._note(faults)
-            yield outcomes.by_member
+        for parts in self._in_order(map(matches_of, self._blocks(deals)), self._outcomes):
+            for outcomes, faults in parts:
+                self.accept(outcomes, faults)
+                yield outcomes.by_member
+
+    @contextlib.contextmanager
+    def playing(
+        self, blocks: Iterable[Matches], ends_block: Callable[[FaultReport], bool]
+    ) -> Iterator[Iterator[Parts[Outcomes]]]:
+        """Yield the blocks' results, which are to be `accept`ed. Any that are not may be replayed.
+
+        The deals of a block after a fault for which `ends_block` is true are left out.
+        """
+        results = self._in_order(blocks, self._outcomes, ends_block=ends_block)
+        yield results
+        self.stop.set()
+        self._pool.stop()
+        self._threads.shutdown(cancel_futures=True)
+        self._pool.start_afresh()
+        self.stop.clear()
+        self._threads = ThreadPoolExecutor(self._workers)
+
+    def accept(self, outcomes: Outcomes, faults: Sequence[FaultReport]) -> None:
+        """Record these matches and note their faults, which may stop the run."""
+        if self._record:
+            self._record.write(outcomes.records, outcomes.repeats)
+        self._note(faults)
 
     def play_once(
         self, deals: range, lineup: list[int], study: Callable[[Played], _Result]
@@ -133,53 +168,58 @@ class Arena:
         def study_if_whole(played: Played) -> list[_Result]:
             return [] if played.faults else [study(played)]
 
-        for results, faults in self._in_order(deals, matches_of, study_if_whole, once=True):
-            self._note(faults)
-            yield from results
+        blocks = map(matches_of, self._blocks(deals, once=True))
+        for parts in self._in_order(blocks, study_if_whole, keep_games=True):
+            for results, faults in parts:
+                self._note(faults)
+                yield from results
 
     def _in_order(
         self,
-        deals: range,
-        matches_of: Callable[[range], Matches],
+        blocks: Iterable[Matches],
         digest: Callable[[Played], _Result],
-        once: bool = False,
-    ) -> Iterator[tuple[_Result, list[FaultReport]]]:
-        """Have the workers play blocks of `deals` and `digest` them."""
+        keep_games: bool = False,
+        ends_block: Callable[[FaultReport], bool] = lambda fault: False,
+    ) -> Iterator[Parts[_Result]]:
+        """Have the workers play the blocks and `digest` them."""
 
-        def work(block: range) -> list[tuple[_Result, list[FaultReport]]]:
+        def work(block: Matches) -> Parts[_Result]:
             began = time.monotonic()
-            parts = self._play_block(matches_of(block), keep_games=once or bool(self._record))
+            parts = self._play_block(block, keep_games or bool(self._record), ends_block)
             results = [(digest(played), faults) for played, faults in parts]
-            seconds_a_deal = (time.monotonic() - began + 1e-6) / len(block)
+            seconds_a_deal = (time.monotonic() - began + 1e-6) / len(_deals_of(block))
             had_faults = any(faults for _, faults in results)
             self._deals_in_time = 1 if had_faults else math.ceil(_BLOCK_SECONDS / seconds_a_deal)
             return results
 
-        pending: collections.deque[Future[list[tuple[_Result, list[FaultReport]]]]]
-        pending = collections.deque()
-        while deals or pending:
-            while deals and len(pending) < self._workers:
-                size = self._block_size(len(deals), once)
-                for _ in range(self._workers):
-                    if block := deals[:size]:
-                        pending.append(self._threads.submit(work, block))
-                    deals = deals[size:]
+        submitted = (self._threads.submit(work, block) for block in blocks)
+        pending = collections.deque(itertools.islice(submitted, self._workers))
+        while pending:
             while not wait([pending[0]], 0.25).done:  # on Windows, Ctrl-C ends no wait
                 pass
-            yield from pending.popleft().result()
+            yield pending.popleft().result()
+            if len(pending) < self._workers:
+                pending.extend(itertools.islice(submitted, self._workers))
 
-    def _block_size(self, deals_left: int, once: bool) -> int:
-        """The clock and the workers may set it only where it cannot change the result."""
+    def _blocks(self, deals: range, once: bool = False) -> Iterator[range]:
         most = min(entrant.most_deals for entrant in self.entrants)
-        if once:
-            return min(most, math.ceil(_STUDIED_ROUNDS / self.rules.rounds))
+        while deals:
+            studied = math.ceil(_STUDIED_ROUNDS / self.rules.rounds)
+            size = min(most, studied if once else self.deals_in_time(len(deals)))
+            for _ in range(self._workers):
+                if block := deals[:size]:
+                    yield block
+                deals = deals[size:]
+
+    def deals_in_time(self, deals_left: int) -> int:
+        """The clock and the workers may limit a block only where that cannot change the result."""
         if any(entrant.sees_batches for entrant in self.entrants):
-            return most
-        return min(most, self._deals_in_time, math.ceil(deals_left / self._workers))
+            return MAX_MATCHES
+        return min(self._deals_in_time, math.ceil(deals_left / self._workers))
 
     def _play_block(
-        self, matches: Matches, keep_games: bool
-    ) -> list[tuple[Played, list[FaultReport]]]:
+        self, matches: Matches, keep_games: bool, ends_block: Callable[[FaultReport], bool]
+    ) -> Parts[Played]:
         """Play all the deals at once or, if a bot then fails, one by one to find where."""
 
         def play(chosen: Matches) -> tuple[Played, list[FaultReport]]:
@@ -194,20 +234,21 @@ class Arena:
             message = f"{self.entrants[fault.agent].name} {fault.reason}"
             unexplained = FaultReport(fault.agent, f"{message} (in a batch, but not game by game)")
         parts = []
-        for deal in np.unique(matches.deals):
+        for deal in _deals_of(matches):
             played, faults = play(matches.select(matches.deals == deal))
             parts.append((played, faults))
-            if faults and self._on_error == "stop":
+            if (faults and self.on_error == "stop") or any(map(ends_block, faults)):
                 break
         if not any(faults for _, faults in parts):
             parts[0][1].append(unexplained)
         return parts
 
-    def _outcomes(self, played: Played) -> _Outcomes:
+    def _outcomes(self, played: Played) -> Outcomes:
+        outcomes = Outcomes(_deals_of(played.matches), by_member(played.outcomes), "", False)
         if not self._record:
-            return _Outcomes(by_member(played.outcomes), "", False)
+            return outcomes
         lines = [self._record_of(played, match) for match in range(len(played.outcomes))]
-        return _Outcomes(by_member(played.outcomes), "".join(lines), has_repeats(played))
+        return outcomes._replace(records="".join(lines), repeats=has_repeats(played))
 
     def _record_of(self, played: Played, match: int) -> str:
         return record_of(played, match, [entrant.name for entrant in self.entrants], self.seed)
@@ -221,19 +262,25 @@ class Arena:
             f"round {game.round}, move {len(game.histories[-1]) + 1}"
         )
         message = f"{self.entrants[agent].name} {fault.reason} ({place})"
-        return FaultReport(agent, message, self._record_of(played, match))
+        is_overrun = fault.reason.startswith(NO_ANSWER)
+        return FaultReport(agent, message, self._record_of(played, match), is_overrun)
 
     def _note(self, faults: Sequence[FaultReport]) -> None:
         """Keep each agent's first fault, or raise the first of all if that stops the run."""
-        for agent, message, position in faults:
+        for agent, message, position, _ in faults:
             if agent in self.first_faults:
                 continue
             if self._fault_folder is not None and position:
-                message += f"; {save_position(self._fault_folder, position)}"
+                self.where_saved[agent] = f"; {save_position(self._fault_folder, position)}"
+                message += self.where_saved[agent]
             message = printable(message, LONGEST_MESSAGE)
-            if self._on_error == "stop":
+            if self.on_error == "stop":
                 raise BotError(message)
             self.first_faults[agent] = message
+
+
+def _deals_of(matches: Matches) -> list[int]:
+    return list(dict.fromkeys(matches.deals.tolist()))
 
 
 def rules_for(rules: Rules | PathLike | None, players: int | None) -> Rules:

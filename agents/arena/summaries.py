@@ -1,17 +1,17 @@
-"""Results as rows of text, for the terminal, the HTML report and spreadsheets."""
+"""Results as rows of text, for the terminal and the HTML report."""
 
-import dataclasses
 import math
 
 from mexitrain_env import Rules
 
-from ..formats.spreadsheet import csv_bytes
 from ..formats.text import printable
 from .evaluation import Evaluation
+from .standings import Standing, Tournament
 from .statistics import interval_name, with_interval
-from .tournament import Standing, Tournament
 
 Cells = list[list[str]]  # the first is the heading
+
+ROOM_FOR_INTERVALS = 8  # the most entrants whose margins fit across a page with their intervals
 
 
 def describe_run(result: Evaluation | Tournament) -> str:
@@ -55,12 +55,25 @@ def evaluation_rows(result: Evaluation) -> Cells:
 
 
 def standings_rows(result: Tournament) -> Cells:
-    rows = [["Agent", "Rating", "Score a round", "Gone out", "Matches won", "Forfeits"]]
+    rows = [
+        ["Agent", "Rating", "Score a round", "Gone out", "Matches won", "Time a move", "Forfeits"]
+    ]
     for label, standing in zip(ranked_names(result), result.standings, strict=True):
         pips = _figures(standing, "+.2f", "rating") + _figures(standing, ".2f", "mean_score")
         rates = _figures(standing, ".1%", "gone_out_rate", "match_win_rate")
-        rows.append([label, *pips, *rates, f"{standing.forfeits:,}"])
+        seconds = result.seconds_a_move.get(standing.name, math.nan)
+        rows.append([label, *pips, *rates, _duration(seconds), f"{standing.forfeits:,}"])
     return rows if result.faults else [row[:-1] for row in rows]
+
+
+def _duration(seconds: float) -> str:
+    if math.isnan(seconds):
+        return ""
+    rounded = float(f"{seconds:.2g}")
+    for unit, size in ("s", 1), ("ms", 1e-3):
+        if rounded >= size:
+            return f"{rounded / size:g} {unit}"
+    return f"{rounded * 1e6:g} µs"
 
 
 def head_to_head_rows(result: Tournament) -> Cells:
@@ -76,19 +89,3 @@ def head_to_head_rows(result: Tournament) -> Cells:
 
 def ranked_names(result: Tournament) -> list[str]:
     return [f"{rank}. {printable(s.name)}" for rank, s in enumerate(result.standings, 1)]
-
-
-def tournament_csv(result: Tournament) -> bytes:
-    """The standings and the head-to-head matrix, one agent in a row."""
-    rivals = [f"over {printable(standing.name)}" for standing in result.standings]
-    rows: list[list[object]] = [[*(field.name for field in dataclasses.fields(Standing)), *rivals]]
-    for standing, leads in zip(result.standings, result.head_to_head, strict=True):
-        name, *figures = dataclasses.astuple(standing)
-        rows.append([printable(name), *map(_cell, figures + leads)])
-    return csv_bytes(rows)
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return round(value, 6) if math.isfinite(value) else ""
-    return value

@@ -1,171 +1,167 @@
 """Several agents at mixed tables."""
 
-import dataclasses
-import functools
-from collections.abc import Callable, Sequence
-from typing import Any
-
-import numpy as np
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 
 from mexitrain_env import InputError, Rules
-from mexitrain_env.compiler.records import Array
 from mexitrain_env.inputs.errors import quote
-from mexitrain_env.inputs.files import PathLike
+from mexitrain_env.inputs.files import PathLike, user_path
 from mexitrain_env.inputs.values import check_int, is_list
+from mexitrain_env.seating.interfaces import AgentLike, name_of
 
+from ..players.outside.faults import BotError
+from ..players.outside.protocol import TIME_LIMIT
+from .contest import Contest
 from .evaluation import DEFAULT_MATCHES
-from .ratings import Sample
-from .runner import Arena, versions
-from .schedule import derive
-from .statistics import for_json, interval_name, rate_width
+from .leaderboard import PUBLISHED, publish
+from .runner import Arena, rules_for
+from .standings import Tournament
+from .store import RESULTS, Settings, open_store, stored_seed
 
 MAX_AGENTS = 64
-MAX_MATCHES = 1_000_000  # the bootstrap keeps every deal's outcome
+MAX_MATCHES = 1_000_000
 
+_SECONDS_BETWEEN_LEADERBOARDS = 10.0
+_PLAY_TO_PUBLISHING = 20  # the least ratio of their times
 
-@dataclasses.dataclass(frozen=True)
-class Standing:
-    """One agent's results in a tournament. Each `_ci` is the half-width of a 95% interval.
-
-    `rating` is how many pips a round it scores below the average entrant at the same table.
-    """
-
-    name: str
-    rating: float
-    rating_ci: float
-    mean_score: float
-    mean_score_ci: float
-    gone_out_rate: float
-    gone_out_ci: float
-    match_win_rate: float
-    match_win_ci: float
-    rounds: int
-    forfeits: int
-    sha256: str | None
-
-
-@dataclasses.dataclass(frozen=True)
-class Tournament:
-    """The results of `tournament`. Each `_ci` is the half-width of a 95% interval.
-
-    `standings` has a `Standing` for each agent, best first. `head_to_head` is in that order too,
-    and not in the order that the agents were given: `[i][j]` is the margin of `standings[i]` over
-    `standings[j]`, in pips a round, at the tables where both sat. A figure that too few deals leave
-    unknown is NaN, and its interval infinite.
-    """
-
-    standings: tuple[Standing, ...]
-    head_to_head: list[list[float]]
-    head_to_head_ci: list[list[float]]
-    even_share: float
-    matches: int
-    rounds: int
-    faults: tuple[str, ...]
-    seed: int
-    rules: Rules
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `mexitrain tournament --json` prints."""
-        heading = {"format": "mexitrain-tournament", "version": 1}
-        return for_json(heading | dataclasses.asdict(self) | {"versions": versions()})
+Progress = Callable[[Callable[[], Tournament], int, int], None]
 
 
 def tournament(
-    agents: Sequence[Any],
+    agents: Sequence[AgentLike] | Mapping[str, AgentLike],
     rules: Rules | PathLike | None = None,
     matches: int = DEFAULT_MATCHES,
     seed: int | None = 0,
     workers: int | None = None,
     *,
+    players: int | None = None,
+    out: PathLike | None = None,
     on_error: str = "stop",
     time_limit: float | None = None,
     record: PathLike | None = None,
     fault_folder: PathLike | None = None,
-    progress: Callable[[Callable[[], Tournament], int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Tournament:
-    """Rate from 2 to 64 `agents` at mixed tables, with each deal played from every seat.
-
-    An agent is whatever `load_agent` takes, and the options are `evaluate`'s. `matches` is the
-    number of deals, rounded up so that all sit equally often. `progress` gets a function that gives
-    the result so far, and the deals done and planned.
+    """Rate several agents at mixed tables, with each deal played from every seat.
 
         for standing in tournament(["champion", "planner", MyBot], matches=60).standings:
             print(standing.name, standing.rating, standing.rating_ci)
+
+    Args:
+        agents: From 2 to 64 of whatever `load_agent` takes: a list, or a dict by their names.
+        rules: A `Rules`, a preset's name or a rule file; by default, the standard rules.
+        matches: How many deals to play in all, rounded up so that everyone sits equally often.
+        seed: Fixes the deals and the bots' seeds. None is any seed, or the one that `out` has.
+        workers: How many blocks of deals are played at once; by default, one for each core.
+        players: The number of seats, if not the rules' own.
+        out: A folder that keeps the results as they come, and a leaderboard. Only the games that it
+            lacks are played, so a tournament can be resumed, lengthened or joined late.
+        on_error: Whether a bot's fault should "stop" the tournament, or "forfeit" that match. The
+            others are then rated as if that bot had not entered.
+        time_limit: Seconds for each answer. By default it is 10, but a Python bot has no limit
+            unless faults forfeit.
+        record: A new file, to which every match of this call is written.
+        fault_folder: Where to save the position of each bot's first fault.
+        progress: After each block of deals, is given a function that returns the result so far, and
+            the deals done and planned.
+
+    Raises:
+        BotError: A bot's fault has stopped the tournament. Its `result` has the finished games.
     """
-    if not is_list(agents) or not 2 <= len(agents) <= MAX_AGENTS:
+    entrants = _by_name(agents)
+    matches = check_int("matches", matches, 1, MAX_MATCHES)
+    if "://" in str(out):
+        raise InputError(f"cannot keep a tournament in {out}: name a folder on this machine")
+    folder = None if out is None else user_path(out)
+    if folder and seed is None:
+        seed = stored_seed(folder)
+    rules = rules_for(rules, players)
+    with contextlib.ExitStack() as stack:
+        arena = Arena([], rules, seed, workers, on_error, time_limit, record, fault_folder)
+        if folder:
+            _prepare(folder)
+        settings = Settings(rules, arena.seed, arena.time_limit or TIME_LIMIT)
+        store = stack.enter_context(open_store(folder, settings))
+        stack.enter_context(arena)
+        contest = Contest(arena, store, matches)
+        contest.admit(entrants, lasts=bool(folder))
+        return _Reporter(contest, folder, progress).play()
+
+
+def with_names(agents: Iterable[tuple[str | None, AgentLike]]) -> dict[str, AgentLike]:
+    """An agent with no name is called as it was given, with a number if that is taken."""
+    pairs = list(agents)
+    given = [name for name, _ in pairs if name is not None]
+    named: dict[str, AgentLike] = {}
+    for name, agent in pairs:
+        if name is None:
+            name, copy = name_of(agent), 1
+            while name in named or name in given:
+                copy += 1
+                name = f"{name_of(agent)} ({copy})"
+        elif not isinstance(name, str) or not name.strip():
+            raise InputError(f"an entrant's name must be some text, not {quote(name)}")
+        elif name in named:
+            raise InputError(f"two entrants are called {quote(name)}")
+        named[name_of(name)] = agent
+    return named
+
+
+def _by_name(agents: Sequence[AgentLike] | Mapping[str, AgentLike]) -> dict[str, AgentLike]:
+    if not (isinstance(agents, Mapping) or is_list(agents)) or not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament needs from 2 to {MAX_AGENTS} agents, not {quote(agents)}")
-    planned = -(-check_int("matches", matches, 1, MAX_MATCHES) // len(agents)) * len(agents)
-    arena = Arena(agents, rules, seed, workers, on_error, time_limit, record, fault_folder)
-    _tell_apart(arena)
-    blocks: list[Array] = []
-    done = 0
-    with arena:
-        for outcomes in arena.play(range(planned), functools.partial(_lineups, arena)):
-            blocks.append(outcomes)
-            done += len(outcomes)
-            if progress:
-                progress(lambda: _summarize(arena, blocks), done, planned)
-    return _summarize(arena, blocks)
+    if isinstance(agents, Mapping):
+        return with_names(agents.items())
+    return with_names((None, agent) for agent in agents)
 
 
-def _tell_apart(arena: Arena) -> None:
-    taken = set()
-    for entrant in arena.entrants:
-        name, copy = entrant.name, 1
-        while entrant.name in taken:
-            copy += 1
-            entrant.name = f"{name} ({copy})"
-        taken.add(entrant.name)
+def _prepare(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+    for name in PUBLISHED:
+        if os.path.lexists(folder / name) and not os.path.lexists(folder / RESULTS):
+            raise InputError(f"{folder / name} is not a tournament's; choose another folder")
 
 
-def _shuffled(purpose: str, seed: int, index: int, count: int) -> Array:
-    return np.argsort(np.frombuffer(derive(purpose, seed, index, 8 * count), "<u8"))
+class _Reporter:
+    """Tells of a contest as it is played, and however it ends."""
 
+    def __init__(self, contest: Contest, folder: Path | None, progress: Progress | None) -> None:
+        self._contest = contest
+        self._folder = folder
+        self._progress = progress
+        self._final: Tournament | None = None
+        self._next_leaderboard = 0.0
 
-def _lineups(arena: Arena, deals: range) -> Array:
-    """Who sits at each deal, as [deal, member].
+    def play(self) -> Tournament:
+        try:
+            self._contest.play(self._report)
+        except BaseException as error:
+            with contextlib.suppress(Exception):  # a full disk must not hide the first error
+                self._finish(is_whole=False)
+            if isinstance(error, BotError):
+                error.result = self._final
+            raise
+        return self._finish(is_whole=True)
 
-    A cycle has one deal for each agent. The agents stand in a shuffled ring, and each deal takes
-    a table's worth from the next place in it, so every agent sits equally often in a cycle.
-    """
-    agents, seats = len(arena.entrants), arena.rules.num_players
-    lineups = []
-    for deal in deals:
-        ring = _shuffled("ring", arena.seed, deal // agents, agents)
-        lineups.append(ring[(deal + _shuffled("seats", arena.seed, deal, seats)) % agents])
-    return np.array(lineups)
+    def _so_far(self) -> Tournament:
+        return self._final or self._contest.result()
 
+    def _report(self, done: int, planned: int) -> None:
+        if self._folder and (began := time.monotonic()) > self._next_leaderboard:
+            publish(self._folder, self._so_far(), is_whole=False)
+            pause = _PLAY_TO_PUBLISHING * (time.monotonic() - began)
+            self._next_leaderboard = began + max(pause, _SECONDS_BETWEEN_LEADERBOARDS)
+        if self._progress:
+            self._progress(self._so_far, done, planned)
 
-def _summarize(arena: Arena, blocks: list[Array]) -> Tournament:
-    outcomes, rules = np.concatenate(blocks), arena.rules
-    lineups = _lineups(arena, range(len(outcomes)))
-    rng = np.random.default_rng(list(derive("bootstrap", arena.seed, 0, 16)))
-    value, width = Sample(len(arena.entrants), rules.rounds, lineups, outcomes).estimate(rng)
-
-    def standing(agent: int) -> Standing:
-        sat, figures = lineups == agent, dict[str, Any]()
-        for name in ("rating", "mean_score", "gone_out_rate", "match_win_rate"):
-            figure, half_width = (float(getattr(each, name)[agent]) for each in (value, width))
-            if name.endswith("_rate"):
-                half_width = rate_width(figure, half_width, int(sat.any(axis=1).sum()))
-            figures |= {name: figure, interval_name(name): half_width}
-        return Standing(
-            arena.entrants[agent].name,
-            **figures,
-            rounds=int(sat.sum()) * rules.num_players * rules.rounds,
-            forfeits=int(outcomes["forfeits"][sat].sum()),
-            sha256=arena.entrants[agent].sha256,
-        )
-
-    order = np.argsort(-value.rating, kind="stable")
-    return Tournament(
-        standings=tuple(map(standing, order)),
-        head_to_head=value.head_to_head[np.ix_(order, order)].tolist(),
-        head_to_head_ci=width.head_to_head[np.ix_(order, order)].tolist(),
-        even_share=1 / rules.num_players,
-        matches=len(outcomes),
-        rounds=len(outcomes) * rules.num_players * rules.rounds,
-        faults=tuple(arena.first_faults.values()),
-        seed=arena.seed,
-        rules=rules,
-    )
+    def _finish(self, is_whole: bool) -> Tournament:
+        self._final = self._contest.result()
+        if self._folder:
+            publish(self._folder, self._final, is_whole)
+        return self._final

@@ -1,13 +1,11 @@
 """Tournaments: seating, ratings, their intervals, and the files that they write."""
 
-import base64
 import collections
 import csv
 import dataclasses
 import html.parser
 import io
 import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +14,11 @@ import pytest
 import mexitrain_env as mt
 from mexitrain_agents import read_records, tournament
 from mexitrain_agents.arena import ratings
-from mexitrain_agents.arena.report import tournament_html
-from mexitrain_agents.arena.schedule import OUTCOME
-from mexitrain_agents.arena.summaries import tournament_csv
+from mexitrain_agents.arena.leaderboard import tournament_csv, tournament_html
+from mexitrain_agents.arena.tables import Field, tables
 from mexitrain_agents.cli import main
+from mexitrain_agents.cli.tournament import name_and_agent
+from mexitrain_agents.players.shipped import shipped_policies
 
 SMALL = mt.Rules(num_players=3, highest_double=6, rounds=2)
 BOTS = ["random", "planner", "greedy"]
@@ -54,19 +53,48 @@ def test_ratings_rank_the_yardsticks_for_any_workers():
 
 def test_ratings_allow_for_who_met_whom():
     """0 beat 1 by 2, and 1 beat 2 by 4, so 0 is 6 better than 2, which it never met."""
-    outcomes = np.zeros((2, 2), OUTCOME)
-    outcomes["score"] = [[20, 24], [100, 108]]
-    figures = ratings.Sample(3, 1, np.array([[0, 1], [1, 2]]), outcomes).figures(np.ones(2))
-    assert figures.rating - figures.rating[2] == pytest.approx([6, 4, 0])
-    assert np.isnan(figures.head_to_head[0, 2])
+    seats = np.array([[1, 1, 0], [0, 1, 1]])
+    sample = ratings.Sample(np.ones(2), seats, np.array([[10, 12, 0], [0, 50, 54]]))
+    rating = ratings.fit_ratings(sample).estimates.value
+    assert rating - rating[2] == pytest.approx([6, 4, 0])
+    assert np.isnan(ratings.head_to_head(sample, 0).value[2])
 
 
-def test_rating_intervals_cover_the_truth_95_times_in_100(monkeypatch):
-    monkeypatch.setattr(ratings, "RESAMPLES", 60)
+def test_rating_intervals_cover_the_truth_95_times_in_100():
     truth = {s.name: s.rating for s in tournament(BOTS, SMALL, 6_000, seed=10**6).standings}
     runs = [tournament(BOTS, SMALL, 24, seed, workers=1) for seed in range(100)]
     covered = [abs(s.rating - truth[s.name]) <= s.rating_ci for run in runs for s in run.standings]
     assert 0.91 <= np.mean(covered) <= 0.98
+
+
+@pytest.mark.parametrize(("size", "seats", "matches"), [(30, 4, 300), (12, 2, 120), (5, 4, 2000)])
+def test_intervals_allow_for_the_luck_of_the_lineups(size, seats, matches):
+    """Made-up scores, in which each lineup favours some members at all its deals."""
+    rng, covered = np.random.default_rng(0), []
+    truth = np.linspace(-10, 10, size)
+    field = Field([str(each) for each in range(size)], range(size), [])
+    schedule = list(tables(field, seats, matches, 0))
+    deals = np.array([[len(table.deals)] for table in schedule])
+    sat = np.array([np.bincount(table.members, minlength=size) for table in schedule])
+    for _ in range(3000 // size):
+        luck = 2 * rng.normal(size=sat.shape) + 4 * rng.normal(size=sat.shape) / np.sqrt(deals)
+        sample = ratings.Sample(deals[:, 0], sat, sat * deals * (30 - truth + luck))
+        rating, half_width = ratings.fit_ratings(sample).estimates
+        covered += list(abs(rating - truth) <= half_width)
+    assert 0.935 <= np.mean(covered) <= 0.975
+
+
+def test_neither_the_order_of_the_entrants_nor_a_list_of_them_changes_anything():
+    names = [*BOTS, "easy", "medium"]
+    by_name = {name: name for name in reversed(names)}
+    assert tournament(names, SMALL, 40).to_dict() == tournament(by_name, SMALL, 40).to_dict()
+    assert tournament(BOTS, "fast", 3, players=2).rules.num_players == 2
+
+
+def test_no_two_tables_share_a_deal():
+    field = Field(list("abcdefg"), range(5), [5, 6])
+    deals = [deal for table in tables(field, 4, 1000, 0) for deal in table.deals]
+    assert len(set(deals)) == len(deals) == 1000 + 2 * 800
 
 
 class Page(html.parser.HTMLParser):
@@ -85,15 +113,14 @@ class Page(html.parser.HTMLParser):
 
 def test_names_stay_text():
     names = ["<script>alert(1)</script>", '=HYPERLINK("x"),$\\oops$', "may-2", "机器人"]
-    result = tournament([*BOTS, "random"], SMALL, 4)
-    renamed = [dataclasses.replace(s, name=n) for s, n in zip(result.standings, names, strict=True)]
-    result = dataclasses.replace(result, standings=renamed, faults=("<b>bold</b> failed",))
+    agents = dict(zip(names, [*BOTS, "random"], strict=True)) | {"Z<b>": "<b>bold</b>"}
+    result = tournament(agents, SMALL, 4, on_error="forfeit")
 
     page = Page(tournament_html(result))
     assert all(name in page.text for name in names) and not page.tags & {"script", "b"}
-    assert page.links and all(link.startswith("data:") for link in page.links)
+    assert "<b>bold</b>" in page.text and not page.links
     heading, *rows = csv.reader(io.StringIO(tournament_csv(result).decode("utf-8-sig")))
-    assert [row[0] for row in rows] == [f"'{name}" for name in names[:3]] + names[3:]
+    assert {row[0] for row in rows} == {*(f"'{name}" for name in names[:3]), names[3], "Z<b>"}
     assert all(cell[0].isalpha() for cell in heading)
 
 
@@ -139,12 +166,24 @@ def test_a_file_made_during_the_run_is_kept_and_one_failure_loses_no_other_outpu
     assert "planner" in Path("t-1.html").read_text() and "planner" in capsys.readouterr().out
 
 
-def test_the_report_has_no_escape_code_and_draws_no_impossible_rate():
-    result = tournament(collections.UserList(BOTS), matches=3)
-    assert result.standings[-1].match_win_rate == 0
+def test_the_report_has_no_escape_code():
+    result = tournament(collections.UserList(["greedy", "random"]), SMALL, 2)
     renamed = [dataclasses.replace(s, name="\x1b[2J", sha256="0") for s in result.standings]
-    page = tournament_html(dataclasses.replace(result, standings=renamed, faults=("\x1b[2J",)))
-    assert b"\x1b" not in page
-    plots = base64.b64decode(Page(page).links[0].partition(",")[2]).decode()
-    ticks = re.findall(r">([^<>]+)%</text>", plots)
-    assert (ticks[0], ticks[-1]) == ("0", "100")
+    result = dataclasses.replace(result, standings=renamed, not_loaded={"\x1b[2J": "\x1b[2J"})
+    assert b"\x1b" not in tournament_html(result)
+
+
+def test_the_command_takes_names_and_tells_them_from_other_equals_signs(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    Path("lr=0.1.safetensors").write_bytes(shipped_policies()["easy"].read_bytes())
+    words = ["Ann=greedy", "=1+1=greedy", "lr=0.1.safetensors", "B=lr=0.1.safetensors", "greedy"]
+    assert main(["tournament", *words, "--matches=1", "--rules=fast", "--json"]) == 0
+    names = {each["name"] for each in json.loads(capsys.readouterr().out)["standings"]}
+    assert names == {"Ann", "=1+1", "lr=0.1.safetensors", "B", "greedy"}
+    for word in "bot.py:Bot(depth=2)", "cmd:bot --depth=2", "search:runs/lr=3":
+        assert name_and_agent(word) == (None, word)
+        assert name_and_agent(f"Ann B.={word}") == ("Ann B.", word)
+    assert main(["tournament", "A=greedy", "A=random"]) == 2
+    assert "two entrants are called 'A'" in capsys.readouterr().err

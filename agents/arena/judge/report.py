@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from ...formats.text import printable
+from ..report import escaped, page, table
 from ..statistics import with_interval
 from ..summaries import Cells, describe_play
 from .judgement import Judgement
@@ -36,7 +37,7 @@ def tables(result: Judgement) -> list[Cells]:
 
 
 def judgement_html(result: Judgement, interrupted: bool) -> bytes:
-    from ..report import bars, chart, escaped, page, table  # matplotlib is slow to import
+    from ..charts import bars, chart  # matplotlib is slow to import
 
     def plot(figure: Any) -> None:
         parts = {"By kind of choice": result.losses, "By stage": result.losses_by_stage}

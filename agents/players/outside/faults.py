@@ -11,9 +11,14 @@ from mexitrain_env import IllegalMoveError, InputError, Move, View
 
 from ...formats.text import printable
 
+NO_ANSWER = "gave no answer within"
+
 
 class BotError(ChildProcessError):
     """A bot raised, played illegally, answered with rubbish, exited or ran out of time."""
+
+    result: object = None
+    """If it stopped a tournament, the `Tournament` of the games that were finished."""
 
 
 class CannotStart(InputError):

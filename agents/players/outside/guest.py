@@ -5,6 +5,7 @@ import builtins
 import contextlib
 import copy
 import gc
+import importlib.util
 import io
 import os
 import pickle
@@ -93,6 +94,19 @@ class _Guest:
         self._method = method_of(first)
         return [None, code_version(), self._method]
 
+    def files_read(self, source: str) -> list[str]:
+        paths: set[str] = set()
+
+        def note(event: str, arguments: tuple) -> None:
+            if event == "open" and isinstance(arguments[0], str | bytes):
+                path, _, flags = arguments
+                if not flags & (os.O_WRONLY | os.O_RDWR):
+                    paths.add(_source_of(os.path.abspath(os.fsdecode(path))))
+
+        sys.addaudithook(note)
+        self.load(source, {})
+        return sorted(paths)
+
     def begin(self, rules: Rules, sittings: list[Sitting]) -> None:
         self._stories = {row: Story(rules, seat) for row, seat, _ in sittings}
         self._bots = LocalBots(self._make, discard=lambda bot: None)
@@ -100,8 +114,11 @@ class _Guest:
             self._clock.next_answer()
             self._bots.begin({row: seed})
 
-    def act(self, report: Report) -> list[int | str]:
-        return [self._answer(row, view) for row, view in views_in(report, self._stories).items()]
+    def act(self, report: Report) -> tuple[list[int | str], float]:
+        views = views_in(report, self._stories)
+        began = time.perf_counter()
+        answers = [self._answer(row, view) for row, view in views.items()]
+        return answers, time.perf_counter() - began
 
     def _answer(self, row: int, view: View) -> int | str:
         self._clock.next_answer()
@@ -117,6 +134,13 @@ class _Guest:
         if isinstance(move, str):
             return move[:LONGEST_MESSAGE]
         raise BotError(f"act returned {quote(move)}, not a Move or its text")
+
+
+def _source_of(path: str) -> str:
+    """An import reads either a module's source or its cached bytecode."""
+    with contextlib.suppress(ValueError):
+        return importlib.util.source_from_cache(path) if path.endswith(".pyc") else path
+    return path
 
 
 def _another(first: Agent, bot_class: Callable[[], object]) -> Agent:

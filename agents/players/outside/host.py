@@ -95,15 +95,20 @@ class Host(Remote):
         self._is_loaded = True
         return method
 
+    def files_read(self) -> list[str]:
+        """Make the bot, and return the files that it read. Afterwards this process is slow."""
+        return self._call("files_read", self._recipe.source, spare=SECONDS_TO_START)
+
     def begin(self, rules: Rules, sittings: list[guest.Sitting]) -> None:
         """Forget all matches, and sit down to these."""
         if not self._is_loaded:
             self.load()
         self._call("begin", rules, sittings)
 
-    def act(self, report: Report) -> list[int | str]:
-        """For each of the report's rows, the code of a move, or text that names no legal one."""
-        return self._call("act", report)
+    def act(self, report: Report) -> tuple[list[int | str], float]:
+        """For each row, a move's code or text that names no legal one; and the bot's seconds."""
+        answers, seconds = self._call("act", report)
+        return answers, seconds
 
     def _call(self, method: str, *arguments: object, spare: float = 0) -> list:
         request = pickle.dumps((method, arguments), protocol=5)

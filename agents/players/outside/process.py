@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 
 from mexitrain_env.inputs.errors import quote
 
-from .faults import BotError, CannotStart
+from .faults import NO_ANSWER, BotError, CannotStart
 from .forks import Fork, ForkServer
 from .groups import Group
 from .protocol import MAX_LINE_BYTES
@@ -74,7 +74,7 @@ class BotProcess:
         for wait in itertools.chain(itertools.repeat(seconds / parts, parts), [_LAST_LOOK]):
             with contextlib.suppress(queue.Empty):
                 return self._replies.get(timeout=wait)
-        return BotError(f"gave no answer within {seconds:g} s")
+        return BotError(f"{NO_ANSWER} {seconds:g} s")
 
     def _relay_requests(self) -> None:
         for request in iter(self._requests.get, None):
