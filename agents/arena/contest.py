@@ -54,7 +54,7 @@ class Contest:
     def admit(self, agents: Mapping[str, AgentLike], lasts: bool) -> None:
         """Load the entrants. If the store `lasts`, it is told which version of each this is."""
         earlier = self._store.names()
-        for name, agent in agents.items():
+        for name, agent in sorted(agents.items()):  # so that even rounding ignores their order
             try:
                 is_new = self._admit(name, agent, lasts)
             except (InputError, BotError) as error:

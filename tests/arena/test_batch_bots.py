@@ -68,7 +68,9 @@ def test_it_plays_here_in_batches_and_alike_when_recorded():
 
 
 def test_it_is_rated_in_a_tournament():
-    ours, theirs = (tournament((bot, "greedy"), SMALL, 10) for bot in (Champion, "champion"))
+    ours, theirs = (
+        tournament({"A": bot, "B": "greedy"}, SMALL, 10) for bot in (Champion, "champion")
+    )
     assert [s.rating for s in ours.standings] == [s.rating for s in theirs.standings]
 
 

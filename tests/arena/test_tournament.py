@@ -60,6 +60,7 @@ def test_ratings_allow_for_who_met_whom():
     assert np.isnan(ratings.head_to_head(sample, 0).value[2])
 
 
+@pytest.mark.slow
 def test_rating_intervals_cover_the_truth_95_times_in_100():
     truth = {s.name: s.rating for s in tournament(BOTS, SMALL, 6_000, seed=10**6).standings}
     runs = [tournament(BOTS, SMALL, 24, seed, workers=1) for seed in range(100)]

@@ -93,7 +93,7 @@ PLACES = {
     "evaluate": lambda agent: evaluate(agent, "greedy", "fast", matches=2).margins.tolist(),
     "against": lambda agent: evaluate("greedy", agent, "party", matches=1).margin,
     "tournament": lambda agent: (
-        tournament([agent, "planner"], rules="fast", matches=2).standings[1].rating
+        tournament({"A": agent, "B": "planner"}, "fast", 2).standings[1].rating
     ),
     "judge": lambda agent: judge(agent, rules=mt.Rules(2, 6, rounds=1), rounds=2).loss,
     "play_out": lambda agent: play_out([mt.Game(seed=n) for n in range(3)], agent).tolist(),
