@@ -11,7 +11,7 @@ from .inputs.errors import IllegalMoveError, InputError
 from .observations.actions import decode, encode
 from .observations.observer import observe
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 
 __all__ = [
     "Agent",

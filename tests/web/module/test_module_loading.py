@@ -194,7 +194,8 @@ def test_it_loads_from_where_an_app_serves_the_files(in_a_page, app, ranking):
 def test_it_loads_in_vites_dev_server_from_a_packed_copy(node, browser, app, ranking, config):
     """With Vite 7, which needs the recipe."""
     (app / "package.json").write_text('{"type": "module"}')
-    for command in ("pack ./opponent", "install ./mexitrain-opponent-1.0.0.tgz --no-audit"):
+    packed = f"./mexitrain-opponent-{mt.__version__}.tgz"
+    for command in ("pack ./opponent", f"install {packed} --no-audit"):
         subprocess.run(["npm", *command.split(), "--offline", "--silent"], cwd=app, check=True)
     shutil.rmtree(app / "opponent")
     (app / "index.html").write_text(PAGE)
