@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from .compiler.records import Array
 from .envs.base import METADATA, check_names, fixed_options, takes_options
@@ -15,6 +16,8 @@ from .envs.learner_games import info_by_row
 from .envs.vector import MexicanTrainVectorEnv, Row
 
 __all__ = ["MexicanTrainVecEnv"]
+
+Info: TypeAlias = dict[str, Any]
 
 
 @takes_options
@@ -48,12 +51,12 @@ class MexicanTrainVecEnv(VecEnv):
         self.env.render_mode = mode
 
     @property
-    def opponents(self) -> Any:
+    def opponents(self) -> object:
         """Assign to this to change them, from each row's next episode."""
         return self.env.opponents
 
     @opponents.setter
-    def opponents(self, opponents: Any) -> None:
+    def opponents(self, opponents: object) -> None:
         self.env.opponents = opponents
 
     def set_options(self, options: Any = None) -> None:
@@ -75,26 +78,33 @@ class MexicanTrainVecEnv(VecEnv):
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[dict[str, Array], Array, Array, list[dict[str, Any]]]:
+    def step_wait(self) -> tuple[dict[str, Array], Array, Array, list[Info]]:
         observation, rewards, terminated, truncated, info = self.env.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        done, infos = terminated | truncated, info_by_row(info)
-        rows = np.flatnonzero(done)
-        if len(rows):
-            seconds = round(time.time() - self._started, 6)
-            finals = info_by_row({name: array[rows] for name, array in info["final_info"].items()})
-            totals = self._returns[rows].tolist(), self._lengths[rows].tolist()
-            for row, final, earned, length in zip(rows.tolist(), finals, *totals, strict=True):
-                final["terminal_observation"] = info["final_obs"][row]
-                final["episode"] = {"r": round(earned, 6), "l": length, "t": seconds}
-                self.reset_infos[row], infos[row] = infos[row], final
-            self._returns[rows] = self._lengths[rows] = 0
+        done = terminated | truncated
+        infos = info_by_row(info)
+        if done.any():
+            self._end_episodes(np.flatnonzero(done), info, infos)
         for own, cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
             own["TimeLimit.truncated"] = cut_short
         return observation, rewards.astype(np.float32), done, infos
 
-    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+    def _end_episodes(self, rows: Array, info: Info, infos: list[Info]) -> None:
+        """SB3 wants the ended episode's info from `step`, and the next one's in `reset_infos`."""
+        seconds = round(time.time() - self._started, 6)
+        finals = info_by_row({name: array[rows] for name, array in info["final_info"].items()})
+        for row, final in zip(rows.tolist(), finals, strict=True):
+            earned = round(float(self._returns[row]), 6)
+            final["episode"] = {"r": earned, "l": int(self._lengths[row]), "t": seconds}
+            final["terminal_observation"] = info["final_obs"][row]
+            self.reset_infos[row] = infos[row]
+            infos[row] = final
+        self._returns[rows] = self._lengths[rows] = 0
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: object
+    ) -> list[Any]:
         if method_name == "action_masks":  # MaskablePPO asks at every step
             masks = self.env.action_masks()
             return list(masks) if indices is None else list(masks[self._numbers(indices)])
@@ -111,21 +121,21 @@ class MexicanTrainVecEnv(VecEnv):
             return [None] * self.num_envs
         return self.env_method("render")
 
-    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [row.get_wrapper_attr(attr_name) for row in self._rows(indices)]
 
-    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
         self.env._set_rows(attr_name, dict.fromkeys(self._numbers(indices), value))
 
-    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # It does the work of Monitor, so evaluation need not warn that there is none.
         return [issubclass(Monitor, wrapper_class) for _ in self._numbers(indices)]
 
     def close(self) -> None:
         self.env.close()
 
-    def _numbers(self, indices: Any) -> list[int]:
+    def _numbers(self, indices: VecEnvIndices) -> list[int]:
         return [range(self.num_envs)[index] for index in self._get_indices(indices)]
 
-    def _rows(self, indices: Any = None) -> list[Row]:
+    def _rows(self, indices: VecEnvIndices = None) -> list[Row]:
         return [Row(self.env, row) for row in self._numbers(indices)]

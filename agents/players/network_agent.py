@@ -96,7 +96,12 @@ class NetworkAgent(abc.ABC):
 def masked_logits(agent: NetworkAgent, observation: Mapping[str, Array]) -> Array:
     legal = batch_arrays(observation, ["action_mask"])[0] != 0
     logits = agent._run(observation)  # noqa: SLF001
-    if logits.shape != legal.shape or not np.isfinite(logits[legal]).all():
+    if logits.shape != legal.shape:
+        raise InputError(
+            f"the policy must return logits of shape [batch, rows], here {[*legal.shape]}, "
+            f"not {[*logits.shape]}"
+        )
+    if not np.isfinite(logits[legal]).all():
         raise InputError("the policy does not give a finite score to each legal move")
     return np.where(legal, logits, -np.inf)
 

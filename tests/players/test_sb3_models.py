@@ -56,7 +56,8 @@ def test_a_model_plays_by_its_own_odds_also_after_it_is_saved(tmp_path, policy, 
     model = MaskablePPO(policy, new_env(**options), **BRIEF).learn(32)
     model.save(tmp_path / "model")
     reads = options.get("observation", "flat"), options.get("features", "v1")
-    for agent in load_agent(model), load_agent(MaskablePPO.load(tmp_path / "model")):
+    saved = [MaskablePPO.load(tmp_path / "model", env) for env in (None, new_env(**options))]
+    for agent in map(load_agent, [model, *saved]):
         for view in choices(whole_match="episode" in options):
             expected = own_odds(model, view, mt.observe(view, *reads), reads[0])
             assert our_odds(agent, view) == pytest.approx(expected, abs=1e-6)
@@ -111,6 +112,8 @@ def test_a_model_that_cannot_play_is_refused_in_one_line():
         evaluate(PPO("MlpPolicy", "CartPole-v1"))
     with pytest.raises(mt.InputError, match="cannot play these rules, with 4 players"):
         evaluate(PPO("MultiInputPolicy", new_env(), **BRIEF))
+    with pytest.raises(mt.InputError, match="load it yourself in Python"):
+        evaluate("model.zip")
     with pytest.raises(mt.InputError, match="a recurrent policy has a memory"):
         evaluate(RecurrentPPO("MultiInputLstmPolicy", new_env(), **BRIEF))
     with pytest.raises(mt.InputError, match="needs an environment with observation='moves'"):

@@ -168,6 +168,7 @@ def test_a_module_for_the_later_features_is_recognised():
     [
         (returning(lambda x: x), r"shape \[batch, rows\], here \[5, 60\].* not float32 \[5, 60, 1"),
         (returning(lambda x: x[..., 0].argmax(1)), r"not int64 \[5\]"),
+        (returning(lambda x: x[:, :12, 0]), r"logits of shape \[batch, rows\], here .*, 12\]$"),
         (nn.Linear(3, 1), "must turn a dict of .* raised TypeError"),
         (nn.Linear, "cannot make"),
         (returning(lambda x: x[..., 0], observation="tile"), "did you mean 'tiles'"),

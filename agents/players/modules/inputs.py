@@ -93,7 +93,8 @@ class Standalone(nn.Module):
             shown[name] = shown[name].masked_fill(flags, 0)
         output = self.network(shown)
         logits = output if isinstance(output, Tensor) else output[0]
-        return logits.float().reshape(observation["action_mask"].shape)
+        batch = observation["action_mask"].shape[0]
+        return logits.float().reshape(batch, -1)  # `squeeze()` also drops a batch of one
 
 
 def every_table() -> Iterator[Rules]:

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -51,7 +51,7 @@ class Sb3Policy(nn.Module):
                 self._scalers[name] = _Scaler(moments.mean, deviation, normaliser.clip_obs)
 
     def forward(self, obs: dict[str, Tensor]) -> Tensor:
-        policy = self.policy
+        policy: Any = self.policy  # each algorithm's has its own parts
         space = policy.observation_space
         arrays = _arranged(obs, self._layout)
         for name, scaler in self._scalers.items():
