@@ -76,7 +76,8 @@ class NetworkAgent(abc.ABC):
     def check_table(self, rules: Rules) -> None:
         """Raise an `InputError` that says why, if it cannot play under these rules."""
         table = f"{rules.num_players} players and a double-{rules.highest_double} set"
-        env = trial_env(rules, self.observation, self.features, self.trim, _TRIAL_GAMES)
+        # With every row, since a later decision may be wider than these.
+        env = trial_env(rules, self.observation, self.features, trim=False, count=_TRIAL_GAMES)
         with blame(f"cannot play these rules, with {table}"):
             self.act_batch(env.reset(seed=0)[0])
 

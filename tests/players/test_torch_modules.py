@@ -231,6 +231,16 @@ def test_an_exported_module_plays_every_table_that_the_module_does(tmp_path):
             assert exported.logits(view).tolist() == module.logits(view).tolist()
 
 
+@pytest.mark.parametrize("place", ["evaluate", "play_out", "opponent"])
+def test_graph_plays_without_onnx_and_comes_back_from_torch(tmp_path, monkeypatch, place):
+    for package in ("onnx", "onnxruntime", "onnxscript"):
+        monkeypatch.setitem(sys.modules, package, None)
+    assert "tiles" in load_agent("graph").observation
+    again = export(load_network("graph"), tmp_path / "again.safetensors")
+    assert load_agent(again).about == load_agent("graph").about
+    assert PLACES[place]("graph") == PLACES[place](again)
+
+
 def test_a_policy_file_names_no_code_but_ours(tmp_path):
     from mexitrain_agents.formats.policy_file import POLICY_HEADING
     from mexitrain_agents.formats.tensor_file import pack_tensors
