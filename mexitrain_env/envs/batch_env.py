@@ -26,7 +26,7 @@ from ..compiler.jit import jit
 from ..compiler.records import Array
 from ..engine.match import round_over
 from ..engine.state import NO_MOVE
-from ..game.game import Game, View
+from ..game.game import Game, View, settled_scores
 from ..inputs.errors import InputError
 from ..inputs.values import check_bool, check_int, check_seed
 from ..observations.actions import find_moves
@@ -158,6 +158,11 @@ class BatchEnv(EnvBase):
                 )
             if game.over:
                 raise InputError(f"game {row} is over, so there is no move to make in it")
+            if self._options.episode == "round" and settled_scores(game):
+                raise InputError(
+                    f"game {row} is a sample whose round has ended, so there is no move to make in "
+                    "it; its scores are game.round_scores[-1]"
+                )
         return games
 
     def _room(self) -> tuple[Observation | None, _FlatRoom, _TilesRoom]:

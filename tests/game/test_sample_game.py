@@ -203,6 +203,18 @@ def test_a_sample_that_has_just_gone_out_is_played_out_no_further(agent):
     assert [row[view.seat] for row in scores] == [0] * 5
 
 
+def test_a_batch_of_rounds_refuses_a_sample_that_has_just_gone_out():
+    real = mt.Game(mt.Rules(highest_double=6, rounds=3), seed=1)
+    while not real.round:
+        view = real.view(real.seat)
+        real.play(view.legal_moves[0])
+    sample = view.sample_game(0)
+    sample.play(view.legal_moves[0])
+    mt.BatchEnv(1, rules=real.rules, episode="match").reset(options={"games": [sample]})
+    with pytest.raises(mt.InputError, match="round has ended"):
+        mt.BatchEnv(1, rules=real.rules).reset(options={"games": [sample]})
+
+
 def test_any_other_game_is_played_out_from_the_start_of_its_round():
     real = mt.Game(mt.Rules(highest_double=6, rounds=2), seed=1)
     earlier = real.view(0).sample_game(0)
