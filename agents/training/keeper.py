@@ -75,9 +75,8 @@ class Keeper:
             with _unless_held_open():
                 self.export(snapshot)
         for path in [*(folder / spare for spare in surplus), *folder.glob(_HALF_WRITTEN)]:
-            with contextlib.suppress(
-                OSError
-            ):  # open on Windows, perhaps; the next save tries again
+            # It may be open on Windows, and then the next save tries again.
+            with contextlib.suppress(OSError):
                 path.unlink()
 
     def export(self, snapshot: Snapshot) -> None:

@@ -84,6 +84,10 @@ class Learner:
         dtype = getattr(torch, self.precision)
         return Critic(FEATURES[settings.features], settings.critic_width, dtype)
 
+    @property
+    def policy_has_learned(self) -> bool:
+        return bool(self._optimisers["policy"].state["steps"])
+
     def new_recorder(self) -> Recorder:
         """A recorder of all that the networks read."""
         settings = self._settings

@@ -67,8 +67,11 @@ class Logs:
         found = self._sheet.read_bytes() if self._sheet.exists() else b""
         ours = _sheet_of(rows_before)
         shared = min(len(found), len(ours))
-        # A kill leaves a few rows more, and a full disk a few less.
-        if found[:shared] != ours[:shared] or not _ONLY_FIGURES.fullmatch(found, shared):
+        # A kill leaves a few rows more, and a full disk a few less. But if this run has none yet,
+        # any rows are another run's.
+        surplus = found[shared:]
+        is_ours = _ONLY_FIGURES.fullmatch(surplus) if rows_before else not surplus
+        if found[:shared] != ours[:shared] or not is_ours:
             set_aside(self._sheet, "is not as this run wrote it")
         write_atomically(self._sheet, _sheet_of(self._rows))
         self._sheet_columns = columns_of(self._rows)

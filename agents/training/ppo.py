@@ -12,6 +12,7 @@ For a reader of CleanRL's `ppo.py`, this differs in five ways:
 
 import collections
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -54,6 +55,11 @@ class Experience(NamedTuple):
     returns: Tensor  # the critic's targets
     advantages: Tensor
     rewards_to_come: Array  # as they really fell; only for the explained variance
+
+
+class Backward(NamedTuple):
+    gradients: list[Tensor]  # one for each parameter
+    figures: dict[str, Tensor]  # to log
 
 
 class Trainer:
@@ -111,6 +117,7 @@ class Trainer:
         rngs = [rng, *rng.spawn(threads.count - 1)]
         self.league.remember(counters.updates)
 
+        # `threads.map` is `map` with a thread for each call, so these lists have an item a thread.
         rollouts = threads.map(self.play, self.batches, self.recorders, rngs)
         experiences = threads.map(self.appraise, rollouts)
         decisions, metrics = self.update(experiences, rngs)
@@ -133,17 +140,17 @@ class Trainer:
         batch.begin(batch.rows, rng.integers(2**64, size=batch.count, dtype=np.uint64))
         recorder.rewind(tables[0])
 
-        batch.play(
-            batch.rows
-        )  # the opponents' moves and forced ones, until the learner must choose
+        # `play` and `choose` make the opponents' moves and forced ones, until the learner's turn.
+        batch.play(batch.rows)
         while True:
             rows, seats, counts = batch.waiting()
             if not len(rows):
                 return recorder.finish(batch)
-            new = recorder.observe(batch, rows, seats, counts)
-            logits = self.learner.logits(new)
-            sample(logits, counts, rng.random(len(rows)), new.actions, new.log_probs)
-            batch.choose(rows, new.actions)
+            # The rollout's next rows. Their actions and log_probs are blank, for `sample` to fill.
+            step = recorder.observe(batch, rows, seats, counts)
+            logits = self.learner.logits(step)
+            sample(logits, counts, rng.random(len(rows)), step.actions, step.log_probs)
+            batch.choose(rows, step.actions)
 
     def appraise(self, rollout: Rollout) -> Experience:
         """Find each decision's value and advantage, and the return for the critic to learn."""
@@ -173,10 +180,11 @@ class Trainer:
         spread = max(squares / decisions - mean**2, 1e-12) ** 0.5
         experiences = [e._replace(advantages=(e.advantages - mean) / spread) for e in experiences]
 
-        # The learning rates fall linearly to 0. The policy waits while a new critic warms up.
+        # The learning rates fall linearly to 0.
         policy_rate = settings.learning_rate * (1 - self.progress)
         critic_rate = settings.critic_learning_rate * (1 - self.progress)
-        policy_learns = self.progress >= (settings.critic_warmup or 0)
+        # The policy waits while a new critic warms up, but not again if the run is made longer.
+        policy_learns = learner.policy_has_learned or self.progress >= (settings.critic_warmup or 0)
 
         # Every rank takes the same number of steps, however many decisions it holds.
         minibatches = max(1, round(decisions / ranks.count / settings.minibatch))
@@ -185,35 +193,36 @@ class Trainer:
             learner.tensor(rng.permutation(len(experience.actions))).tensor_split(minibatches)
             for experience, rng in zip(experiences, rngs, strict=True)
         ]
-
-        @torch.enable_grad()
-        def backward(
-            experience: Experience, chosen: Tensor, rng: Generator
-        ) -> tuple[list[Tensor], dict[str, Tensor]]:
-            if not len(chosen):
-                return learner.no_gradients(), {}
-            loss, figures = self.loss(experience, chosen, rng)
-            return learner.gradients(loss / minibatch_size), figures
+        backward = functools.partial(self.backward, minibatch_size=minibatch_size)
 
         sums: dict[str, Tensor | float] = collections.defaultdict(float)
         for chosen in zip(*orders, strict=True):
-            found = learner.threads.map(backward, experiences, chosen, rngs)
-            gradients = [gradients for gradients, _ in found]
+            results = learner.threads.map(backward, experiences, chosen, rngs)
+            # `optimizer.step()`, on the gradients of all the threads and ranks together.
+            gradients = [result.gradients for result in results]
             learner.descend(gradients, policy_rate if policy_learns else None, critic_rate)
-            for _, figures in found:
-                for name, figure in figures.items():
+            for result in results:
+                for name, figure in result.figures.items():
                     sums[name] += figure.detach()
-        learner.agree()
+        learner.agree()  # on the leading rank's weights, since machines may round differently
 
         metrics = {f"losses/{name}": float(total) / len(raw) for name, total in sums.items()}
         rewards = np.concatenate([each.rewards_to_come for each in experiences])
-        values = np.concatenate([each.values for each in experiences])
+        errors = rewards - np.concatenate([each.values for each in experiences])
         if len(rewards) and rewards.var():
-            metrics["losses/explained_variance"] = float(
-                1 - (rewards - values).var() / rewards.var()
-            )
+            metrics["losses/explained_variance"] = float(1 - errors.var() / rewards.var())
         metrics["charts/learning_rate"] = policy_rate
         return int(decisions), metrics
+
+    @torch.enable_grad()
+    def backward(
+        self, experience: Experience, chosen: Tensor, rng: Generator, minibatch_size: float
+    ) -> Backward:
+        """`loss.backward()` for one thread's part of a minibatch. Threads cannot share `.grad`."""
+        if not len(chosen):
+            return Backward(self.learner.no_gradients(), {})
+        loss, figures = self.loss(experience, chosen, rng)
+        return Backward(self.learner.gradients(loss / minibatch_size), figures)
 
     def loss(
         self, experience: Experience, chosen: Tensor, rng: Generator
@@ -224,6 +233,7 @@ class Trainer:
         logits, values = self.learner.forward(minibatch)
         log_probs = log_softmax(logits, minibatch.owners, len(chosen))
 
+        # `starts` is where each decision's moves begin among the packed ones.
         taken = log_probs.index_select(0, minibatch.starts + experience.actions[chosen])
         log_ratio = taken - experience.log_probs[chosen]
         ratio = log_ratio.exp()

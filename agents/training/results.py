@@ -9,7 +9,7 @@ from mexitrain_env import InputError
 from mexitrain_env.inputs.files import PathLike, user_path
 
 from ..formats.runs import GRAPH, latest_snapshot, policy_paths, snapshot_paths
-from ..players.network_agent import NetworkAgent
+from ..players.network_agent import NetworkAgent, OnnxPolicy
 from ..players.policy import Policy
 from ..players.shipped import load_network, open_policy, policy_in
 from .metrics import Row, logged_rows, metrics_of
@@ -45,7 +45,8 @@ class Run:
     def network(self) -> "nn.Module":
         """The trained torch module. For a loaded run of your own network, see `load_network`."""
         if self._network is None:
-            agent = self.agent if isinstance(self.agent, Policy) else None
+            # From the agent if it can be, since the folder may have trained on meanwhile.
+            agent = None if isinstance(self.agent, OnnxPolicy) else self.agent
             object.__setattr__(self, "_network", load_network(agent or self.folder))
         assert self._network is not None
         return self._network

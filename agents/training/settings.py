@@ -65,10 +65,13 @@ class Retention(NamedTuple):
 
 
 class Yardstick(NamedTuple):
-    """What may change about a run's measurements. Two compare only if this is the same."""
+    """How a run is measured. Two measurements compare only if this is the same."""
 
     opponents: tuple[tuple[str, float], ...]
     rounds: int
+    rules: tuple[tuple[Rules, float], ...]
+    episode: str
+    reward: str
 
 
 def _within(default: float | None, low: float, high: float) -> Any:
@@ -199,7 +202,7 @@ class Settings:
         fixed = tuple((name, w) for name, w in self.opponents if name not in (SELF, PAST))
         if self.measure_against or not fixed:
             fixed = ((self.measure_against or "planner", 1.0),)
-        return Yardstick(fixed, self.measure_rounds)
+        return Yardstick(fixed, self.measure_rounds, self.rules, self.episode, self.reward)
 
     def updated(self, fields: Mapping[str, object]) -> Self:
         """These settings with `fields`, as people type it, on top."""

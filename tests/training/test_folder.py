@@ -149,6 +149,25 @@ def test_other_settings_delete_neither_kept_snapshots_nor_the_best(tmp_path):
     assert (tmp_path / "best-1.safetensors").read_bytes() == best
 
 
+def test_a_best_policy_for_other_tables_is_kept_and_not_compared(tmp_path):
+    train(out=tmp_path, **MEASURED)
+    shutil.rmtree(tmp_path / "snapshots")  # as if it had been killed before it saved one
+    (tmp_path / "policy.safetensors").unlink()
+    best = (tmp_path / "best.safetensors").read_bytes()
+    run = train(out=tmp_path, resume=True, players=2)
+    assert (tmp_path / "best-1.safetensors").read_bytes() == best
+    assert Snapshot.read(tmp_path / "best.safetensors").about["settings"] == run.settings
+
+
+def test_the_figures_of_an_earlier_run_in_the_folder_are_kept(tmp_path):
+    train(out=tmp_path, **TINY).policy.rename(tmp_path / "kept.safetensors")
+    shutil.rmtree(tmp_path / "snapshots")
+    figures = (tmp_path / "metrics.csv").read_bytes()
+    run = train(out=tmp_path, seed=1, **TINY)
+    assert (tmp_path / "metrics-1.csv").read_bytes() == figures
+    assert sheet(tmp_path) == run.metrics
+
+
 def test_stopping_and_resuming_does_not_pile_up_snapshots(tmp_path):
     for _ in range(5):
         with pytest.raises(KeyboardInterrupt):

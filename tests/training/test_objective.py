@@ -88,3 +88,11 @@ def test_a_critic_that_begins_anew_warms_up_by_default(tmp_path):
         train(out=tmp_path / "from nothing", **options),
     ]
     assert [run.settings["critic_warmup"] for run in runs] == [0.1, 0, 0, 0]
+
+
+def test_a_run_that_is_made_longer_does_not_warm_up_again(tmp_path):
+    options = QUICK | {"batch_rounds": 4, "steps": 300}
+    first = train(out=tmp_path, start_from="easy", **options)
+    longer = train(out=tmp_path, resume=True, steps=10**6, callback=lambda metrics: False)
+    before, after = (run.agent.about["provenance"]["weights_sha256"] for run in (first, longer))
+    assert before != after
