@@ -107,7 +107,7 @@ class Contest:
             lineups = [np.take(deal.members, self._seat_order(deal.number)) for deal in block]
             return replays(self._arena.seed, [deal.number for deal in block], np.array(lineups))
 
-        blocks = map(matches_of, self._blocks(field, counts[False]))
+        blocks = map(matches_of, self._blocks(field))
         with self._arena.playing(blocks, is_news) as results:
             for parts in results:
                 self._save(parts, members)
@@ -141,16 +141,15 @@ class Contest:
             played = self._store.played(table)
             yield from (_Deal(deal, table.members, deal in played) for deal in table.deals)
 
-    def _blocks(self, field: Field, deals_left: int) -> Iterator[list[_Deal]]:
+    def _blocks(self, field: Field) -> Iterator[list[_Deal]]:
         """The deals to play, cut where they would be if none had been played yet."""
         wanted: list[_Deal] = []
         seated: set[int] = set()
         size = 0
         for deal in self._deals(field):
-            if not self._has_room(size, seated.union(deal.members), deals_left):
+            if not self._has_room(size, seated.union(deal.members)):
                 if wanted:
                     yield wanted
-                deals_left -= len(wanted)
                 wanted, seated, size = [], set(), 0
             if not deal.is_played:
                 wanted.append(deal)
@@ -159,11 +158,11 @@ class Contest:
         if wanted:
             yield wanted
 
-    def _has_room(self, deals: int, seated: set[int], deals_left: int) -> bool:
+    def _has_room(self, deals: int, seated: set[int]) -> bool:
         """Whether a block can take one more deal. It needs no more processes than one table."""
         arena = self._arena
         entrants = [arena.entrants[entrant] for entrant in seated]
-        most = min(arena.deals_in_time(deals_left), *(entrant.most_deals for entrant in entrants))
+        most = min(entrant.most_deals for entrant in entrants)
         outside = sum(entrant.is_outside for entrant in entrants)
         return deals < most and outside <= arena.rules.num_players
 

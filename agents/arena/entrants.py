@@ -1,16 +1,17 @@
 """The agents of a run: which play in this process, and which in processes of their own."""
 
 import contextlib
+import functools
 import hashlib
 import os
 from typing import cast
 
-from mexitrain_env import Game, Rules
+from mexitrain_env import Game, InputError, Rules
 from mexitrain_env.batch.batch import Batch
 from mexitrain_env.batch.players import Player, SlowPlayer
 from mexitrain_env.inputs.errors import blame
 from mexitrain_env.seating.interfaces import AgentLike, method_of, name_of
-from mexitrain_env.seating.seat import Prepared, UserAgent, player_for, prepare
+from mexitrain_env.seating.seat import Prepared, UserAgent, is_shared, player_for, prepare
 
 from ..formats.policy_file import other_rules_note
 from ..formats.text import warn
@@ -23,11 +24,12 @@ from ..players.policy import Policy
 from ..players.search.search import Search
 from ..players.yardsticks import Bot
 from .fingerprints import Fingerprint
-from .pool import OutsideBot, Pool
+from .outside_bots import OutsideBot
+from .pool import Pool
 from .stopwatch import Stopwatch, Timed, TimedSlow
 
 _BATCH_MATCHES = 512  # as many games as stay in a core's cache
-_HOSTED_DEALS = 64  # each needs a bot in memory, and more would save little
+_HOSTED_DEALS = 32  # each needs a bot in memory, and more would save little
 _SEARCHED_DEALS = 2
 
 
@@ -45,39 +47,49 @@ class Entrant:
         self, agent: AgentLike, rules: Rules, time_limit: float | None, pool: Pool
     ) -> None:
         self.name = name_of(agent)
-        self.sha256: str | None = None
         self.stopwatch: Stopwatch | None = None
         self._pool = pool
         self._time_limit = time_limit
-        self._source = agent
         self._note: str | None = None  # that it is a policy trained under other rules
-        if command := agent.command if isinstance(agent, Program) else command_of(agent):
-            self.agent = OutsideBot(self.name, pool, lambda: Program(command, time_limit))
-            self.most_deals = 1
-            self._source = Program(command)
-            return
-
-        is_named_class = is_class_name(agent)
-        if not (is_named_class or method_of(agent)):
-            agent = self._source = load_agent(agent, seed=0)
-        digest = _file_hash(str(agent)) if is_named_class else getattr(agent, "sha256", None)
+        if command := command_of(agent):
+            agent = Program(command)
+        elif not (is_class_name(agent) or method_of(agent)):
+            agent = load_agent(agent, seed=0)
+        self._source = agent
+        digest = _file_hash(agent) if isinstance(agent, str) else getattr(agent, "sha256", None)
         self.sha256 = digest if isinstance(digest, str) else None
-        hosted_methods = ("act",) if time_limit is None else ("act", "act_batch")
-        if is_named_class or method_of(agent) in hosted_methods:
-            recipe = recipe_for(agent)
-            launcher = pool.launcher
-            Game(rules).legal_moves()  # start Numba here while the launcher starts it there
-            bot = OutsideBot(self.name, pool, lambda: Host(launcher, recipe, time_limit))
-            # A file's class is first made in a process too, since it may not be fit to run here.
-            with pool.loans(self, 1):
-                host = pool.lend(bot, self)
-                assert isinstance(host, Host)
-                if host.load() in hosted_methods:
-                    self.agent = bot
-                    self.most_deals = _HOSTED_DEALS
-                    return
-                host.close()
 
+        if isinstance(agent, Program):
+            self.agent = OutsideBot(self.name, pool, lambda: Program(agent.command, time_limit))
+            self.most_deals = 1
+        elif not self._host(agent):
+            self._keep_here(agent, rules)
+
+    def _host(self, agent: AgentLike) -> bool:
+        """Give a Python bot processes of its own, if it needs them."""
+        methods = ("act",) if self._time_limit is None else ("act", "act_batch")
+        if not (isinstance(agent, str) or method_of(agent) in methods):
+            return False
+        try:
+            recipe = recipe_for(agent)
+        except InputError:
+            if self._time_limit is None and is_shared(agent):
+                return False
+            raise
+        make = functools.partial(Host, self._pool.launcher, recipe, self._time_limit)
+        Game().legal_moves()  # start Numba here while the launcher starts it there
+        # A file's class is first made in a process too, since it may not be fit to run here.
+        with self._pool.loans(self, 1):
+            host = cast(Host, self._pool.lend(make, self))
+            method, is_light = host.load()
+            if method not in methods:
+                host.close()
+                return False
+        self.agent = OutsideBot(self.name, self._pool, make)
+        self.most_deals = _HOSTED_DEALS if is_light else 1
+        return True
+
+    def _keep_here(self, agent: AgentLike, rules: Rules) -> None:
         self.agent = prepare(agent)
         if isinstance(self.agent, Policy | NetworkAgent):
             self._note = other_rules_note(self.agent.about, rules)
@@ -90,7 +102,7 @@ class Entrant:
         """Raise now what a program would raise as it starts. Other agents have been loaded."""
         if isinstance(self.agent, OutsideBot) and isinstance(self._source, Program):
             with self._pool.loans(self, 1):
-                cast(Program, self._pool.lend(self.agent, self)).reset(0)
+                cast(Program, self._pool.lend(self.agent.make, self)).reset(0)
 
     def fingerprint(self) -> Fingerprint:
         fingerprint = Fingerprint(self.name)
@@ -128,7 +140,7 @@ class Entrant:
 
     @property
     def sees_batches(self) -> bool:
-        """Whether its moves may depend on which other games are played at the same time."""
+        """Whether it plays here, and gains from being asked about many games at once."""
         return isinstance(self.agent, UserAgent | NetworkAgent)
 
 

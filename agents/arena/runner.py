@@ -7,7 +7,6 @@ import itertools
 import math
 import platform
 import threading
-import time
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple, Self, TypeAlias, TypeVar
@@ -34,8 +33,7 @@ from .schedule import Matches, by_member, replays
 MAX_MATCHES = 10**9
 MAX_WORKERS = 256
 
-_BLOCK_SECONDS = 15.0  # so that slow bots too show progress and keep every worker busy
-_FIRST_DEALS = 4  # in a block, until the agents' speed is known
+_FEWEST_BLOCKS = 4  # of a run with outside bots, so that even a short one has work to share
 _STUDIED_ROUNDS = 13  # in a block of `play_once`
 
 _Result = TypeVar("_Result")
@@ -99,7 +97,6 @@ class Arena:
         except BaseException:
             self._pool.close()
             raise
-        self._deals_in_time = _FIRST_DEALS
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
@@ -127,7 +124,8 @@ class Arena:
         def matches_of(block: range) -> Matches:
             return replays(self.seed, block, lineups(block))
 
-        for parts in self._in_order(map(matches_of, self._blocks(deals)), self._outcomes):
+        blocks = self._blocks(deals, self._block_size(len(deals)))
+        for parts in self._in_order(map(matches_of, blocks), self._outcomes):
             for outcomes, faults in parts:
                 self.accept(outcomes, faults)
                 yield outcomes.by_member
@@ -168,8 +166,8 @@ class Arena:
         def study_if_whole(played: Played) -> list[_Result]:
             return [] if played.faults else [study(played)]
 
-        blocks = map(matches_of, self._blocks(deals, once=True))
-        for parts in self._in_order(blocks, study_if_whole, keep_games=True):
+        blocks = self._blocks(deals, math.ceil(_STUDIED_ROUNDS / self.rules.rounds))
+        for parts in self._in_order(map(matches_of, blocks), study_if_whole, keep_games=True):
             for results, faults in parts:
                 self._note(faults)
                 yield from results
@@ -184,38 +182,28 @@ class Arena:
         """Have the workers play the blocks and `digest` them."""
 
         def work(block: Matches) -> Parts[_Result]:
-            began = time.monotonic()
             parts = self._play_block(block, keep_games or bool(self._record), ends_block)
-            results = [(digest(played), faults) for played, faults in parts]
-            seconds_a_deal = (time.monotonic() - began + 1e-6) / len(_deals_of(block))
-            had_faults = any(faults for _, faults in results)
-            self._deals_in_time = 1 if had_faults else math.ceil(_BLOCK_SECONDS / seconds_a_deal)
-            return results
+            return [(digest(played), faults) for played, faults in parts]
 
         submitted = (self._threads.submit(work, block) for block in blocks)
-        pending = collections.deque(itertools.islice(submitted, self._workers))
+        pending = collections.deque(itertools.islice(submitted, 2 * self._workers))
         while pending:
             while not wait([pending[0]], 0.25).done:  # on Windows, Ctrl-C ends no wait
                 pass
             yield pending.popleft().result()
-            if len(pending) < self._workers:
-                pending.extend(itertools.islice(submitted, self._workers))
+            pending.extend(itertools.islice(submitted, 1))
 
-    def _blocks(self, deals: range, once: bool = False) -> Iterator[range]:
-        most = min(entrant.most_deals for entrant in self.entrants)
-        while deals:
-            studied = math.ceil(_STUDIED_ROUNDS / self.rules.rounds)
-            size = min(most, studied if once else self.deals_in_time(len(deals)))
-            for _ in range(self._workers):
-                if block := deals[:size]:
-                    yield block
-                deals = deals[size:]
+    def _blocks(self, deals: range, size: int) -> Iterator[range]:
+        size = min(size, *(entrant.most_deals for entrant in self.entrants))
+        return (deals[start : start + size] for start in range(0, len(deals), size))
 
-    def deals_in_time(self, deals_left: int) -> int:
-        """The clock and the workers may limit a block only where that cannot change the result."""
+    def _block_size(self, deals: int) -> int:
+        """A user's code may sense which deals it plays together, so workers must not set that."""
+        if any(entrant.is_outside for entrant in self.entrants):
+            return math.ceil(deals / _FEWEST_BLOCKS)
         if any(entrant.sees_batches for entrant in self.entrants):
-            return MAX_MATCHES
-        return min(self._deals_in_time, math.ceil(deals_left / self._workers))
+            return deals
+        return math.ceil(deals / self._workers)
 
     def _play_block(
         self, matches: Matches, keep_games: bool, ends_block: Callable[[FaultReport], bool]
@@ -239,8 +227,8 @@ class Arena:
             parts.append((played, faults))
             if (faults and self.on_error == "stop") or any(map(ends_block, faults)):
                 break
-        if not any(faults for _, faults in parts):
-            parts[0][1].append(unexplained)
+        if all(fault.agent != unexplained.agent for _, faults in parts for fault in faults):
+            parts[-1][1].append(unexplained)
         return parts
 
     def _outcomes(self, played: Played) -> Outcomes:

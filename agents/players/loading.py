@@ -1,9 +1,11 @@
 """Decides what an agent is. Whatever takes an agent asks `load_agent` or `load_policy`."""
 
+import functools
 import os
 import random
 import re
 import sys
+from collections.abc import Callable
 from importlib.machinery import PathFinder
 
 from mexitrain_env import Agent, InputError
@@ -42,12 +44,19 @@ def load_agent(agent: AgentLike, seed: int | None = None) -> Agent:
     """
     agent = as_network_agent(agent) or agent
     if (bot := as_agent(agent)) is None:
-        bot = _make(agent)
+        bot = maker_of(agent)()
         # From `random`, which the arena seeds, so that a bot built on another agent is repeatable.
         seed = random.getrandbits(32) if seed is None else seed
     if seed is not None:
         reset(bot, check_seed(seed))
     return bot
+
+
+def maker_of(agent: AgentLike) -> Callable[[], Agent]:
+    """What makes a new agent of this name or class. A bot's file is read now, and only once."""
+    if is_class_name(agent):
+        return functools.partial(make_bot, find_class(str(agent)))
+    return functools.partial(_make, agent)
 
 
 def is_code(agent: object) -> bool:
@@ -86,6 +95,8 @@ def stand_in(agent: str) -> Agent | None:
 def _make(agent: AgentLike) -> Agent:
     if isinstance(agent, type):
         return make_bot(agent)
+    if bot := as_network_agent(agent) or as_agent(agent):
+        return bot
     if not isinstance(agent, str | os.PathLike):
         raise InputError(
             "an agent is a name, a path, a function, or a class or object with act(view) or "
@@ -93,8 +104,6 @@ def _make(agent: AgentLike) -> Agent:
         )
     if command := command_of(agent):
         return Program(command)
-    if is_class_name(agent):
-        return make_bot(find_class(str(agent)))
     if search := _search_in(agent):
         given = {"budget": search["budget"] or DEFAULT_BUDGET}
         budget = tidy_fields(given, {"budget": int}, "setting")["budget"]

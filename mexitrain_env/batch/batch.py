@@ -91,7 +91,7 @@ class Batch:
     @classmethod
     def of(cls, games: Sequence[Game]) -> Self:
         """A batch that goes on with the round of each game. It has no players yet."""
-        rule_sets = list({id(game.rules): game.rules for game in check_games(games)}.values())
+        rule_sets = list({id(game.rules): game.rules for game in games}.values())
         batch = cls(rule_sets, len(games), bots_see_forced=True)
         batch.resume(games)
         return batch

@@ -57,6 +57,9 @@ class SlowPlayer:
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         raise NotImplementedError
 
+    def start_afresh(self) -> None:
+        """Every row is about to be dealt from a given seed, and the past must not count."""
+
     def close(self) -> None:
         """End the agents and processes that it made."""
 

@@ -55,6 +55,9 @@ class LearnerGames:
         batch.begin(rows, next_seeds[rows], deals)
         self._sound[rows] = self.ended[rows] = self.truncated[rows] = self._illegal[rows] = False
         self._steps[rows] = 0
+        if len(seeds or ()) == batch.count:
+            for player in batch.slow_players.values():
+                player.start_afresh()
         self.opponents.take_seats(rows)
         self._play_on(rows)
         # Dealing again would bias returns, so an episode that is already over offers one pass.

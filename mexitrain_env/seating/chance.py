@@ -9,20 +9,24 @@ from collections.abc import Iterator
 import numpy as np
 
 _GOLDEN_RATIO = 0x9E3779B9
+_latest_seed = 0
 _ONE_BOT_AT_A_TIME = threading.RLock()
 
 
 def seed_generators(seed: int, call: int = 0) -> None:
     """Seed `random`, NumPy and torch for a bot's `call`th answer, whatever ran before it."""
-    seed = (seed + call * _GOLDEN_RATIO) % 2**32
-    random.seed(seed)
-    np.random.seed(seed)
-    seed_torch(seed)
+    global _latest_seed
+    _latest_seed = (seed + call * _GOLDEN_RATIO) % 2**32
+    random.seed(_latest_seed)
+    np.random.seed(_latest_seed)
+    seed_torch()
 
 
-def seed_torch(seed: int) -> None:
+def seed_torch() -> None:
     if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` is far slower
+        torch.default_generator.manual_seed(_latest_seed)  # `torch.manual_seed` is far slower
+        if torch.cuda.is_initialized():
+            torch.cuda.manual_seed_all(_latest_seed)
 
 
 @contextlib.contextmanager
@@ -33,6 +37,7 @@ def borrowed_generators(in_turn: bool) -> Iterator[None]:
         python_state = random.getstate()
         numpy_state = np.random.get_state(legacy=False)
         torch_state = torch.get_rng_state() if torch else None
+        gpu_states = torch.cuda.get_rng_state_all() if torch and torch.cuda.is_initialized() else []
         try:
             yield
         finally:
@@ -40,3 +45,4 @@ def borrowed_generators(in_turn: bool) -> Iterator[None]:
             np.random.set_state(numpy_state)
             if torch:
                 torch.set_rng_state(torch_state)
+                torch.cuda.set_rng_state_all(gpu_states)

@@ -42,12 +42,14 @@ class Copies(SlowPlayer):
         make: Callable[[], Copy],
         guard: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
         is_shared: bool = False,
+        has_reset: bool = True,
     ) -> None:
         self._batch = batch
         self._name = name
         self._make = make
         self._guard = guard
         self._is_shared = is_shared
+        self._has_reset = has_reset
         self._copies: list[Copy] = []
         self._copy_at = np.zeros(batch.seating.shape, np.int64)  # [row, seat]
         self._episodes = np.zeros(batch.count, np.int64)  # the latest that it has seen in each row
@@ -101,6 +103,10 @@ class Copies(SlowPlayer):
                     raise
             self._batch.on_fault(rows, seats, error)
             self._batch.given_up[rows] = True
+
+    def start_afresh(self) -> None:
+        if not self._has_reset:
+            self.close()
 
     def close(self) -> None:
         while self._copies:

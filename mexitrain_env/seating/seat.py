@@ -42,45 +42,56 @@ def player_for(agent: AgentLike, batch: Batch) -> Player:
 
 def prepare(agent: AgentLike, in_environment: bool = False) -> Prepared:
     """Load and check an agent once, for many calls of `player_for`."""
-    loaded = agent
-    if not is_agent(agent):
-        with borrowed_generators(in_turn=not in_environment):
-            loaded = _loader()(agent)
+    make = (lambda: agent) if is_agent(agent) else _maker_of()(agent)
+    with borrowed_generators(in_turn=not in_environment):
+        loaded = make()
     if method_of(loaded) == "_as_player":
         return cast(Prepared, loaded)
-    return UserAgent(agent, loaded, in_environment)
+    is_named = isinstance(agent, str | os.PathLike | type)
+    return UserAgent(name_of(agent), loaded, make if is_named else None, in_environment)
 
 
 @functools.cache
-def _loader() -> Callable[[AgentLike], Agent]:
-    """The agents' package knows the names, and this one must not import it."""
-    for loader in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP, name="load"):
-        return loader.load()
-    raise InputError("cannot look up agents by name: mexitrain is not installed with pip")
+def _maker_of() -> Callable[[AgentLike], Callable[[], object]]:
+    """`maker_of` in the agents' `players/loading.py`, which this package must not import."""
+    for entry_point in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP, name="maker"):
+        return entry_point.load()
+    raise InputError("cannot look up agents by name: install mexitrain with pip")
 
 
 class UserAgent:
-    """Makes a user's agents in this process: anew from a name or a class, or else as copies.
+    """Makes a user's agents in this process: by `make_anew` if there is one, or else as copies.
 
     An environment gives one seat to the user's own object, and lets other environments' threads
     run beside it. Elsewhere that object never plays, so that it starts each run unchanged.
     """
 
-    def __init__(self, source: AgentLike, loaded: object, in_environment: bool) -> None:
-        self.name = name_of(source)
+    def __init__(
+        self,
+        name: str,
+        loaded: object,
+        make_anew: Callable[[], object] | None,
+        in_environment: bool,
+    ) -> None:
+        self.name = name
         self.in_batches = method_of(loaded) == "act_batch"
-        self._source = source
+        self._has_reset = hasattr(loaded, "reset")
         self._guard = functools.partial(borrowed_generators, in_turn=not in_environment)
-        self._is_named = isinstance(source, str | os.PathLike | type)
-        self._pattern = None if self._is_named else _copy_of(loaded)
-        self._is_shared = self._pattern is loaded
-        self._may_seat_source = in_environment and loaded is source
-        if self._is_named:
+        self._own = None  # the user's object, if that may play
+        self._is_shared = False
+        if make_anew:
             close(loaded)
+            self._make_anew = make_anew
+        else:
+            pattern = _copy_of(loaded)
+            self._make_anew = functools.partial(_copy_of, pattern)
+            self._is_shared = pattern is loaded
+            if in_environment or self._is_shared:
+                self._own = loaded
 
     def _as_player(self, batch: Batch) -> Player:
         new_copy = functools.partial(self._new_copy, batch)
-        return Copies(batch, self.name, new_copy, self._guard, self._is_shared)
+        return Copies(batch, self.name, new_copy, self._guard, self._is_shared, self._has_reset)
 
     def _new_copy(self, batch: Batch) -> Copy:
         if self.in_batches:
@@ -88,20 +99,24 @@ class UserAgent:
         return ByViews(batch, LocalBots(self.make, self.discard))
 
     def make(self) -> Agent:
-        if self._is_named:
-            return _loader()(self._source)
-        if self._may_seat_source and id(self._source) not in _SEATED:
-            _SEATED[id(self._source)] = self
-            self._may_seat_source = False
-            return cast(Agent, self._source)
-        return cast(Agent, _copy_of(self._pattern))
+        if self._own is None or id(self._own) in _SEATED:
+            return cast(Agent, self._make_anew())
+        _SEATED[id(self._own)] = self
+        return cast(Agent, self._own)
 
     def discard(self, agent: object) -> None:
         """Close an agent that `make` made. The user's own is only freed for other games."""
-        if agent is self._source:
+        if agent is self._own:
             _SEATED.pop(id(agent), None)
         else:
             close(agent)
+
+
+def is_shared(agent: object) -> bool:
+    """Whether its `__deepcopy__` asks for one object to fill every seat."""
+    return (
+        hasattr(agent, "__deepcopy__") and not isinstance(agent, type) and _copy_of(agent) is agent
+    )
 
 
 def _copy_of(agent: object) -> object:

@@ -20,7 +20,7 @@ import pytest
 
 import mexitrain_env as mt
 from mexitrain_agents import collect, evaluate, judge, load_agent, play_out, tournament, train
-from mexitrain_agents.arena import runner
+from mexitrain_agents.arena import entrants
 from mexitrain_agents.formats.policy_file import read_policy
 from mexitrain_env.batch.batch import Batch
 from mexitrain_env.game.deals import write_deal
@@ -94,13 +94,14 @@ KINDS = {
 }
 
 
-def rewards(env, steps, **options):
+def rewards(env, steps, close=True, **options):
     seen, earned = env.reset(seed=0, options=options)[0], []
     for _ in range(steps):
         seen, reward, done, *_ = env.step(seen["action_mask"].argmax(-1))
         earned.append(np.ravel(reward).tolist())
         seen = env.reset()[0] if done is True else seen
-    env.close()
+    if close:
+        env.close()
     return earned
 
 
@@ -161,7 +162,7 @@ def cell(kind, place):
 
 
 @pytest.mark.parametrize(("kind", "place"), [cell(k, p) for p in PLACES for k in KINDS])
-def test_no_agent_meets_a_deal_twice_and_a_seed_fixes_the_result(kind, place, deals, monkeypatch):
+def test_no_agent_meets_a_deal_twice_and_a_seed_fixes_the_result(kind, place, deals):
     first = PLACES[place](KINDS[kind](), 1)
     meetings = collections.Counter(
         (me if int(pid) == os.getpid() else pid, deals[frozenset(hand)])
@@ -170,7 +171,6 @@ def test_no_agent_meets_a_deal_twice_and_a_seed_fixes_the_result(kind, place, de
     )
     assert len(meetings) >= 2 and max(meetings.values()) == 1
 
-    monkeypatch.setattr(runner, "_BLOCK_SECONDS", 1e-9)  # as on a machine under load
     random.seed(1)
     np.random.seed(1)
     assert PLACES[place](KINDS[kind](), 2) == first
@@ -242,9 +242,64 @@ def test_only_the_match_that_kills_a_shared_process_is_forfeited(monkeypatch):
         "        return view.legal_moves[0]\n"
     )
     together = evaluate("fatal.py:Bot", "greedy", TABLE, 40, workers=1, on_error="forfeit")
-    monkeypatch.setattr(runner, "_BLOCK_SECONDS", 1e-9)
+    monkeypatch.setattr(entrants, "_HOSTED_DEALS", 1)
     assert together == evaluate("fatal.py:Bot", "greedy", TABLE, 40, on_error="forfeit")
     assert 0 < together.forfeits < 20
+
+
+@pytest.mark.slow
+def test_a_generator_of_the_bots_module_repeats_if_reset_seeds_it():
+    Path("shared.py").write_text(
+        "import random\n"
+        "RNG = random.Random()\n"
+        "class Bot:\n"
+        "    def reset(self, seed): RNG.seed(seed)\n"
+        "    def act(self, view): return RNG.choice(view.legal_moves)\n"
+    )
+    one, three = (evaluate("shared.py:Bot", "greedy", TABLE, 12, workers=n) for n in (1, 3))
+    assert one == three
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("burden", ["threading.Lock()", "bytearray(2**22)"])
+def test_a_bot_with_reset_that_is_costly_to_copy_is_made_once_in_a_process(burden):
+    Path("heavy.py").write_text(
+        "import os, threading\n"
+        "class Bot:\n"
+        "    def __init__(self):\n"
+        f"        self.burden = {burden}\n"
+        "        print(os.getpid(), file=open('made', 'a'))\n"
+        "    def reset(self, seed): print(os.getpid(), id(self), file=open('played', 'a'))\n"
+        "    def act(self, view): return view.legal_moves[0]\n"
+    )
+    evaluate("heavy.py:Bot", "greedy", TABLE, 12, workers=1)
+    assert len(Path("made").read_text().split()) == TABLE.num_players
+    assert len(set(Path("played").read_text().splitlines())) == TABLE.num_players
+
+
+def test_an_environments_seed_fixes_a_bot_that_has_a_memory_and_no_reset():
+    class Counting:
+        moves = 0
+
+        def act(self, view):
+            self.moves += 1
+            return view.legal_moves[self.moves % len(view.legal_moves)]
+
+    env = gym.make(ID, opponents=Counting)
+    assert rewards(env, 20, close=False) == rewards(env, 20)
+
+
+def test_a_shared_object_that_no_worker_can_hold_plays_here():
+    class Shared:
+        lock = threading.Lock()
+
+        def __deepcopy__(self, memo):
+            return self
+
+        def act(self, view):
+            return view.legal_moves[0]
+
+    assert evaluate(Shared(), Shared(), TABLE, 2).margin == 0
 
 
 def test_importing_the_package_adds_no_importer():

@@ -4,12 +4,12 @@ import atexit
 import builtins
 import contextlib
 import copy
+import functools
 import gc
 import importlib.util
 import io
 import os
 import pickle
-import random
 import sys
 import time
 import weakref
@@ -17,24 +17,26 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple, cast
 
+import cloudpickle
 from numba.core import event
 
 from mexitrain_env import Agent, Game, InputError, Move, Rules, View
 from mexitrain_env.inputs.errors import quote
 from mexitrain_env.seating.by_views import LocalBots
 from mexitrain_env.seating.chance import seed_generators, seed_torch
-from mexitrain_env.seating.interfaces import as_agent, method_of
+from mexitrain_env.seating.interfaces import Method, as_agent, method_of
 
 from ...formats.text import LONGEST_MESSAGE, forgiving_streams, printable
 from .faults import BotError, describe_error
 from .forks import serve_forks
-from .neighbours import Claim, adopt_claims, code_version
+from .neighbours import Claim, adopt_claims, code_version, is_unedited
 from .news import Report, Story, views_in
 from .python_bots import find_class, make_bot
 from .server import claim_standard_streams, send
 
 START_CLOCK, STOP_CLOCK = b"start", b"stop"
 
+_LIGHT_BYTES = 2**21
 _TICK_SECONDS = 0.01  # an answer may be charged this much of those before it
 
 
@@ -42,6 +44,13 @@ class Sitting(NamedTuple):
     row: int
     seat: int
     seed: int
+
+
+class Loaded(NamedTuple):
+    version: str  # of the bot's code
+    problem: str | None
+    method: Method | None = None
+    is_light: bool = False
 
 
 class _Clock(event.Listener):
@@ -72,27 +81,28 @@ class _Clock(event.Listener):
 
 
 class _Guest:
-    """A method for each request. Every match gets a new bot, so that none affects another."""
+    """A method for each request."""
 
     def __init__(self, clock: _Clock) -> None:
         self._clock = clock
 
-    def load(self, source: str | bytes, claims: dict[str, Claim]) -> list[str | None]:
+    def load(self, source: str | bytes, claims: dict[str, Claim]) -> Loaded:
         adopt_claims(claims)
         seed_generators(0)
         try:
-            found = find_class(source) if isinstance(source, str) else _unpickle(source)
-            if isinstance(source, bytes) and not isinstance(found, type):
-                self._make = lambda: cast(Agent, as_agent(_unpickle(source)))
-                first = self._make()
-            else:
-                bot_class = cast(type, found)
-                first = make_bot(bot_class)
-                self._make = lambda: _another(first, bot_class)
+            make_anew = _maker_of(source)
+            first = make_anew()
         except InputError as error:
-            return [printable(error, LONGEST_MESSAGE), code_version(), None]
+            return Loaded(code_version(), printable(error, LONGEST_MESSAGE))
         self._method = method_of(first)
-        return [None, code_version(), self._method]
+        is_light = _is_light(first)
+        if not hasattr(first, "reset"):
+            self._make = make_anew
+        elif is_light:  # it may still be slow to make
+            self._make = lambda: copy.deepcopy(first)
+        else:  # and so it is given one match at a time
+            self._make = lambda: first
+        return Loaded(code_version(), None, self._method, is_light)
 
     def files_read(self, source: str) -> list[str]:
         paths: set[str] = set()
@@ -107,12 +117,14 @@ class _Guest:
         self.load(source, {})
         return sorted(paths)
 
-    def begin(self, rules: Rules, sittings: list[Sitting]) -> None:
+    def begin(self, rules: Rules, sittings: list[Sitting]) -> bool:
+        """Return whether the bot's files are still as they were loaded."""
         self._stories = {row: Story(rules, seat) for row, seat, _ in sittings}
         self._bots = LocalBots(self._make, discard=lambda bot: None)
         for row, _, seed in sittings:
             self._clock.next_answer()
             self._bots.begin({row: seed})
+        return is_unedited()
 
     def act(self, report: Report) -> tuple[list[int | str], float]:
         views = views_in(report, self._stories)
@@ -143,12 +155,20 @@ def _source_of(path: str) -> str:
     return path
 
 
-def _another(first: Agent, bot_class: Callable[[], object]) -> Agent:
-    """A class that has `reset` may be slow to make, so its first object is copied if it can be."""
-    if hasattr(first, "reset"):
-        with contextlib.suppress(Exception):
-            return copy.deepcopy(first)
-    return make_bot(bot_class)
+def _maker_of(source: str | bytes) -> Callable[[], Agent]:
+    if isinstance(source, str):
+        return functools.partial(make_bot, find_class(source))
+    if isinstance(found := _unpickle(source), type):
+        return functools.partial(make_bot, found)
+    return lambda: cast(Agent, as_agent(_unpickle(source)))
+
+
+def _is_light(bot: Agent) -> bool:
+    """Whether a process can hold a copy for each of many matches."""
+    try:
+        return len(cloudpickle.dumps(copy.deepcopy(bot))) < _LIGHT_BYTES
+    except Exception:
+        return False
 
 
 def _unpickle(source: bytes) -> object:
@@ -169,7 +189,7 @@ def _seed_torch_when_imported() -> None:
         module = usual_import(*arguments, **options)  # type: ignore[arg-type]
         if not had_torch and "torch" in sys.modules:
             builtins.__import__ = usual_import
-            seed_torch(random.getrandbits(32))
+            seed_torch()
         return module
 
     builtins.__import__ = importing

@@ -25,6 +25,7 @@ from .process import BotProcess
 
 # Workers supply the parallelism, and sets of moves must not be ordered by chance.
 _DEFAULTS = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+_EDITED = "a bot's code was edited during the run"
 
 
 @dataclasses.dataclass
@@ -82,18 +83,18 @@ class Host(Remote):
         self._is_loaded = False
         self._is_on_the_clock = False
 
-    def load(self) -> Method:
-        """Make the bot, and return how it is asked for moves."""
+    def load(self) -> tuple[Method | None, bool]:
+        """Make the bot. Return how it is asked for moves, and whether it is cheap to copy."""
         recipe = self._recipe
         claims = {} if isinstance(recipe.source, str) else dict(CLAIMS)
-        problem, version, method = self._call("load", recipe.source, claims, spare=SECONDS_TO_START)
-        if recipe.version not in (None, version):
-            problem = "a bot's code was edited during the run"
-        if problem:
-            raise CannotStart(problem)
-        recipe.version = version
+        loaded = guest.Loaded(*self._call("load", recipe.source, claims, spare=SECONDS_TO_START))
+        if recipe.version not in (None, loaded.version):
+            raise CannotStart(_EDITED)
+        if loaded.problem:
+            raise CannotStart(loaded.problem)
+        recipe.version = loaded.version
         self._is_loaded = True
-        return method
+        return loaded.method, loaded.is_light
 
     def files_read(self) -> list[str]:
         """Make the bot, and return the files that it read. Afterwards this process is slow."""
@@ -103,7 +104,8 @@ class Host(Remote):
         """Forget all matches, and sit down to these."""
         if not self._is_loaded:
             self.load()
-        self._call("begin", rules, sittings)
+        if not self._call("begin", rules, sittings):
+            raise CannotStart(_EDITED)
 
     def act(self, report: Report) -> tuple[list[int | str], float]:
         """For each row, a move's code or text that names no legal one; and the bot's seconds."""

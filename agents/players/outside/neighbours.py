@@ -38,6 +38,10 @@ def code_version() -> str:
     return hashlib.sha256(b"\0".join(_IMPORTED.values())).hexdigest()
 
 
+def is_unedited() -> bool:
+    return all(not file.exists() or file.read_bytes() == code for file, code in _IMPORTED.items())
+
+
 class Neighbours:
     """The modules in `folder` that a bot imports, directly or through each other."""
 
