@@ -88,7 +88,7 @@ class GraphNetwork(nn.Module):
         mean = _sum_at(moves, game, batch) / is_legal.sum(1, keepdim=True).clamp(min=1)
         moves = (self.hidden(moves) + _take(self.mean_move(mean), game)).relu_()
         # Of two trains that look alike the first wins, and not whichever the rounding favours.
-        scores = self.score(moves)[:, 0] - train / 1000
+        scores = self.score(moves)[:, 0] - train.float() / 1000
         logits = moves.new_zeros(is_legal.shape).index_put((game, row), scores)
         return logits if self.value is None else (logits, self.value(summary))
 
@@ -167,7 +167,7 @@ def _number_facts(obs: dict[str, Tensor], trains: Tensor) -> Tensor:
     kind, train, inner, outer, seat = obs["history"][:, :_RECENT_MOVES].long().unbind(2)
     is_mexican = train == trains.shape[1] - 1
     plays = _stack(is_mexican, (seat != 0) & (train == seat), (seat != 0) & (train != seat))
-    plays = plays * ((kind == _PLAY) * 0.92 ** torch.ones_like(kind).cumsum(1))[..., None]
+    plays = plays * ((kind == _PLAY) * 0.92 ** torch.ones_like(kind).float().cumsum(1))[..., None]
     zeros = torch.zeros_like(own[..., :3])
     recent = [zeros.scatter_add(1, at[..., None].expand_as(plays), plays) for at in (inner, outer)]
     return torch.cat([own, trains_ending_here, opponents_without, *recent], 2)

@@ -278,6 +278,13 @@ def test_the_callers_torch_settings_do_not_change_a_run(tmp_path, options):
         np.testing.assert_equal(weights(run), weights(plain))
 
 
+def test_the_shipped_graph_network_plays_under_a_default_of_float64():
+    view = mt.Game(seed=0).view(0)
+    with in_float64():
+        logits = load_agent("graph").logits(view)
+    np.testing.assert_equal(logits, load_agent("graph").logits(view))
+
+
 class Casual(Linear):
     def forward(self, obs):
         self.latest = self.move(obs["moves"])
