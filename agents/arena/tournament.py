@@ -8,10 +8,11 @@ from pathlib import Path
 
 from mexitrain_env import InputError, Rules
 from mexitrain_env.inputs.errors import quote
-from mexitrain_env.inputs.files import PathLike, user_path
+from mexitrain_env.inputs.files import PathLike
 from mexitrain_env.inputs.values import check_int, is_list
 from mexitrain_env.seating.interfaces import AgentLike, name_of
 
+from ..formats.writing import output_folder
 from ..players.outside.faults import BotError
 from ..players.outside.protocol import TIME_LIMIT
 from .contest import Contest
@@ -75,7 +76,7 @@ def tournament(
     matches = check_int("matches", matches, 1, MAX_MATCHES)
     if "://" in str(out):
         raise InputError(f"cannot keep a tournament in {out}: name a folder on this machine")
-    folder = None if out is None else user_path(out)
+    folder = None if out is None else output_folder(out)
     if folder and seed is None:
         seed = stored_seed(folder)
     rules = rules_for(rules, players)

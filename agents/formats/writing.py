@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,18 @@ from mexitrain_env import InputError
 from mexitrain_env.inputs.files import PathLike, user_path
 
 from .text import warn
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+:[/\\]", re.IGNORECASE)  # one letter is a drive
+
+
+def output_folder(out: PathLike) -> Path:
+    """A folder to make or write in. `s3://bucket` would otherwise make one called `s3:`."""
+    if _URL.match(str(folder := user_path(out))):
+        raise InputError(
+            f"out must be a folder on this machine, not the address {os.fspath(out)}; "
+            "write to a folder and then copy it, or mount the bucket"
+        )
+    return folder
 
 
 def check_outputs(

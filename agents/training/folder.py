@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -11,24 +10,17 @@ import filelock
 import tomli_w
 
 from mexitrain_env import InputError
-from mexitrain_env.inputs.files import PathLike, user_path
+from mexitrain_env.inputs.files import PathLike
 
 from ..formats.runs import Snapshot, policy_paths, snapshot_paths
 from ..formats.text import warn
-from ..formats.writing import numbered
+from ..formats.writing import numbered, output_folder
 from .settings import Settings, read_config, settings_of
-
-_URL = re.compile(r"[a-z][a-z0-9+.-]+:[/\\]", re.IGNORECASE)  # one letter is a drive
 
 
 class RunFolder:
     def __init__(self, path: PathLike) -> None:
-        self.path = user_path(path)
-        if _URL.match(str(self.path)):
-            raise InputError(
-                f"out must be a folder on this machine, not the address {os.fspath(path)}; "
-                "train into a folder and then copy it, or mount the bucket"
-            )
+        self.path = output_folder(path)
         self.settings = self.path / "settings.toml"
         self.snapshots = self.path / "snapshots"
         self.best = self.path / "best.safetensors"

@@ -8,7 +8,6 @@ run wrote it; any other is set aside. A snapshot is deleted only if it was saved
 import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator
 from pathlib import Path
 
 from mexitrain_env import InputError
@@ -16,7 +15,7 @@ from mexitrain_env.inputs.files import PathLike, user_path
 
 from ..formats.runs import Snapshot, policy_path, policy_paths, snapshot_paths
 from ..formats.text import warn
-from ..formats.writing import same_file, write_atomically
+from ..formats.writing import numbered, same_file, write_atomically, write_new
 from .folder import RunFolder, set_aside, settings_bytes
 from .logs import Logs
 from .metrics import Row, metrics_of, with_metrics
@@ -72,7 +71,8 @@ class Keeper:
         if is_final:
             self.export(snapshot)
         elif policy_paths(self._folder.path):  # so that it never tells of other weights
-            with _unless_held_open():
+            # It may be open on Windows. The folder means the snapshot all the same.
+            with contextlib.suppress(PermissionError):
                 self.export(snapshot)
         for path in [*(folder / spare for spare in surplus), *folder.glob(_HALF_WRITTEN)]:
             # It may be open on Windows, and then the next save tries again.
@@ -102,23 +102,21 @@ class Keeper:
         against = ", ".join(name for name, _ in self._settings.yardstick.opponents)
         measured = {"objective": objective, "margin": margin, "against": against}
         snapshot.about["provenance"]["measured"] = measured
-        with _unless_held_open():
-            self._replace(self._folder.best, snapshot.to_bytes(), "was best by another measure")
+        path, data = self._folder.best, snapshot.to_bytes()
+        try:
+            self._replace(path, data, "was best by another measure")
+        except PermissionError:  # Windows lets nobody replace a file that another program has open
+            beside = write_new(numbered(path), data)
+            warn(f"cannot replace {path} just now, so a better policy is saved as {beside.name}")
+        else:
             self.best = objective
 
     def _replace(self, path: Path, data: bytes, why_kept: str) -> None:
         found = path.read_bytes() if path.exists() else None
-        if found not in (None, data, self._written.get(path)):
-            set_aside(path, why_kept)
         if found != data:
+            if path.is_symlink():  # writing would change a file that the user has put elsewhere
+                set_aside(path, "is a link")
+            elif found not in (None, self._written.get(path)):
+                set_aside(path, why_kept)
             write_atomically(path, data)
         self._written[path] = data
-
-
-@contextlib.contextmanager
-def _unless_held_open() -> Iterator[None]:
-    """Windows lets nobody replace a file that another program has open."""
-    try:
-        yield
-    except PermissionError as error:
-        warn(f"cannot replace {error.filename} just now: {error.strerror}; training goes on")

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 import textwrap
 import time
 from collections.abc import Iterator, Sequence
@@ -20,7 +19,6 @@ from .folder import set_aside
 from .metrics import SHEET, Row, columns_of, rows_in_early_logs
 
 _EVENTS = "events.out.tfevents.{}.mexitrain-run"
-_ONLY_FIGURES = re.compile(rb'[-+.e0-9,"\r\n]*')
 
 
 class Logs:
@@ -65,14 +63,8 @@ class Logs:
 
     def _write_sheet(self, rows_before: Sequence[Row]) -> None:
         found = self._sheet.read_bytes() if self._sheet.exists() else b""
-        ours = _sheet_of(rows_before)
-        shared = min(len(found), len(ours))
-        # A kill leaves a few rows more, and a full disk a few less. But if this run has none yet,
-        # any rows are another run's.
-        surplus = found[shared:]
-        is_ours = _ONLY_FIGURES.fullmatch(surplus) if rows_before else not surplus
-        if found[:shared] != ours[:shared] or not is_ours:
-            set_aside(self._sheet, "is not as this run wrote it")
+        if not _sheet_of(rows_before).startswith(found):  # a full disk may have cut it short
+            set_aside(self._sheet, "has rows that the run's snapshot lacks")
         write_atomically(self._sheet, _sheet_of(self._rows))
         self._sheet_columns = columns_of(self._rows)
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from mexitrain_env import InputError
-from mexitrain_env.inputs.files import PathLike, user_path
+from mexitrain_env.inputs.files import PathLike
 
-from ..formats.writing import write_atomically
+from ..formats.writing import output_folder, write_atomically
 from ..players.loading import load_agent
 from ..players.network_agent import OnnxPolicy
 from ..players.policy import Policy, weights_of
@@ -51,7 +51,7 @@ def shared_files() -> dict[str, bytes]:
 
 def write_module(agent: object, out: PathLike, overwrite: bool = False) -> Path:
     """Write the module to the folder `out`. Other files there are left alone."""
-    folder = user_path(out)
+    folder = output_folder(out)
     files = {source.name: source.read_bytes() for source in sorted(SOURCES.iterdir())}
     files |= shared_files() | _own_files(agent)
     taken = [name for name in files if os.path.lexists(folder / name)]

@@ -17,7 +17,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 from torch.utils.tensorboard import SummaryWriter
 
 import mexitrain_env as mt
-from mexitrain_agents import export, load_agent, load_run, train
+from mexitrain_agents import export, load_agent, load_run, tournament, train
 from mexitrain_agents.formats.runs import Snapshot, latest_snapshot, snapshot_paths
 from mexitrain_agents.formats.tensor_file import weights_sha256
 from mexitrain_agents.players.policy import file_of
@@ -168,6 +168,25 @@ def test_the_figures_of_an_earlier_run_in_the_folder_are_kept(tmp_path):
     assert sheet(tmp_path) == run.metrics
 
 
+def test_going_back_to_an_earlier_snapshot_keeps_the_later_figures(tmp_path):
+    first = train(out=tmp_path, snapshot_steps=1, **TINY)
+    figures = (tmp_path / "metrics.csv").read_bytes()
+    first.snapshots[-1].unlink()
+    run = train(out=tmp_path, resume=True, learning_rate=0.01)
+    assert (tmp_path / "metrics-1.csv").read_bytes() == figures
+    assert sheet(tmp_path) == run.metrics
+
+
+@POSIX_ONLY
+def test_a_policy_that_was_moved_away_is_not_written_through_its_link(tmp_path):
+    run = train(out=tmp_path / "run", **TINY)
+    shipped = run.policy.rename(tmp_path / "shipped.safetensors")
+    run.policy.symlink_to(shipped)
+    before = shipped.read_bytes()
+    train(out=run.folder, resume=True, steps=600)
+    assert shipped.read_bytes() == before != run.policy.read_bytes()
+
+
 def test_stopping_and_resuming_does_not_pile_up_snapshots(tmp_path):
     for _ in range(5):
         with pytest.raises(KeyboardInterrupt):
@@ -208,11 +227,30 @@ def test_a_snapshot_that_is_open_on_windows_is_deleted_later(tmp_path, monkeypat
     assert len(refusals) == 2
 
 
+def test_a_best_policy_that_cannot_take_its_name_is_saved_beside_it(tmp_path, monkeypatch):
+    replace = pathlib.Path.replace
+
+    def held_open(path, target):
+        if target.name == "best.safetensors":
+            raise PermissionError(errno.EACCES, "used by another process")
+        return replace(path, target)
+
+    monkeypatch.setattr(pathlib.Path, "replace", held_open)
+    run = train(out=tmp_path, **MEASURED)
+    saved = [Snapshot.read(path).about["provenance"]["measured"] for path in tmp_path.glob("best*")]
+    margins = [row["eval/margin"] for row in run.metrics if "eval/margin" in row]
+    assert max(measured["margin"] for measured in saved) == max(margins)
+
+
 @pytest.mark.parametrize("out", ["s3://bucket/run", pathlib.Path("gs://bucket/run")])
 def test_an_address_is_not_taken_for_a_folder(tmp_path, monkeypatch, out):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(mt.InputError, match="a folder on this machine"):
         train(out=out, **TINY)
+    with pytest.raises(mt.InputError, match="a folder on this machine"):
+        export("medium", out, "js")
+    with pytest.raises(mt.InputError, match="a folder on this machine"):
+        tournament(["greedy", "random"], matches=1, out=out)
     assert not os.listdir()
 
 
