@@ -12,6 +12,7 @@ import random
 from pathlib import Path
 
 from mexitrain_agents import tournament
+from mexitrain_env import Rules
 
 STUDENTS = (
     "Ada Bao Cleo Dev Eli Fay Gus Hana Ivo Jin Kai Lena Milo Nia Omar "
@@ -32,7 +33,7 @@ class Bot:
         return max(view.legal_moves, key=worth)
 """
 FIRST_LINES = {
-    "Abe": "1 / (len(view.hand) - 22)  # crashes now and then",
+    "Abe": "1 / (len(view.hand) - 20)  # crashes now and then",
     "Bea": "while True: pass",
     "Cy": "if not view.history: print('Cy holds', len(view.hand), 'tiles')",
     "Dot": "if view.hand  # does not parse",
@@ -56,15 +57,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path("class"))
     parser.add_argument("--size", type=int, default=30)
-    parser.add_argument("--matches", type=int, default=300)
-    parser.add_argument("--rules", default="standard")
+    parser.add_argument("--matches", type=int, default=420)
     options = parser.parse_args()
     if not options.folder.exists():
         write_class(options.folder, options.size)
 
     result = tournament(
         {file.stem: f"{file}:Bot" for file in options.folder.glob("*.py")},
-        rules=options.rules,
+        rules=Rules(rounds=2),
         matches=options.matches,
         out=options.folder / "results",
         on_error="forfeit",

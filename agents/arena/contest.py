@@ -33,11 +33,13 @@ _YARDSTICK = "planner"  # rates the entrants if every one of them has forfeited
 # Each overrun costs the whole time limit, so an entrant is withdrawn once it reaches both of these.
 _MOST_OVERRUNS = 3
 _MOST_OVERRUNS_A_MATCH = 0.05
+_FIRST_DEALS = 2  # in a block with outside bots
 
 
 class _Deal(NamedTuple):
     number: int
     members: tuple[int, ...]
+    offender: int | None
     is_played: bool
 
 
@@ -139,32 +141,34 @@ class Contest:
     def _deals(self, field: Field) -> Iterator[_Deal]:
         for table in self._tables(field):
             played = self._store.played(table)
-            yield from (_Deal(deal, table.members, deal in played) for deal in table.deals)
+            for deal in table.deals:
+                yield _Deal(deal, table.members, table.offender, deal in played)
 
     def _blocks(self, field: Field) -> Iterator[list[_Deal]]:
         """The deals to play, cut where they would be if none had been played yet."""
-        wanted: list[_Deal] = []
+        block: list[_Deal] = []
         seated: set[int] = set()
-        size = 0
-        for deal in self._deals(field):
-            if not self._has_room(size, seated.union(deal.members)):
-                if wanted:
-                    yield wanted
-                wanted, seated, size = [], set(), 0
-            if not deal.is_played:
-                wanted.append(deal)
+        for position, deal in enumerate(self._deals(field)):
             seated.update(deal.members)
-            size += 1
-        if wanted:
+            # A fault has its whole block replayed, so an offender's tables are kept apart.
+            is_apart = block and block[0].offender != deal.offender
+            if is_apart or len(block) >= self._room(seated, position):
+                if wanted := [each for each in block if not each.is_played]:
+                    yield wanted
+                block = []
+                seated = set(deal.members)
+            block.append(deal)
+        if wanted := [each for each in block if not each.is_played]:
             yield wanted
 
-    def _has_room(self, deals: int, seated: set[int]) -> bool:
-        """Whether a block can take one more deal. It needs no more processes than one table."""
-        arena = self._arena
-        entrants = [arena.entrants[entrant] for entrant in seated]
+    def _room(self, seated: set[int], position: int) -> int:
+        """How many deals a block of these entrants may have, this far into the schedule."""
+        entrants = [self._arena.entrants[entrant] for entrant in seated]
         most = min(entrant.most_deals for entrant in entrants)
-        outside = sum(entrant.is_outside for entrant in entrants)
-        return deals < most and outside <= arena.rules.num_players
+        if not any(entrant.is_outside for entrant in entrants):
+            return most
+        # Small blocks come first, so that even a short run has work to share and to save.
+        return min(most, _FIRST_DEALS + position // 4) if self._arena.can_seat(entrants) else 0
 
     def _save(self, parts: Parts[Outcomes], members: dict[int, tuple[int, ...]]) -> None:
         """Store a block. If a fault stops the tournament, store the deals before it."""

@@ -12,8 +12,7 @@ from ..players.outside.client import Program
 from ..players.outside.host import Host, Launcher
 from ..players.outside.process import BotProcess
 
-_PROCESSES_A_WORKER = 16  # enough for every sitting of a four-player deal
-_ALWAYS_ALLOWED = 32
+_PROCESSES_A_WORKER = 32  # enough for eight bots in a four-player tournament
 
 Process = Host | Program
 
@@ -23,7 +22,8 @@ class Pool:
 
     def __init__(self, workers: int) -> None:
         descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 8192  # Windows
-        self._most = min(max(_ALWAYS_ALLOWED, _PROCESSES_A_WORKER * workers), descriptors // 4)
+        self._most = min(_PROCESSES_A_WORKER * workers, descriptors // 4)
+        self.most_for_a_block = min(_PROCESSES_A_WORKER, self._most)
         self._changed = threading.Condition()
         self._owners: dict[Process, Callable[[], Process]] = {}  # what made each
         self._idle: list[Process] = []  # the longest idle first

@@ -205,6 +205,12 @@ class Arena:
             return deals
         return math.ceil(deals / self._workers)
 
+    def can_seat(self, entrants: Iterable[Entrant]) -> bool:
+        """Whether one block has the processes for these, when each is one member of a lineup."""
+        outside = sum(entrant.is_outside for entrant in entrants)
+        seats = self.rules.num_players
+        return outside <= max(seats, self._pool.most_for_a_block // seats)
+
     def _play_block(
         self, matches: Matches, keep_games: bool, ends_block: Callable[[FaultReport], bool]
     ) -> Parts[Played]:

@@ -44,9 +44,9 @@ def tables(field: Field, seats: int, matches: int, seed: int) -> Iterator[Table]
 
 
 def _legs(deals: int) -> Iterator[int]:
-    """Short legs come first, to mix the field. Long ones spend less on starting bots."""
+    """Short legs come first, to mix the field. In long ones, bots answer for many deals at once."""
     for leg in itertools.count():
-        length = min(leg // 2 + 1, _LONGEST_LEG, deals)
+        length = min(leg + 1, _LONGEST_LEG, deals)
         if not length:
             return
         yield length

@@ -40,7 +40,9 @@ def load_agent(agent: AgentLike, seed: int | None = None) -> Agent:
     - a class or an object with `act(view)` or `act_batch(observation)`;
     - a function from a view to a move.
 
-    `seed` fixes the agent's random choices. Without one, an object is left as it is.
+    Args:
+        agent: Any of those.
+        seed: Fixes the agent's random choices. Without one, an object is left as it is.
     """
     agent = as_network_agent(agent) or agent
     if (bot := as_agent(agent)) is None:
