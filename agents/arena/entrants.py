@@ -22,7 +22,6 @@ from ..players.outside.host import Host, recipe_for
 from ..players.outside.python_bots import spec_of
 from ..players.policy import Policy
 from ..players.search.search import Search
-from ..players.yardsticks import Bot
 from .fingerprints import Fingerprint
 from .outside_bots import OutsideBot
 from .pool import Pool
@@ -113,7 +112,7 @@ class Entrant:
             with contextlib.closing(host):
                 fingerprint.add_named_class(spec, host.files_read())
         else:
-            fingerprint.add(repr(self._source) if type(self._source) is Bot else self._source)
+            fingerprint.add(self._source)
         return fingerprint
 
     def start_stopwatch(self) -> Stopwatch:

@@ -11,6 +11,7 @@ import hashlib
 import importlib.util
 import inspect
 import os
+import random
 import re
 import shutil
 import sys
@@ -25,6 +26,7 @@ from mexitrain_env import InputError
 
 from ..players.outside.neighbours import Neighbours
 from ..players.outside.python_bots import Spec
+from ..players.yardsticks import Bot
 
 _WEIGHTS = re.compile(r".+\.(bin|ckpt|h5|joblib|np[yz]|onnx|pickle|pkl|pth?|safetensors|zip)")
 _OURS = ("mexitrain_env", "mexitrain_agents")
@@ -116,6 +118,10 @@ class Fingerprint:
                 return value
             case dict() | types.MappingProxyType() if type(value).__module__ == "builtins":
                 return list(value.items())
+            case random.Random() | np.random.Generator() | np.random.RandomState():
+                return []  # its state is luck, and differs from run to run
+            case Bot() if type(value) is Bot:
+                return [repr(value)]
             case Path():
                 return [str(value)]
             case types.ModuleType():

@@ -137,7 +137,8 @@ def open_store(folder: Path | None, settings: Settings) -> Iterator[Store]:
     """The store in `folder`, locked until the end of this or of the process. None is temporary."""
     path = folder / RESULTS if folder else ""
     try:
-        with contextlib.closing(sqlite3.connect(path, timeout=0.5)) as database:
+        database = sqlite3.connect(path, timeout=0.5, check_same_thread=False)
+        with contextlib.closing(database):
             database.execute("PRAGMA locking_mode = EXCLUSIVE")
             with database:
                 database.execute("BEGIN EXCLUSIVE")
@@ -149,9 +150,10 @@ def open_store(folder: Path | None, settings: Settings) -> Iterator[Store]:
                     _write_settings(database, settings)
             yield Store(database)
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+        kind = getattr(error, "sqlite_errorname", "")
+        if kind.startswith("SQLITE_BUSY"):
             raise InputError(f"another command is using {folder}; wait for it to end") from None
-        if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        if kind.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             raise OSError(f"cannot write {path or 'a temporary file'}: {error}") from None
         raise InputError(f"cannot use {path} for a tournament's results: {error}") from None
 
@@ -176,7 +178,8 @@ def _write_settings(database: sqlite3.Connection, settings: Settings) -> None:
 
 
 def _read_settings(database: sqlite3.Connection) -> dict:
-    return {name: json.loads(value) for name, value in database.execute("SELECT * FROM settings")}
+    rows = database.execute("SELECT name, value FROM settings WHERE json_valid(value)")
+    return {name: json.loads(value) for name, value in rows}
 
 
 def _check_settings(database: sqlite3.Connection, settings: Settings, path: Path | str) -> None:

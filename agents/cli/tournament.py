@@ -82,7 +82,7 @@ def tournament(
             )
         )
     except BotError as error:
-        if isinstance(error.result, Tournament) and error.result.matches and not out:
+        if isinstance(error.result, Tournament) and (error.result.matches or out):
             show(error.result, cut_short=True)
         raise
     show(result, watch.interrupted)

@@ -16,6 +16,8 @@ from mexitrain_agents.arena.runner import Arena
 SCRIPT = """
 import functools
 import numpy as np
+from random import choice
+from mexitrain_agents import load_agent
 SCALE, UNUSED = 2, 0
 
 @functools.cache
@@ -32,6 +34,7 @@ class Bot(Base):
 
     def __init__(self):
         self.weights = np.array([1.0, 4.0])
+        self.luck = np.random.default_rng(), choice, load_agent("random")
 
     def act(self, view):
         return max(view.legal_moves, key=lambda move: worth(5) if move.kind in {"a", "b"} else 6)
@@ -134,7 +137,7 @@ def test_weights_that_change_during_a_run_stop_it():
             return obs["action_mask"].argmax(axis=1) * np.load("weights.npy")
 
     def retrain(*_):
-        np.save("weights.npy", [0, 0][:1])
+        np.save("weights.npy", [0])
 
     np.save("weights.npy", 1)
     rules = mt.Rules(num_players=2, highest_double=6, rounds=1)

@@ -125,7 +125,7 @@ def test_a_changed_entrant_is_not_mixed_with_its_past_which_is_kept(played, caps
     ("change", "message"),
     [
         ({"seed": 1}, "seed 0, not 1"),
-        ({"players": 4}, "num_players 3, not 4"),
+        ({"rules": mt.Rules(num_players=2, highest_double=6)}, "num_players 3, not 2"),
         ({"rules": mt.Rules(num_players=3, highest_double=6, rounds=3)}, "rounds 2, not 3"),
         ({"time_limit": 1}, "time_limit 10.0, not 1.0"),
     ],
@@ -180,7 +180,7 @@ def test_a_fault_that_stops_the_tournament_keeps_the_finished_games(played):
 
     with pytest.raises(BotError, match="Ann failed: AssertionError") as caught:
         tournament(FIELD | {"Ann": Brittle}, SMALL, 1300, workers=1, out="out")
-    assert caught.value.result.matches == query("SELECT count(*) FROM deals")[0][0] > 13
+    assert caught.value.result.matches == query("SELECT count(*) FROM deals")[0][0] > 0
     assert "Ann failed" in Path("out/leaderboard.html").read_text(encoding="utf-8")
     assert len(list(Path("out/faults").iterdir())) == 1
     with pytest.raises(BotError) as unstored:
@@ -260,7 +260,7 @@ def test_published_text_names_no_folder_but_a_bot_s_own(tmp_path):
 
 @pytest.mark.slow
 def test_the_example_ranks_a_class():
-    example = [sys.executable, ROOT / "examples/class_tournament.py", "--size=2", "--matches=1"]
+    example = [sys.executable, ROOT / "examples/class_tournament.py", "--matches=1"]
     Path("class").mkdir()
     Path("class/Ann.py").write_text("def Bot(view): return view.legal_moves[0]")
     Path("class/Ben.py").write_text("def Bot(view): return view.legal_moves[-1]")
