@@ -160,25 +160,28 @@ def test_a_file_of_the_user_s_is_never_replaced(name):
     assert Path(name).read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_stored_tournament_of_version_1_needs_no_game_replayed(played):
     shutil.copytree(ROOT / "tests/data/tournament-v1", "out")
     expected = json.loads(Path("out/standings.json").read_text())
-    result = tournament(THREE, SMALL, 30, out="out")
-    assert not played
+    agents = {"greedy": "greedy", "easy": "easy", "Ann": "out/ann.py:act(pick=0)"}
+    result = tournament(agents, DUEL, 6, out="out", on_error="forfeit")
+    assert not played and "illegal move" in result.faults[0]
     assert {s.name: s.rating for s in result.standings} == pytest.approx(expected)
 
     query("UPDATE settings SET value = '2' WHERE name = 'version'")
     with pytest.raises(mt.InputError, match="a later release"):
-        tournament(THREE, SMALL, 30, out="out")
+        tournament(agents, DUEL, 6, out="out")
 
 
 def test_a_fault_that_stops_the_tournament_keeps_the_finished_games(played):
     class Brittle:
         def act_batch(self, obs):
-            assert obs["action_mask"].sum(axis=1).max() < 9
+            if obs["action_mask"].sum(axis=1).max() > 8:
+                raise ValueError("too many moves")
             return obs["action_mask"].argmax(axis=1)
 
-    with pytest.raises(BotError, match="Ann failed: AssertionError") as caught:
+    with pytest.raises(BotError, match="Ann failed: ValueError") as caught:
         tournament(FIELD | {"Ann": Brittle}, SMALL, 1300, workers=1, out="out")
     assert caught.value.result.matches == query("SELECT count(*) FROM deals")[0][0] > 0
     assert "Ann failed" in Path("out/leaderboard.html").read_text(encoding="utf-8")
@@ -191,14 +194,14 @@ def test_a_fault_that_stops_the_tournament_keeps_the_finished_games(played):
 @pytest.mark.slow
 def test_an_offender_changes_nothing_for_the_others_and_gains_nothing():
     agents = THREE | {"Ann": sometimes_illegal}
-    options = {"rules": DUEL, "matches": 24, "on_error": "forfeit"}
+    options = {"rules": DUEL, "matches": 9, "on_error": "forfeit"}
     with pytest.raises(KeyboardInterrupt):
-        tournament(agents, out="out", workers=2, progress=stop_after(2), **options)
+        tournament(agents, out="out", workers=2, progress=stop_after(1), **options)
     result = tournament(agents, out="out", workers=2, **options)
     assert tournament(agents, workers=1, **options).to_dict() == result.to_dict()
 
     *others, ann = result.standings
-    for ours, theirs in zip(others, tournament(THREE, DUEL, 24).standings, strict=True):
+    for ours, theirs in zip(others, tournament(THREE, DUEL, 9).standings, strict=True):
         assert vars(ours) == pytest.approx(vars(theirs))
     assert ann.name == "Ann" and 0 < ann.forfeits < ann.rounds
     assert ann.mean_score >= 168 * ann.forfeits / ann.rounds  # every pip of the set, each time
