@@ -33,7 +33,7 @@ class Bot:
         return max(view.legal_moves, key=worth)
 """
 FIRST_LINES = {
-    "Abe": "1 / (len(view.hand) - 20)  # crashes now and then",
+    "Abe": "1 / (len(view.hand) - 18)  # crashes now and then",
     "Bea": "while True: pass",
     "Cy": "if not view.history: print('Cy holds', len(view.hand), 'tiles')",
     "Dot": "if view.hand  # does not parse",

@@ -80,7 +80,7 @@ the matches is {result.even_share:.1%}.</p>
 {_standings(result)}
 <h2>Head to head</h2>
 <p>In pips a round, at the tables where both sat. A margin is bold if its interval excludes 0, and
-blank if the two have not met. Point at one to see its interval.</p>
+blank if the two have not met. Point at one to see it in full.</p>
 {_margins(result)}
 {_faults(result)}"""
     hashes = {_public(standing.name): standing.sha256 for standing in result.standings}
@@ -134,12 +134,13 @@ def _margins(result: Tournament) -> str:
         if math.isnan(margin):
             return ""
         in_full = with_interval(margin, half_width, "+.1f")
+        in_brief = str(round(margin)) if abs(margin) < 100 else "≫" if margin > 0 else "≪"
         opacity = int(130 * math.sqrt(min(1, abs(margin) / reach)))
         return (
             f'<span class="{"clear" * (abs(margin) > half_width)}" '
             f'style="background: {AHEAD if margin > 0 else BEHIND}{opacity:02x}" '
             f'title="{names[row]} over {names[column]}: {in_full}">'
-            f"{round(margin) if is_crowded else in_full}</span>"
+            f"{in_brief if is_crowded else in_full}</span>"
         )
 
     ranks = range(len(names))
@@ -155,7 +156,9 @@ def _faults(result: Tournament) -> str:
     ]
     for standing in result.standings:
         if incidents := result.incidents.get(standing.name):
-            first, *others = map(_incident, incidents)
+            notices = [each for each in incidents[1:] if not each.record]
+            first = "".join(map(_incident, [incidents[0], *notices]))
+            others = [_incident(each) for each in incidents[1:] if each.record]
             forfeits = f"forfeited {standing.forfeits:,} of its matches"
             more = f"<details><summary>{len(others)} more</summary><ul>{''.join(others)}</ul>"
             sections.append(

@@ -88,12 +88,12 @@ def test_a_broken_run_ends_as_an_unbroken_one(agents):
 @pytest.mark.slow
 def test_a_killed_run_frees_its_folder_and_loses_no_stored_game():
     dies = "lambda _, done, __: done > 20 and os._exit(9)"
-    call = f"tournament({FIELD}, 'fast', 120, out='out', progress={dies})"
+    call = f"tournament({FIELD}, 'fast', 600, out='out', progress={dies})"
     script = f"import os; from mexitrain_agents import tournament; {call}"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9
-    assert 20 < query("SELECT count(*) FROM deals")[0][0] < 120
-    whole = tournament(FIELD, "fast", 120)
-    assert tournament(FIELD, "fast", 120, out="out").to_dict() == whole.to_dict()
+    assert 20 < query("SELECT count(*) FROM deals")[0][0] < 600
+    whole = tournament(FIELD, "fast", 600)
+    assert tournament(FIELD, "fast", 600, out="out").to_dict() == whole.to_dict()
 
 
 def test_more_deals_and_a_late_entrant_play_only_what_is_new(played, capsys):
