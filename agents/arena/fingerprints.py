@@ -30,7 +30,6 @@ from ..players.yardsticks import Bot
 
 _WEIGHTS = re.compile(r".+\.(bin|ckpt|h5|joblib|np[yz]|onnx|pickle|pkl|pth?|safetensors|zip)")
 _OURS = ("mexitrain_env", "mexitrain_agents")
-_INSTALLED = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
 # Python fills these in, some only after the first use of a class.
 _BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
 
@@ -204,13 +203,19 @@ def _is_library(module: str) -> bool:
     file = getattr(sys.modules.get(module), "__file__", None) or ""
     is_shipped = module.partition(".")[0] in (*_OURS, *sys.stdlib_module_names)
     # Users' files are imported as parts of our package.
-    return file.startswith(_INSTALLED) or (is_shipped and ".file:" not in module)
+    return _is_installed(Path(file)) or (is_shipped and ".file:" not in module)
+
+
+def _is_installed(path: Path) -> bool:
+    is_standard = path.is_relative_to(sysconfig.get_path("stdlib"))
+    return is_standard or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
 def _is_data(path: Path, folders: Iterable[Path]) -> bool:
     """Whether a file that a bot has read is its own, and no part of a library or of a cache."""
-    if str(path).startswith((*_INSTALLED, sys.prefix + os.sep)) or "__pycache__" in path.parts:
+    if _is_installed(path) or "__pycache__" in path.parts:
         return False
+    folders = [folder for folder in folders if folder != folder.parent]  # the root holds /proc
     inner = [path.relative_to(folder) for folder in folders if path.is_relative_to(folder)]
     is_beside = any(not any(part.startswith(".") for part in each.parts) for each in inner)
     return is_beside or bool(_WEIGHTS.fullmatch(path.name))

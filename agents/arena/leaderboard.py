@@ -39,8 +39,8 @@ def publish(folder: Path, result: Tournament, is_whole: bool) -> None:
             if not (path := folder / FAULTS / _file_name(record)).exists():
                 path.parent.mkdir(exist_ok=True)
                 write_atomically(path, record.encode())
-    write_atomically(folder / SHEET, tournament_csv(result))
     write_atomically(folder / PAGE, tournament_html(result, interrupted=not is_whole))
+    write_atomically(folder / SHEET, tournament_csv(result))
 
 
 def tournament_csv(result: Tournament) -> bytes:

@@ -75,7 +75,9 @@ class Store:
         return self._database
 
     def names(self) -> set[str]:
-        return {name for (name,) in self._database.execute("SELECT name FROM entrants")}
+        """Of the entrants that have played."""
+        rows = self._database.execute("SELECT name FROM entrants WHERE matches")
+        return {name for (name,) in rows}
 
     def enter(self, name: str, fingerprint: str) -> bool:
         """Add the next entrant, and return whether this version of it is new."""

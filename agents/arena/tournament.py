@@ -155,7 +155,8 @@ class _Reporter:
 
     def _report(self, done: int, planned: int) -> None:
         if self._folder and (began := time.monotonic()) > self._next_leaderboard:
-            publish(self._folder, self._so_far(), is_whole=False)
+            with contextlib.suppress(PermissionError):  # on Windows, a spreadsheet has it open
+                publish(self._folder, self._so_far(), is_whole=False)
             pause = _PLAY_TO_PUBLISHING * (time.monotonic() - began)
             self._next_leaderboard = began + max(pause, _SECONDS_BETWEEN_LEADERBOARDS)
         if self._progress:

@@ -249,6 +249,12 @@ def test_entrants_that_all_forfeit_are_still_ranked():
     assert result.standings[1].rating == -168
 
 
+def test_an_entrant_that_is_left_alone_is_still_listed():
+    result = tournament(["planner", "gredy"], on_error="forfeit", out="out")
+    assert [each.name for each in result.standings] == ["planner"] and result.matches == 0
+    assert "did you mean 'greedy'" in result.not_loaded["gredy"]
+
+
 def test_no_entrant_that_loads_is_an_error(capsys):
     assert main(["tournament", "plannr", "gredy", "--on-error=forfeit"]) == 2
     assert "no entrant can be loaded: gredy" in capsys.readouterr().err
