@@ -77,7 +77,7 @@ def _compiler_source() -> bytes:
 def fingerprint(function: Callable[..., object]) -> str:
     """A hash of a function's code, and of every function and constant that it reaches."""
     digest = hashlib.sha256()
-    reached = [function]
+    reached = [inspect.unwrap(function)]
     for each in reached:
         own, callees = _read(each)
         digest.update(own)

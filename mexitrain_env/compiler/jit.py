@@ -2,57 +2,56 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
-import numba.extending
-from numba.core import event
+from llvmlite.ir import IRBuilder, Value
+from numba.core import event, types
+from numba.core.base import BaseContext
+from numba.core.dispatcher import Dispatcher
+from numba.core.imputils import lower_cast
 
 from ..inputs.errors import InputError
 from .cache import CompileCache
 from .notice import Notice
 
-_numba: Any = numba  # its type hints omit the settings used here
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., object])
+_NARROW = types.int8, types.int16, types.int32, types.uint8, types.uint16, types.uint32
 
 
 def jit(function: _Function, inline: bool = False) -> _Function:
     """Compile `function`. It releases the GIL, and may not allocate: see `intrinsics.scratch`."""
-    if _numba.config.DISABLE_JIT:
+    if vars(numba.config)["DISABLE_JIT"]:
         return cast(_Function, _refuse)
-    return cast(_Function, _Compiled(function, inline))
+    compiled = Compiled(_dispatcher(function, inline, for_python=True))
+    compiled.inner = _dispatcher(function, inline, for_python=False)
+    return cast(_Function, functools.update_wrapper(compiled, function))
 
 
-class _Compiled(functools.partial[Any]):
-    """Python calls one compilation of a function, and compiled code calls another.
+def inlined(function: _Function) -> _Function:
+    """`jit` for the path of every move, where calls would cost a tenth of the time."""
+    return jit(function, inline=True)
+
+
+class Compiled(functools.partial[object]):
+    """Python calls one compilation of a function, `func`, and compiled code calls `inner`.
 
     Few functions have both kinds of caller, and most are spared the wrapper that Python needs.
     """
 
-    def __new__(cls, function: Callable[..., Any], inline: bool) -> "_Compiled":
-        return super().__new__(cls, _dispatcher(function, inline, for_python=True))
+    __qualname__: str
+    inner: Callable[..., object]
 
-    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
-        functools.update_wrapper(self, function)
-        self.inner = _dispatcher(function, inline, for_python=False)
-        # Numba would compile afresh for each constant, width of integer and length of row.
-        compile_exactly = self.inner.compile
-        self.inner.compile = lambda kinds: compile_exactly(tuple(map(_widened, kinds)))
+    @property
+    def _numba_type_(self) -> types.Type:
+        return numba.typeof(self.inner)
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.func, name)
-
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> str:
         return self.__qualname__  # pickled by name, as any function is
 
 
-@_numba.extending.typeof_impl.register(_Compiled)
-def _type_of(compiled: _Compiled, _: Any) -> Any:
-    return _numba.typeof(compiled.inner)
-
-
-def _dispatcher(function: Callable[..., Any], inline: bool, for_python: bool) -> Any:
-    dispatcher = _numba.njit(
+def _dispatcher(function: Callable[..., object], inline: bool, for_python: bool) -> Dispatcher:
+    dispatcher = numba.njit(  # type: ignore[call-overload]  # its hints omit the last three
         forceinline=inline,
         nogil=True,
         error_model="numpy",
@@ -61,28 +60,28 @@ def _dispatcher(function: Callable[..., Any], inline: bool, for_python: bool) ->
         _nrt=False,
     )(function)
     dispatcher._cache = CompileCache(function, for_python)
+    if not for_python:
+        # Numba would compile afresh for each constant, width of integer and length of row.
+        compile_exactly = dispatcher.compile
+        dispatcher.compile = lambda kinds: compile_exactly(tuple(map(_widened, kinds)))
     return dispatcher
 
 
-def _widened(kind: Any) -> Any:
-    kind = _numba.types.unliteral(kind)
-    if isinstance(kind, _numba.types.NestedArray) and kind.ndim == 1:
-        return _numba.types.Array(kind.dtype, 1, "C")
-    is_narrow = isinstance(kind, _numba.types.Integer) and kind.bitwidth < 64
-    return _numba.int64 if is_narrow else kind
+def _widened(kind: types.Type) -> types.Type:
+    kind = types.unliteral(kind)
+    if isinstance(kind, types.NestedArray) and kind.ndim == 1:
+        return types.Array(kind.dtype, 1, "C")
+    return types.int64 if kind in _NARROW else kind
 
 
-@_numba.extending.lower_cast(_numba.types.NestedArray, _numba.types.Array)
-def _row_as_array(context: Any, builder: Any, row: Any, array: Any, value: Any) -> Any:
+@lower_cast(types.NestedArray, types.Array)
+def _row_as_array(
+    context: BaseContext, builder: IRBuilder, row: types.Array, array: types.Array, value: Value
+) -> Value:
     return value  # the two are laid out alike
 
 
-def inlined(function: _Function) -> _Function:
-    """`jit` for the path of every move, where calls would cost a tenth of the time."""
-    return jit(function, inline=True)
-
-
-def _refuse(*_: Any) -> None:
+def _refuse(*_: object) -> None:
     raise InputError("the engine runs only as compiled code; unset NUMBA_DISABLE_JIT")
 
 

@@ -31,7 +31,8 @@ def find_better_train(table: Record, hand: Array, start: int, to_beat: int, best
     pending = scratch(_PENDING).selections
     for end in range(table.rules.highest_double, -1, -1):
         for number in range(NUMBERS):
-            pending[0].tiles[number], pending[0].kept[number] = hand[number], 0
+            pending[0].tiles[number] = hand[number]
+            pending[0].kept[number] = 0
         count = 1
         while count:
             selection = pending[count - 1]

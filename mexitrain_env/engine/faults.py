@@ -88,5 +88,6 @@ ONLY_THEIRS = _kind("legal_moves has {0:move}, which these rules forbid; give yo
 @jit
 def report(fault: Array, kind: int, first: int = 0, second: int = 0, third: int = 0) -> int:
     """Write a fault, and return its kind."""
-    fault[0], fault[1], fault[2], fault[3], fault[AT_MOVE] = kind, first, second, third, 0
+    fault[0], fault[1], fault[2], fault[3] = kind, first, second, third
+    fault[AT_MOVE] = 0
     return kind

@@ -58,12 +58,13 @@ def deal(game: Record, round_index: int, starter: int, rounds_left: int) -> None
             game.hands[seat, number] = 0
         for _ in range(rules.hand_size):
             take_tile(game, seat)
-    engine, first_seat, draws = rules.highest_double - round_index, starter, 0
-    if rules.engine == Engine.DRAWN:
-        engine, first_seat, draws = _find_engine(game, engine, engine)
-    elif rules.engine == Engine.HIGHEST:
-        engine, first_seat, draws = _find_engine(game, rules.highest_double, 0)
-    set_table(table, engine, first_seat, draws)
+    double = rules.highest_double - round_index
+    if rules.engine == Engine.SET_ASIDE:
+        set_table(table, double, starter, 0)
+    elif rules.engine == Engine.DRAWN:
+        set_table(table, *_find_engine(game, double, double))
+    else:
+        set_table(table, *_find_engine(game, rules.highest_double, 0))
 
 
 @jit
@@ -86,7 +87,8 @@ def following_move(history: Record, game: Record) -> tuple[int, int]:
 
 @inlined
 def _clear_table(game: Record, round_index: int, starter: int, rounds_left: int) -> None:
-    table, rules = game.table, scratch(RULES)
+    table = game.table
+    rules = scratch(RULES)
     overwrite(rules, table.rules)
     clear(table)
     overwrite(table.rules, rules)
@@ -236,7 +238,8 @@ def margin(game: Record, seat: int) -> float:
 def winners(game: Record) -> int:
     """A bit for each seat that wins if the match ends now."""
     sheet = game.sheet
-    best, seats = _standing(sheet, 0), 0
+    best = _standing(sheet, 0)
+    seats = 0
     for seat in range(game.table.rules.num_players):
         standing = _standing(sheet, seat)
         if standing < best:

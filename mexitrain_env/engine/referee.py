@@ -20,8 +20,9 @@ from .state import DRAW, MOVE_LIST, NO_TRAIN, PASS, PENALTY, Doubles, Draws, Fir
 @jit
 def why_not(games: Array, word: int, a: int, b: int, train: int, fault: Array) -> int:
     """`why_not_word` for an array of one game, or `why_not_play` if `word` is 0."""
-    game, codes = games[0], scratch(MOVE_LIST).codes
+    game = games[0]
     if word:
+        codes = scratch(MOVE_LIST).codes
         return why_not_word(game.table, codes[: game_moves(game, codes)], word, fault)
     return why_not_play(game.table, game.hands[game.table.seat], a, b, train, fault)
 
@@ -48,14 +49,16 @@ def why_not_word(table: Record, legal: Array, word: int, fault: Array) -> int:
 @jit
 def why_not_play(table: Record, hand: Array, a: int, b: int, train: int, fault: Array) -> int:
     """Why the seat to move may not lay the tile a-b on `train`, or anywhere if that is NO_TRAIN."""
-    high, low, seat = max(a, b), min(a, b), as_int(table.seat)
+    high, low = max(a, b), min(a, b)
+    seat = as_int(table.seat)
     if high > table.rules.highest_double or not hand[high] >> low & 1:
         return report(fault, faults.NOT_HELD, high, low)
     if table.given_moves:
         return report(fault, faults.NOT_LISTED)
     if train != NO_TRAIN and not table.ends[train]:
         return report(fault, faults.NO_MEXICAN)
-    required, playable = required_train(table), playable_trains(table)
+    required = required_train(table)
+    playable = playable_trains(table)
     if required != NO_TRAIN and train != required:
         chickenfoot = table.rules.doubles == Doubles.CHICKENFOOT
         kind = faults.TOES_FIRST if chickenfoot else faults.COVER_FIRST

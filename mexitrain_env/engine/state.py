@@ -5,15 +5,15 @@ for the tile a-b. A move is one integer: see `pack_play`.
 """
 
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numba import extending
+from numba.extending import register_jitable
 
 from ..compiler.records import Array, record
 from .options import CHOICES, MAX_DOUBLE, MAX_SEATS, Rules
 
-register_jitable: Any = extending.register_jitable
+_Entries = TypeVar("_Entries", int, Array)  # one entry of a history, or many
 
 NUMBERS = MAX_DOUBLE + 1
 MAX_TILES = NUMBERS * (NUMBERS + 1) // 2
@@ -155,5 +155,5 @@ def pack_entry(index: int, seat: int, move: int) -> int:
 
 
 @register_jitable
-def unpack_entry(entry: Any) -> tuple[Any, Any, Any]:
+def unpack_entry(entry: _Entries) -> tuple[_Entries, _Entries, _Entries]:
     return entry >> 19, entry >> 15 & 15, entry & 32767

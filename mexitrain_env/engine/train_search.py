@@ -104,8 +104,9 @@ def _search(rack: Record, tiles: int, start: int, best: Record) -> None:
     if remember:
         for word in range((tiles >> 6) + 1):
             search.seen[word] = 0
-    work = 0
-    depth, number, left, worth = 0, start, tiles, 0
+    work = depth = worth = 0
+    number = start  # the trail's open end
+    left = tiles  # those not in the trail
     while True:
         double = rack.with_number[number] & rack.doubles & left
         if double:
@@ -153,7 +154,9 @@ def replan(rack: Record, tile: int, old_ends: int, ends: int, old: Record, new: 
 @jit
 def plan_plays(table: Record, hand: Array, plays: Array, plans: Record) -> None:
     """Write each play's `worth`, with the best train that it leaves, and if it `lifts_marker`."""
-    rack, after, now, left = scratch(RACK), scratch(TABLE), scratch(TRAIN), scratch(TRAIN)
+    rack = scratch(RACK)
+    after = scratch(TABLE)
+    now, left = scratch(TRAIN), scratch(TRAIN)  # the best trains before and after a play
     ends = table.ends[table.seat]
     fill_rack(table, hand, rack)
     best_train(rack, rack.tiles, ends, now)

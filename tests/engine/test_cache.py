@@ -87,10 +87,10 @@ def test_every_process_agrees_on_the_key():
     program = (
         "from mexitrain_env.compiler.cache import fingerprint;"
         "from mexitrain_agents.players.search.entry_points import choose_move as f;"
-        "print(fingerprint(f.py_func))"
+        "print(fingerprint(f))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.strip() == fingerprint(choose_move.py_func)
+    assert printed.strip() == fingerprint(choose_move)
 
 
 def test_running_without_the_compiler_is_refused_in_one_line():

@@ -4,7 +4,6 @@ import hashlib
 import json
 import sys
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -16,14 +15,13 @@ from mexitrain_env.engine.state import MAX_MOVES
 from mexitrain_env.features.registry import FEATURES
 
 from . import interface, linker, observing
-from .interface import Pointer
-from .linker import Room
+from .interface import EntryPoint, Pointer, Room
 from .scoring import choose, price, score
 
 ENGINE = SOURCES / "engine.wasm"
 
 
-def entry_points() -> dict[str, tuple[Any, ...]]:
+def entry_points() -> dict[str, EntryPoint]:
     game = interface.ONE_GAME
     floats = Pointer(np.float32, None)
     logits = Pointer(np.float32, MAX_MOVES)
@@ -43,7 +41,7 @@ def tables_for(engine: bytes) -> str:
     """The text of tables.js. Its `BUILD` ties these bytes to all that they are compiled from."""
     digest = hashlib.sha256(engine + fingerprint(linker.compile_module).encode())
     for name, (function, *parameters) in entry_points().items():
-        digest.update(f"{name}{fingerprint(function.py_func)}{parameters}".encode())
+        digest.update(f"{name}{fingerprint(function)}{parameters}".encode())
     agents = {"LEVELS": LEVELS, "SEARCH_FLOATS": len(pack_search(Search())) // 4}
     tables = interface.host_tables() | agents | {"BUILD": digest.hexdigest()}
     lines = (f"export const {name} = {json.dumps(value)};\n" for name, value in tables.items())

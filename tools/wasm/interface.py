@@ -1,7 +1,8 @@
 """What a host in another language needs: the engine's entry points, and its tables as data."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -29,13 +30,22 @@ class Shaped(NamedTuple):
     axes: int
 
 
+class Room(NamedTuple):
+    """An array that an entry point gets on the stack, and that the host never sees."""
+
+    dtype: DTypeLike
+    length: int
+
+
+Parameter: TypeAlias = Pointer | Shaped | Room | type[int] | type[np.uint64]
+EntryPoint: TypeAlias = tuple[Callable[..., object], *tuple[Parameter, ...]]  # a compiled function
+
 ONE_GAME = Pointer(state.GAME, 1)
 MOVE_ROOM = Pointer(np.int16, state.MAX_MOVES)
 _LIST = Pointer(np.int32, None)
 _FAULT = Pointer(np.int32, faults.FAULT_SIZE)
 
-# Each compiled function, with its parameters.
-ENTRY_POINTS: dict[str, tuple[Any, ...]] = {
+ENTRY_POINTS: dict[str, EntryPoint] = {
     "begin_round": (stepping.begin_round, ONE_GAME, np.uint64, bool, int, int, int),
     "list_moves": (stepping.list_moves, ONE_GAME, MOVE_ROOM),
     "try_move": (stepping.try_move, ONE_GAME, int),

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import llvmlite.binding as llvm
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import types
-from numpy.typing import DTypeLike
+from numba.core.base import BaseContext
 
-from . import interface
+from mexitrain_env.compiler.jit import Compiled
 
-Pointer: Any = interface.Pointer
-Shaped: Any = interface.Shaped
+from .interface import EntryPoint, Parameter, Pointer, Room, Shaped
 
 _PAGE = 65536
 OWN_BYTES = 16 * _PAGE  # the constants, and above them the stack; the rest is the host's
@@ -25,14 +24,7 @@ _IMPORT, _MEMORY, _GLOBAL, _EXPORT = 2, 5, 6, 7
 _SECTION_ORDER = 1, 3, 4, 5, 6, 7, 8, 9, 12, 10, 11  # with no custom section and no imports
 
 
-class Room(NamedTuple):
-    """An array that an entry point gets on the stack, and that the host never sees."""
-
-    dtype: DTypeLike
-    length: int
-
-
-def compile_module(entry_points: Mapping[str, tuple[Any, ...]]) -> bytes:
+def compile_module(entry_points: Mapping[str, EntryPoint]) -> bytes:
     """A module that exports each function under its name, and its `memory`. It imports nothing.
 
     Every parameter and result is an i32, except that an `np.uint64` is an i64.
@@ -46,7 +38,7 @@ def compile_module(entry_points: Mapping[str, tuple[Any, ...]]) -> bytes:
     )
     module = llvm.parse_assembly("")
     for name, (function, *parameters) in entry_points.items():
-        for part in _export(name, function, parameters):
+        for part in _export(name, cast(Compiled, function).func, parameters):
             module.link_in(part, preserve=True)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     for value in (*module.functions, *module.global_variables):
@@ -62,7 +54,7 @@ def compile_module(entry_points: Mapping[str, tuple[Any, ...]]) -> bytes:
     return _stand_alone(machine.emit_object(module))
 
 
-def _export(name: str, function: Any, parameters: list[Any]) -> Iterator[llvm.ModuleRef]:
+def _export(name: str, function: Any, parameters: list[Parameter]) -> Iterator[llvm.ModuleRef]:
     """A function of plain numbers that calls `function`; then the code of `function`."""
     kinds = tuple(map(_numba_type, parameters))
     function.compile(kinds)
@@ -71,7 +63,8 @@ def _export(name: str, function: Any, parameters: list[Any]) -> Iterator[llvm.Mo
     module = context.create_module(name)
     export = ir.Function(module, ir.FunctionType(_I32, numbers), name)
     set.add(export.attributes, f'"wasm-export-name"="{name}"')  # llvmlite knows no such attribute
-    builder, given = ir.IRBuilder(export.append_basic_block()), iter(export.args)
+    builder = ir.IRBuilder(export.append_basic_block())
+    given = iter(export.args)
     arguments = [_argument(context, builder, parameter, given) for parameter in parameters]
     returns = compiled.signature.return_type
     callee = context.declare_function(module, compiled.fndesc)
@@ -83,7 +76,7 @@ def _export(name: str, function: Any, parameters: list[Any]) -> Iterator[llvm.Mo
     yield compiled.library._get_module_for_linking()
 
 
-def _numba_type(parameter: Any) -> Any:
+def _numba_type(parameter: Parameter) -> types.Type:
     if isinstance(parameter, Shaped):
         return numba.typeof(np.empty((1,) * parameter.axes, parameter.dtype))
     if isinstance(parameter, Pointer | Room):
@@ -91,7 +84,7 @@ def _numba_type(parameter: Any) -> Any:
     return numba.typeof(parameter(0))
 
 
-def _numbers_for(parameter: Any) -> list[ir.IntType]:
+def _numbers_for(parameter: Parameter) -> list[ir.IntType]:
     if isinstance(parameter, Room):
         return []
     if isinstance(parameter, Shaped):
@@ -101,16 +94,19 @@ def _numbers_for(parameter: Any) -> list[ir.IntType]:
     return [_I64 if parameter is np.uint64 else _I32]
 
 
-def _argument(context: Any, builder: Any, parameter: Any, given: Iterator[Any]) -> Any:
-    kind = _numba_type(parameter)
-    if not isinstance(kind, types.Array):
+def _argument(
+    context: BaseContext, builder: ir.IRBuilder, parameter: Parameter, given: Iterator[ir.Value]
+) -> ir.Value:
+    if isinstance(parameter, type):
         number = next(given)
         return (
             builder.trunc(number, ir.IntType(1))
             if parameter is bool
             else builder.sext(number, _I64)
         )
-    array, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
+    kind = cast(types.Array, _numba_type(parameter))
+    array = context.make_array(kind)(context, builder)
+    item = context.get_data_type(kind.dtype)
     if isinstance(parameter, Room):
         data = builder.alloca(item, parameter.length)
         data.align = 16

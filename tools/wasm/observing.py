@@ -5,7 +5,7 @@ for the game, and the others have one of size 1.
 """
 
 import json
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from mexitrain_env.observations.actions import flat_action
 from mexitrain_env.observations.observer import Observer
 from mexitrain_env.observations.parts import OBSERVATIONS
 
-from .interface import MOVE_ROOM, ONE_GAME, Pointer, Shaped
+from .interface import MOVE_ROOM, ONE_GAME, EntryPoint, Pointer, Shaped
 
 _TURNS = record(("turns", "i2", (1, CODES + MAX_MOVES)))
 
@@ -84,9 +84,13 @@ def _list_turn(games: Array, turns: Array) -> None:
     turns[0, COUNT] = sensible_moves(games[0], turns[0, CODES:])
 
 
-def entry_points() -> dict[str, tuple[Any, ...]]:
-    points: dict[str, tuple[Any, ...]] = {"list_actions": (list_actions, ONE_GAME, MOVE_ROOM)}
-    observers = {"flat": observe_flat, "tiles": observe_tiles, "history": observe_history}
+def entry_points() -> dict[str, EntryPoint]:
+    points: dict[str, EntryPoint] = {"list_actions": (list_actions, ONE_GAME, MOVE_ROOM)}
+    observers: dict[str, Callable[..., None]] = {
+        "flat": observe_flat,
+        "tiles": observe_tiles,
+        "history": observe_history,
+    }
     for kind, function in observers.items():
         parts = Observer(Rules(), kind).parts.values()
         arrays = [Shaped(part.dtype, 1 + len(part.shape)) for part in parts]
