@@ -35,4 +35,4 @@ export const RULE_TYPES = {"num_players": "int", "highest_double": "int", "hand_
 export const MAX_RECORD_CHARS = 4000000;
 export const LEVELS = ["beginner", "easy", "medium", "champion", "master"];
 export const SEARCH_FLOATS = 13432;
-export const BUILD = "aaabdb3dedb74086ca6430e4a72ff518d90cf4a116634cb237729ee048e73bd5";
+export const BUILD = "34d1733ffe514357dffbe13162e264c4dabb98a92ff6f1fc6a01461bfdbd1aa3";
