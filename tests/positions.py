@@ -137,7 +137,8 @@ COVERED = {
 THIN = [
     (
         COVERED | {"open_ends": None, "hand": "7-4 4-2", "legal_moves": "7-4@M"},
-        "legal_moves lacks 2-4@0; if that branch is dead, give open_ends",
+        "legal_moves lacks 2-4@0; give open_ends if that branch is dead, "
+        "or open_doubles if a double needs more tiles",
     ),
     (
         COVERED | {"hand": "7-4 12-1", "legal_moves": "7-4@M 12-1@1"},

@@ -80,7 +80,10 @@ NEEDS_MARKERS = _kind("legal_moves has {0:move}, but {1:train} is not among the 
 NEEDS_OPEN_DOUBLES = _kind(
     "legal_moves has {0:move}, but the {1}-{1} on {2:train} is open; give open_doubles or rules"
 )
-NEEDS_OPEN_ENDS = _kind("legal_moves lacks {0:move}; if that branch is dead, give open_ends")
+NEEDS_OPEN_ENDS = _kind(
+    "legal_moves lacks {0:move}; give open_ends if that branch is dead, "
+    "or open_doubles if a double needs more tiles"
+)
 ONLY_OURS = _kind("legal_moves lacks {0:move}, which is legal here; give rules or open_doubles")
 ONLY_THEIRS = _kind("legal_moves has {0:move}, which these rules forbid; give your game's rules")
 
