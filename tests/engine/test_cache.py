@@ -41,7 +41,7 @@ def run(bonus=1, factor=2, unrelated=0):
     """What a newly defined `caller(1)` returns, and whether it came from the cache."""
     names = {"__name__": "mexitrain_env.sample", "jit": jit}
     exec(SOURCE.format(bonus=bonus, factor=factor, unrelated=unrelated), names)
-    return names["caller"](1), bool(names["caller"]._cache_hits)
+    return names["caller"](1), bool(names["caller"].func._cache_hits)
 
 
 @pytest.fixture(autouse=True)
