@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= runs/$(shell date +%Y%m%d-%H%M%S)
 OUT := $(OUT)
+MANUAL := README.md CHANGELOG.md CITATION.cff LICENSE agents checkpoints configs docs examples
 
 # The pinned versions do not exist for every Python and system.
 install = $(BIN)/pip install -c constraints.txt -e $(1) || { \
 	echo "The pinned versions failed to install; trying any that pyproject.toml allows"; \
 	$(BIN)/pip install -e $(1); }
 
-.PHONY: train champion champion-v2 test lint lint-js wasm install
+.PHONY: train champion champion-v2 test lint lint-js docs wasm install
 .PHONY: check-install check-windows check-arm check-browsers check-machines
 
 train: install
@@ -42,6 +43,13 @@ lint-js: install
 	npm run lint --prefix tools/js
 	$(BIN)/python -m tools.wasm.build --check
 
+# The site mirrors the repository, so that one relative link works in both.
+docs: .venv/.installed-docs
+	rm -rf build/manual && mkdir -p build/manual
+	ln -s $(addprefix ../../,$(MANUAL)) build/manual
+	ln -s ../../agents build/manual/mexitrain_agents
+	$(BIN)/mkdocs build --strict
+
 wasm: install
 	NUMBA_OPT=0 $(BIN)/python -m tools.wasm.build
 
@@ -55,6 +63,6 @@ install: .venv/.installed
 	@$(call install,.)
 	touch $@
 
-.venv/.installed-dev: .venv/.installed
-	@$(call install,".[dev]")
+.venv/.installed-%: .venv/.installed
+	@$(call install,".[$*]")
 	touch $@

@@ -134,7 +134,11 @@ class MexicanTrainState(pyspiel.State):
         self._round = _Round(game.rules)
 
     def view(self, player: int) -> View:
-        """What `player` knows, for this project's agents. `mt.encode` makes a move an action."""
+        """What `player` knows, for this project's agents. `mt.encode` makes a move an action.
+
+        Args:
+            player: A seat.
+        """
         if self._round.game is None:
             raise InputError("there is no view until chance has finished the deal")
         return self._round.game.view(player)

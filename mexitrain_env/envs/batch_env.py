@@ -53,6 +53,12 @@ class BatchEnv(EnvBase):
         num_envs: The number of games, from 1 to 4,194,304.
         num_threads: The threads that step the games. The results are the same for any number.
         trim: Whether to cut off the rows for moves that no game of the step uses.
+
+    Attributes:
+        rules: The rules of every game.
+        single_observation_space: That of one row. Its `seat` is the seat to move.
+        single_action_space: That of one row.
+        single_state_space: That of one row of `state()`.
     """
 
     metadata = METADATA
@@ -109,7 +115,10 @@ class BatchEnv(EnvBase):
         return self._finish(None), {"scores": totals.copy()}
 
     def step(self, actions: "ArrayLike") -> tuple[Observation, Array, Array, dict[str, Array]]:
-        """Make a move in every row, by its entry of `actions`.
+        """Make a move in every row.
+
+        Args:
+            actions: For each row, an action that its `action_mask` allows.
 
         Returns:
             The observations, `rewards[env, seat]`, `done[env]` and `{"scores": ...}`.
@@ -136,13 +145,21 @@ class BatchEnv(EnvBase):
         return self._observer.states(self._batch.games)
 
     def view(self, row: int) -> View:
-        """The `View` of the seat to move in `row`, for an agent or a person."""
+        """The `View` of the seat to move, for an agent or a person.
+
+        Args:
+            row: Which game.
+        """
         self._require_start()
         game = self._batch.game(check_int("row", row, 0, self.num_envs - 1))
         return game.view(game.seat)
 
     def render(self, row: int = 0) -> Frame:
-        """One row's table as the seat to move sees it."""
+        """The table as the seat to move sees it.
+
+        Args:
+            row: Which game.
+        """
         return self._render(lambda: self.view(row))
 
     def close(self) -> None:

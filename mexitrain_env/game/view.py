@@ -4,7 +4,7 @@
 """
 
 from functools import cached_property
-from typing import Any, Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,10 +33,6 @@ def legal_moves_of(games: Array) -> tuple[Move, ...]:
     return tuple(map(move_from_code, codes[:count].tolist()))
 
 
-def _on_table(field: str, doc: str) -> Any:
-    return property(lambda view: int(view._table[field]), doc=doc)
-
-
 class Facts:
     """The base of `View`: all that can be read from it."""
 
@@ -52,14 +48,6 @@ class Facts:
     """The histories of the earlier rounds."""
     round_scores: tuple[tuple[int, ...], ...]
     """The scores of the finished rounds, as [round][seat]."""
-    round: Final[int] = _on_table("round", "The round in play, from 0.")
-    rounds_left: Final[int] = _on_table("rounds_left", "How many rounds follow this one.")
-    engine: Final[int] = _on_table("engine", "The number on the double in the middle.")
-    starter: Final[int] = _on_table("starter", "Whose turn it was to start this round.")
-    first_seat: Final[int] = _on_table("first_seat", "Who laid the engine, or else the starter.")
-    engine_draws: Final[int] = _on_table("engine_draws", "Tiles drawn to find the engine.")
-    to_move: Final[int] = _on_table("seat", "The seat whose move it is.")
-    boneyard_size: Final[int] = _on_table("boneyard_size", "How many tiles are left to draw.")
     _known: Array  # an array of one engine game, its secrets zeroed
     _position: Position | None
 
@@ -94,6 +82,46 @@ class Facts:
     @property
     def _table(self) -> Record:
         return self._known["table"][0]
+
+    @property
+    def round(self) -> int:
+        """The round in play, from 0."""
+        return int(self._table["round"])
+
+    @property
+    def rounds_left(self) -> int:
+        """How many rounds follow this one."""
+        return int(self._table["rounds_left"])
+
+    @property
+    def engine(self) -> int:
+        """The number on the double in the middle."""
+        return int(self._table["engine"])
+
+    @property
+    def starter(self) -> int:
+        """Whose turn it was to start this round."""
+        return int(self._table["starter"])
+
+    @property
+    def first_seat(self) -> int:
+        """Who laid the engine, or else the starter."""
+        return int(self._table["first_seat"])
+
+    @property
+    def engine_draws(self) -> int:
+        """Tiles drawn to find the engine."""
+        return int(self._table["engine_draws"])
+
+    @property
+    def to_move(self) -> int:
+        """The seat whose move it is."""
+        return int(self._table["seat"])
+
+    @property
+    def boneyard_size(self) -> int:
+        """How many tiles are left to draw."""
+        return int(self._table["boneyard_size"])
 
     @property
     def over(self) -> bool:
