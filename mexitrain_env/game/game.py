@@ -155,7 +155,7 @@ class Game:
 
     @property
     def round_scores(self) -> list[list[int]]:
-        """The scores of the finished rounds, as [round][seat]."""
+        """The scores of the finished rounds, as `[round][seat]`."""
         return [list(scores) for scores in self._round_scores]
 
     @property

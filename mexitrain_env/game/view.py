@@ -47,7 +47,7 @@ class Facts:
     past_rounds: tuple[tuple[Event, ...], ...]
     """The histories of the earlier rounds."""
     round_scores: tuple[tuple[int, ...], ...]
-    """The scores of the finished rounds, as [round][seat]."""
+    """The scores of the finished rounds, as `[round][seat]`."""
     _known: Array  # an array of one engine game, its secrets zeroed
     _position: Position | None
 
