@@ -127,7 +127,11 @@ class MexicanTrainGame(pyspiel.Game):
 
 
 class MexicanTrainState(pyspiel.State):
-    """Chance picks the round and its starter, and then each tile as it is dealt or drawn."""
+    """Chance picks the round and its starter, and then each tile as it is dealt or drawn.
+
+    Args:
+        game: The game whose rules it follows.
+    """
 
     def __init__(self, game: MexicanTrainGame) -> None:
         super().__init__(game)

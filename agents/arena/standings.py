@@ -27,9 +27,13 @@ class Standing:
         name: Its name as given, or else the agent as it was typed.
         rating: How many pips a round it scores below the average entrant at the same table. That
             average leaves out the entrants that have forfeited.
+        rating_ci: Its interval.
         mean_score: Its pips a round.
+        mean_score_ci: Its interval.
         gone_out_rate: The share of its rounds in which it went out.
+        gone_out_ci: Its interval.
         match_win_rate: The share of its matches that it won. A tie counts in part.
+        match_win_ci: Its interval.
         rounds: How many rounds these figures come from.
         forfeits: How many of its matches it forfeited.
         sha256: The hash of its file or weights, if it has any.

@@ -40,9 +40,11 @@ class Policy(CompiledAgent):
         about: How it was trained.
         sha256: The hash of its file.
         features: The version of the move features that it reads.
+        observation: What `act_batch` reads, which is "moves".
+        trim: True, since `act_batch` needs no rows of padding.
     """
 
-    observation = "moves"  # what `act_batch` reads
+    observation = "moves"
     trim = True
 
     def __init__(self, source: PathLike | PolicyFile) -> None:

@@ -19,6 +19,8 @@ AnyAgent: TypeAlias = Any  # whatever `load_agent` takes
 
 
 class TrainOptions(TypedDict, total=False):
+    """The settings of a run, which `train` takes as keywords."""
+
     minutes: float | None
     """How long to train, by the clock."""
     steps: int | float | None

@@ -56,6 +56,8 @@ class BatchEnv(EnvBase):
 
     Attributes:
         rules: The rules of every game.
+        render_mode: As in the options. You may change it.
+        metadata: The render modes, in the form that Gymnasium uses.
         single_observation_space: That of one row. Its `seat` is the seat to move.
         single_action_space: That of one row.
         single_state_space: That of one row of `state()`.

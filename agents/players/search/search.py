@@ -35,7 +35,12 @@ MASTER_BUDGET = 40_000
 
 
 class Cost(NamedTuple):
-    """The margin that a move loses in this round, and half the width of its 95% interval."""
+    """What a move loses beside the best one, as `Search.costs` gives it.
+
+    Attributes:
+        pips: The margin that it loses in this round.
+        pips_ci: Half the width of that figure's 95% interval.
+    """
 
     pips: float
     pips_ci: float
