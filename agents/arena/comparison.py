@@ -22,25 +22,38 @@ _RISK = 0.05
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
-    """How agent `a` fared beside agent `b`."""
+    """How agent `a` fared beside agent `b`.
+
+    Attributes:
+        a: The first agent's name.
+        b: The second's.
+        against: The opponent's.
+        difference: `a`'s margin less `b`'s, in pips a round.
+        difference_ci: Half the width of its 95% interval, which allows for stopping early.
+        precision: The smallest difference that was worth finding; None if `matches` was given.
+        matches: The number of deals. Each agent played each of them from every seat.
+        rounds: How many rounds each agent played.
+        a_forfeits: How many matches `a` forfeited.
+        b_forfeits: How many `b` did.
+        faults: The first fault of each agent that had one.
+        seed: What fixed the deals and the bots' seeds.
+        rules: The rules of every game.
+        a_sha256: The hash of `a`'s file or weights, if it has any.
+        b_sha256: Likewise `b`'s.
+        against_sha256: Likewise the opponent's.
+    """
 
     a: str
     b: str
     against: str
     difference: float
-    """`a`'s margin less `b`'s, in pips a round."""
     difference_ci: float
-    """Half the width of its 95% interval, which allows for the choice of when to stop."""
     precision: float | None
-    """The smallest difference that was worth finding; None if `matches` was given."""
     matches: int
-    """The number of deals. Each agent played each of them from every seat."""
     rounds: int
-    """How many rounds each agent played."""
     a_forfeits: int
     b_forfeits: int
     faults: tuple[str, ...]
-    """The first fault of each agent that had one."""
     seed: int
     rules: Rules
     a_sha256: str | None

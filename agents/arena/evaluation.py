@@ -25,8 +25,33 @@ _PILOT_MATCHES = 32
 class Evaluation:
     """How the candidate fared. Each `_ci` is the half-width of a 95% interval.
 
-    `margin` is the opponents' mean score minus the candidate's, in pips a round. `margins` and
-    `wins` have a figure for each deal. Runs with one seed share their deals, so those pair up.
+    Runs with one seed share their deals, so their `margins` and `wins` pair up.
+
+    Attributes:
+        agent: The candidate's name.
+        against: The opponent's name.
+        margin: The opponents' mean score minus the candidate's, in pips a round.
+        margin_ci: Its interval.
+        mean_score: The candidate's pips a round.
+        mean_score_ci: Its interval.
+        opponent_mean_score: One opponent's pips a round.
+        opponent_mean_score_ci: Its interval.
+        gone_out_rate: The share of the rounds in which the candidate went out.
+        gone_out_ci: Its interval.
+        opponent_gone_out_rate: That share for one opponent.
+        opponent_gone_out_ci: Its interval.
+        match_win_rate: The share of the matches that the candidate won. A tie counts in part.
+        match_win_ci: Its interval.
+        even_share: The share that it would win if all were equal.
+        matches: The number of deals, each played once with the candidate in every seat.
+        rounds: The number of rounds in those.
+        forfeits: How many matches the candidate forfeited.
+        opponent_forfeits: How many the opponents did.
+        faults: The first fault of each side that had one.
+        seed: What fixed the deals and the bots' seeds.
+        rules: The rules of every game.
+        agent_sha256: The hash of the agent's file or weights, if it has any.
+        against_sha256: Likewise the opponent's.
     """
 
     agent: str
@@ -45,12 +70,10 @@ class Evaluation:
     match_win_ci: float
     even_share: float
     matches: int
-    """The number of deals, each played once with the candidate in every seat."""
     rounds: int
     forfeits: int
     opponent_forfeits: int
     faults: tuple[str, ...]
-    """The first fault of each side that had one."""
     seed: int
     rules: Rules
     agent_sha256: str | None

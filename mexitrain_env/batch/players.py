@@ -22,7 +22,11 @@ class Agent(Protocol):
     """
 
     def act(self, view: View) -> Move | str:
-        """The move to make for the view's seat."""
+        """The move to make.
+
+        Args:
+            view: What the seat to move knows.
+        """
 
 
 class BatchAgent(Protocol):
@@ -33,7 +37,11 @@ class BatchAgent(Protocol):
     """
 
     def act_batch(self, observation: dict[str, Array]) -> ArrayLike:
-        """An action for each row of a dict of NumPy arrays, as `BatchEnv` gives them."""
+        """An action for each row.
+
+        Args:
+            observation: NumPy arrays with a row for each game, as `BatchEnv` gives them.
+        """
 
 
 class Player(Protocol):
@@ -71,11 +79,19 @@ class CompiledAgent:
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
-        """Fix the random choices that follow."""
+        """Fix the random choices that follow.
+
+        Args:
+            seed: Random if omitted.
+        """
         self._streams = np.full((1, MAX_SEATS), check_seed(seed), np.uint64)
 
     def act(self, view: View) -> Move:
-        """The move that this agent makes for the view's seat."""
+        """The move that this agent makes.
+
+        Args:
+            view: What the seat to move knows.
+        """
         require_turn(view)
         return choose_move(self, view._known, self._streams)
 

@@ -11,7 +11,13 @@ from ..statistics import for_json
 
 
 class Loss(NamedTuple):
-    """What some `decisions` lose beside the champion's, in pips a round. A gain is negative."""
+    """What some of a bot's decisions lose beside the champion's.
+
+    Attributes:
+        pips: The loss, in pips a round. A gain is negative.
+        pips_ci: Half the width of its 95% interval.
+        decisions: How many decisions it comes from.
+    """
 
     pips: float
     pips_ci: float
@@ -20,7 +26,16 @@ class Loss(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Mistake:
-    """In `view` the bot chose `played`, which loses `pips` beside the champion's move, `better`."""
+    """One costly decision of a bot.
+
+    Attributes:
+        view: What the bot saw.
+        played: The move that it chose.
+        better: The champion's move.
+        pips: The margin that `played` loses beside `better`.
+        pips_ci: Half the width of that figure's 95% interval.
+        game: The match as it stood, with every hand.
+    """
 
     view: View
     played: Move
@@ -28,9 +43,9 @@ class Mistake:
     pips: float
     pips_ci: float
     game: Game = dataclasses.field(compare=False, repr=False)
-    """The match as it stood, with every hand."""
 
     def to_dict(self) -> dict[str, Any]:
+        """Its place, its moves and its cost, for JSON."""
         view, moves = self.view, {"played": str(self.played), "better": str(self.better)}
         place = {"round": view.round, "move": len(view.history) + 1, "seat": view.seat}
         return place | moves | {"pips": self.pips, "pips_ci": self.pips_ci}
@@ -40,7 +55,24 @@ class Mistake:
 class Judgement:
     """A bot's margin, and where it loses pips. Each `_ci` is the half-width of a 95% interval.
 
-    `margin` is what `evaluate` measures, in pips a round. It is `champion_margin` less `loss`.
+    Attributes:
+        agent: The bot's name.
+        against: The opponent's name.
+        margin: What `evaluate` measures, in pips a round. It is `champion_margin` less `loss`.
+        margin_ci: Its interval.
+        champion_margin: The champion's margin at the same table.
+        champion_margin_ci: Its interval.
+        loss: The pips a round that the bot's moves lose beside the champion's.
+        loss_ci: Its interval.
+        losses: That loss by kind of choice. They add up to `loss`.
+        losses_by_stage: That loss by stage of the round. These too add up to `loss`.
+        mistakes: The costliest decisions that fresh samples confirmed, the worst first.
+        matches: The number of matches that the bot played.
+        rounds: The number of rounds in those.
+        seed: What fixed the deals and the bots' seeds.
+        rules: The rules of every game.
+        agent_sha256: The hash of the agent's file or weights, if it has any.
+        against_sha256: Likewise the opponent's.
     """
 
     agent: str
@@ -52,11 +84,8 @@ class Judgement:
     loss: float
     loss_ci: float
     losses: dict[str, Loss]
-    """By kind of choice. They add up to `loss`."""
     losses_by_stage: dict[str, Loss]
-    """By stage of the round. These too add up to `loss`."""
     mistakes: tuple[Mistake, ...]
-    """The costliest decisions that fresh samples confirmed, the worst first."""
     matches: int
     rounds: int
     seed: int
