@@ -137,6 +137,11 @@ def test_a_version_1_onnx_policy_keeps_playing_the_same_moves(name):
     assert moves_digest(DATA / name, "fast") == GOLDEN["onnx moves"][name]
 
 
+def test_an_onnx_policy_with_a_checksum_keeps_playing_the_same_moves():
+    exported = DATA / "release-1.0/policy.onnx"  # from run-own-v1
+    assert moves_digest(exported, "fast") == GOLDEN["onnx moves"]["run-own-v1/policy.onnx"]
+
+
 def test_every_shipped_policy_is_pinned_and_they_stay_small():
     policies = shipped_policies()
     assert policies.keys() - GOLDEN["moves"].keys() == {"champion"}
