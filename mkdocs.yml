@@ -53,7 +53,7 @@ plugins:
             docstring_options: { returns_multiple_items: false, returns_named_value: false }
 
 nav:
-  - README.md
+  - Home: README.md
   - Begin:
       - docs/installing.md
       - docs/rules.md
@@ -73,8 +73,8 @@ nav:
       - docs/benchmarking.md
       - docs/tournaments.md
   - Put an opponent in your game:
-      - docs/exporting.md
-      - agents/web/js/README.md
+      - Exporting: docs/exporting.md
+      - The JavaScript module: agents/web/js/README.md
       - docs/positions.md
   - Look something up:
       - docs/api.md
