@@ -5,6 +5,7 @@ site_dir: build/site
 
 exclude_docs: |
   __pycache__/
+  runs/
   *.safetensors
   /mexitrain_agents/
 
