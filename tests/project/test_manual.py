@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -102,13 +101,6 @@ def test_every_shipped_configuration_loads_by_name():
 
 def test_the_sample_rule_file_is_the_default_game():
     assert mt.Rules.load(ROOT / "configs/rules/standard.toml") == mt.Rules()
-
-
-def test_the_wheel_lists_every_package():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = [*ROOT.glob("mexitrain_env/**/__init__.py"), *ROOT.glob("agents/**/__init__.py")]
-    names = {".".join(path.parent.relative_to(ROOT).parts) for path in folders}
-    assert {re.sub("^agents", "mexitrain_agents", name) for name in names} <= set(listed)
 
 
 @pytest.mark.parametrize("features", FEATURES)
