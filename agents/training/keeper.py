@@ -71,9 +71,10 @@ class Keeper:
         if is_final:
             self.export(snapshot)
         elif policy_paths(self._folder.path):  # so that it never tells of other weights
-            # It may be open on Windows. The folder means the snapshot all the same.
-            with contextlib.suppress(PermissionError):
+            try:
                 self.export(snapshot)
+            except PermissionError as error:  # open on Windows; the next save tries again
+                warn(f"cannot bring {error.filename} up to date just now: {error.strerror}")
         for path in [*(folder / spare for spare in surplus), *folder.glob(_HALF_WRITTEN)]:
             # It may be open on Windows, and then the next save tries again.
             with contextlib.suppress(OSError):
