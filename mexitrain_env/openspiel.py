@@ -62,7 +62,7 @@ class MexicanTrainGame(pyspiel.Game):
         params: The options of `Rules`, with 0 for the usual `hand_size` or `rounds`.
     """
 
-    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, params: Mapping[str, object] | None = None) -> None:
         self.rules = rules = _read_parameters(dict(params or {}))
         seats = rules.num_players
         tiles = rules.num_tiles

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from stable_baselines3.common.monitor import Monitor
@@ -12,12 +12,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 from .compiler.records import Array
 from .envs.base import METADATA, check_names, fixed_options, takes_options
 from .envs.keywords import VectorOptions
-from .envs.learner_games import info_by_row
+from .envs.learner_games import Info, info_by_row
 from .envs.vector import MexicanTrainVectorEnv, Row
 
 __all__ = ["MexicanTrainVecEnv"]
-
-Info: TypeAlias = dict[str, Any]
 
 
 @takes_options

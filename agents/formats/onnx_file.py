@@ -6,12 +6,12 @@ import json
 import os
 import re
 from types import ModuleType
-from typing import Any
 
 from mexitrain_env import InputError
 from mexitrain_env.compiler.records import Array
 
 from .policy_file import POLICY_HEADING, PolicyFile, networks_of
+from .tensor_file import About
 
 MAX_ONNX_BYTES = 2**30
 METADATA_KEY = "mexitrain"
@@ -64,7 +64,7 @@ def require(package: str) -> ModuleType:
         ) from None
 
 
-def pack_onnx(graph: bytes, weights: dict[str, Array], about: dict[str, Any]) -> bytes:
+def pack_onnx(graph: bytes, weights: dict[str, Array], about: About) -> bytes:
     """The policy file for a traced `graph`, with these weights in place of those it had."""
     onnx = require("onnx")
     model = onnx.load_from_string(graph)

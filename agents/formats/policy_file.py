@@ -1,8 +1,6 @@
 """The policy file: a network's weights in safetensors, with a JSON description in its header."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from mexitrain_env.features.registry import FEATURES, Features
 from mexitrain_env.inputs.errors import blame, quote
 from mexitrain_env.inputs.files import PathLike
 
-from .tensor_file import pack_tensors, part_of, read_tensors
+from .tensor_file import About, pack_tensors, part_of, read_tensors
 
 POLICY_FORMAT = "mexitrain-policy"
 POLICY_VERSION = 1
@@ -28,7 +26,7 @@ _SPECIALIST = "chickenfoot"  # names a second network's tensors, and its descrip
 @dataclasses.dataclass(frozen=True)
 class PolicyFile:
     weights: dict[str, Array]
-    about: dict[str, Any]
+    about: About
     """Format and feature versions, the rules trained on, and provenance."""
     sha256: str
 
@@ -95,7 +93,7 @@ def with_chickenfoot(file: PolicyFile, other: PolicyFile) -> PolicyFile:
     return PolicyFile(file.weights | special, about, sha256="")
 
 
-def other_rules_note(about: Mapping[str, Any], rules: Rules) -> str | None:
+def other_rules_note(about: About, rules: Rules) -> str | None:
     """What to say, after its name, of a policy that was not trained under `rules`; else None."""
     if rules.doubles == "chickenfoot":
         about = about.get(_SPECIALIST, about)

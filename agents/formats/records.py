@@ -10,6 +10,7 @@ import numpy as np
 
 from mexitrain_env import Game, InputError, Move, Rules
 from mexitrain_env.game.game import setup_of
+from mexitrain_env.game.view_json import Fields
 from mexitrain_env.inputs.errors import blame, quote
 from mexitrain_env.inputs.files import PathLike, parse_json
 from mexitrain_env.inputs.values import (
@@ -160,7 +161,7 @@ def repeat_move(game: Game, move: Move | str) -> None:
         game.play(move)
 
 
-def _check_format(fields: dict[str, Any]) -> None:
+def _check_format(fields: Fields) -> None:
     heading = {key: value for key, value in fields.items() if tidy_name(key) in _FIELDS}
     heading = tidy_fields(heading, _FIELDS, "field")
     if tidy_name(str(heading.get("format"))) != tidy_name(FORMAT):
@@ -168,7 +169,7 @@ def _check_format(fields: dict[str, Any]) -> None:
     check_version("record", heading.get("version"), VERSION)
 
 
-def _read_fields(given: object, types: dict[str, type], needed: Sequence[str]) -> dict[str, Any]:
+def _read_fields(given: object, types: dict[str, type], needed: Sequence[str]) -> Fields:
     fields = tidy_fields(given, types, "field")
     fields = {name: value for name, value in fields.items() if value is not None}
     for name in needed:
@@ -180,7 +181,7 @@ def _read_fields(given: object, types: dict[str, type], needed: Sequence[str]) -
     return fields
 
 
-def _replay(fields: dict[str, Any]) -> Game:
+def _replay(fields: Fields) -> Game:
     rules = Rules.from_dict(fields["rules"])
     only_round = fields.get("only_round")
     first = 0 if only_round is None else check_int("only_round", only_round, 0, rules.rounds - 1)
@@ -212,7 +213,7 @@ def _replay_round(game: Game, index: int, moves: list[str]) -> None:
             raise InputError(f"round {index}, move {number}: {error}") from None
 
 
-def _check_result(name: str, fields: dict[str, Any], actual: list[int]) -> None:
+def _check_result(name: str, fields: Fields, actual: list[int]) -> None:
     if name not in fields:
         return
     stated = [read_as(int, value) for value in fields[name]]

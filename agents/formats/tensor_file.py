@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import safetensors
@@ -17,6 +17,8 @@ from mexitrain_env.inputs.errors import NewerFileError, blame, quote
 from mexitrain_env.inputs.files import PathLike, parse_json, user_path
 from mexitrain_env.inputs.values import check_version
 
+About: TypeAlias = dict[str, Any]  # a file's description, as JSON holds it
+
 
 def part_of(tensors: dict[str, Array], part: str) -> dict[str, Array]:
     """The tensors named `part.NAME`, by NAME."""
@@ -28,7 +30,7 @@ def part_of(tensors: dict[str, Array], part: str) -> dict[str, Array]:
     }
 
 
-def pack_tensors(tensors: dict[str, Array], about: dict[str, Any]) -> bytes:
+def pack_tensors(tensors: dict[str, Array], about: About) -> bytes:
     tensors = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
     # One metadata key, because safetensors writes several in an order that varies.
     description = about | {"checksum": weights_sha256(tensors, about)}
@@ -37,7 +39,7 @@ def pack_tensors(tensors: dict[str, Array], about: dict[str, Any]) -> bytes:
 
 def read_tensors(
     path: PathLike, kind: str, newest: int, max_bytes: int
-) -> tuple[dict[str, Array], dict[str, Any], str]:
+) -> tuple[dict[str, Array], About, str]:
     """The tensors, description and SHA-256 of a file that `pack_tensors` made."""
     data = read_bytes(path, kind, max_bytes)
     with blame(path):
@@ -64,7 +66,7 @@ def read_bytes(path: PathLike, kind: str, max_bytes: int) -> bytes:
     return data
 
 
-def check_heading(about: dict[str, Any], kind: str, newest: int) -> None:
+def check_heading(about: About, kind: str, newest: int) -> None:
     """Refuse what only a later release could read."""
     check_version(kind, about.get("version"), newest)
     if (features := about.get("features")) not in list(FEATURES):
@@ -72,7 +74,7 @@ def check_heading(about: dict[str, Any], kind: str, newest: int) -> None:
         raise NewerFileError(f"it needs features {quote(features)}; this mexitrain has {known}")
 
 
-def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array], dict[str, Any]]:
+def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array], About]:
     try:
         tensors = safetensors.numpy.load(data)
     except (safetensors.SafetensorError, KeyError, ValueError, TypeError):
@@ -93,7 +95,7 @@ def unpack_tensors(data: bytes, kind: str, newest: int) -> tuple[dict[str, Array
     return tensors, about
 
 
-def weights_sha256(weights: dict[str, Array], about: dict[str, Any] | None = None) -> str:
+def weights_sha256(weights: dict[str, Array], about: About | None = None) -> str:
     """Of any `about`, and then each tensor's name and bytes, in the order of the names."""
     digest = hashlib.sha256(b"" if about is None else json.dumps(about, sort_keys=True).encode())
     for name in sorted(weights):

@@ -1,11 +1,17 @@
 """Safe output: other people's words cannot command a terminal, and a failure stops no work."""
 
 import contextlib
+import importlib
 import io
 import os
 import sys
+import sysconfig
+import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TextIO
+
+import mexitrain_env
 
 LONGEST_MESSAGE = 4000
 
@@ -71,6 +77,18 @@ def failure_of(stream: TextIO) -> OSError | None:
 def printable(text: object, longest: int = 500) -> str:
     """As one line that cannot command a terminal."""
     return "".join(char if char.isprintable() else " " for char in str(text)[:longest])
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception of a user's code, with the last of its own lines that ran."""
+    frames = traceback.extract_tb(error.__traceback__)
+    packages = (Path(__file__).parents[1], *mexitrain_env.__path__, *importlib.__path__)
+    ours = ("<frozen", *(f"{package}{os.sep}" for package in packages))
+    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+    libraries = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib"))
+    theirs = [frame for frame in theirs if not frame.filename.startswith(libraries)] or theirs
+    place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {printable(error, 300)}{place}"
 
 
 def warn(message: object) -> None:

@@ -3,7 +3,7 @@
 import abc
 import hashlib
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from mexitrain_env.seating.by_observations import BatchPlayer, observe_alone, wa
 
 from ..formats.onnx_file import METADATA_KEY, check_onnx, require
 from ..formats.policy_file import POLICY_FORMAT, POLICY_VERSION, PolicyFile
-from ..formats.tensor_file import check_heading
+from ..formats.tensor_file import About, check_heading
 from .policy import batch_arrays, ranking
 
 OTHER_TABLE = "play it with the players and the set that it was trained for"
@@ -38,7 +38,7 @@ class NetworkAgent(abc.ABC):
     """The version of the features in "moves"."""
     trim: bool
     """Whether it can do without the rows past the last legal move."""
-    about: dict[str, Any]
+    about: About
     """How it was trained, as far as its file says."""
     sha256: str
     """The hash of its file, or else of its weights."""

@@ -5,17 +5,17 @@ the limits are in `Settings`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
 
 from mexitrain_env import Rules
 from mexitrain_env.inputs.files import PathLike
+from mexitrain_env.seating.interfaces import AgentLike
 
 if TYPE_CHECKING:
     from torch import nn
 
 RuleSource: TypeAlias = Rules | PathLike | Mapping[str, object]
 Network: TypeAlias = "nn.Module | Callable[[], nn.Module] | str"
-AnyAgent: TypeAlias = Any  # whatever `load_agent` takes
 
 
 class TrainOptions(TypedDict, total=False):
@@ -27,7 +27,7 @@ class TrainOptions(TypedDict, total=False):
     """Or how many decisions to learn from, over all ranks. Forced moves do not count."""
     rules: RuleSource | Sequence[RuleSource] | None
     """A preset, a rule file or a table of options; or a list of those, each with its `share`."""
-    opponents: AnyAgent | Sequence[AnyAgent] | Mapping[AnyAgent, float]
+    opponents: AgentLike | Sequence[AgentLike] | Mapping[AgentLike, float]
     """Who fills the other seats, as a list or a dict of weights. Beside any agent, "self" is the
     learner, and "past" one of its earlier policies. With none, the run is self-play."""
     start_from: PathLike | None
@@ -101,7 +101,7 @@ class TrainOptions(TypedDict, total=False):
     """How many of the newest to keep. 0 keeps three, or all that `snapshot_steps` fixes."""
     export: bool
     """Whether a network of your own must end as an ONNX file."""
-    measure_against: AnyAgent
+    measure_against: AgentLike
     """The opponent for the live curve. Unless given, the run's own fixed opponents, or planner."""
     measure_rounds: int | float
     """The rounds of one measurement. 0 measures nothing."""

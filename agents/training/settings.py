@@ -1,6 +1,5 @@
 """The settings of a training run, as read from TOML and saved beside the run."""
 
-import contextlib
 import dataclasses
 import importlib.resources
 import os
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import tomli_w
 
 from mexitrain_env import InputError, Rules
+from mexitrain_env.engine.options import hand_sizes
 from mexitrain_env.engine.rewards import REWARDS
 from mexitrain_env.features.registry import DEFAULT_FEATURES, FEATURES
 from mexitrain_env.inputs.errors import blame, quote, unknown
@@ -22,6 +22,7 @@ from mexitrain_env.inputs.values import (
     check_float,
     check_int,
     is_list,
+    read_as,
     tidy_fields,
     tidy_name,
 )
@@ -288,11 +289,9 @@ def _is_same(name: str, asked: Any, stored: Any) -> bool:
 
 def _resized(rules: Rules, num_players: int) -> Rules:
     """A usual hand becomes the usual one for that many players; a chosen one stays."""
-    options: dict[str, Any] = rules.to_dict() | {"num_players": num_players}
-    with contextlib.suppress(InputError):  # some tables have no usual hand
-        if Rules(rules.num_players, rules.highest_double).hand_size == rules.hand_size:
-            del options["hand_size"]
-    return Rules(**options)
+    usual, _ = hand_sizes(rules.num_players, rules.highest_double)
+    hand_size = None if rules.hand_size == usual else rules.hand_size
+    return Rules.from_dict(rules.to_dict(), num_players=num_players, hand_size=hand_size)
 
 
 def _read_rule_sets(value: object) -> tuple[tuple[Rules, float], ...]:
@@ -300,7 +299,7 @@ def _read_rule_sets(value: object) -> tuple[tuple[Rules, float], ...]:
     rule_sets = []
     for entry in value if is_list(value) and value else [value]:
         if isinstance(entry, Rules | str | os.PathLike):
-            rule_sets.append((entry if isinstance(entry, Rules) else Rules.load(entry), 1.0))
+            rule_sets.append((Rules.load(entry), 1.0))
         elif isinstance(entry, Mapping):
             options = {key: entry[key] for key in entry if tidy_name(key) != "share"}
             rest = {key: entry[key] for key in entry if key not in options}
@@ -321,8 +320,7 @@ def _read_opponents(value: Any) -> tuple[tuple[str, float], ...]:
         )
     opponents = []
     for name in names:
-        typed = {"weight": value[name] if isinstance(value, Mapping) else 1}
-        weight = tidy_fields(typed, {"weight": float}, "setting")["weight"]
+        weight = read_as(float, value[name]) if isinstance(value, Mapping) else 1
         if weight := check_float(f"the weight of the opponent {quote(name)}", weight, 0, 1e6):
             opponents.append((tidy_name(name) if tidy_name(name) in (SELF, PAST) else name, weight))
     if names and not opponents:

@@ -13,7 +13,7 @@ from mexitrain_env.features.registry import Features
 from mexitrain_env.inputs.errors import blame, quote
 from mexitrain_env.observations.parts import read_kinds
 
-from ..formats.text import warn
+from ..formats.text import describe_error, warn
 from ..players.modules.checks import (
     check_games_apart,
     check_shapes,
@@ -24,7 +24,6 @@ from ..players.modules.checks import (
 )
 from ..players.modules.copies import copy_of
 from ..players.modules.inputs import Inputs
-from ..players.outside.faults import describe_error
 from .decisions import Decisions, Scores, rows_of
 from .metrics import COLUMNS
 from .settings import Settings

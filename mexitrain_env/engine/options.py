@@ -141,7 +141,7 @@ class Rules:
         return cls(**PRESETS[name] | options)
 
     @classmethod
-    def load(cls, source: "PathLike | Mapping[str, Any] | Self | None", **options: Any) -> Self:
+    def load(cls, source: "PathLike | Mapping[str, object] | Self | None", **options: Any) -> Self:
         """The rules that any `rules=` argument stands for.
 
         Args:
@@ -177,7 +177,7 @@ class Rules:
             return cls.from_dict(fields, **options)
 
     @classmethod
-    def from_dict(cls, table: Mapping[str, Any], **options: Any) -> Self:
+    def from_dict(cls, table: Mapping[str, object], **options: Any) -> Self:
         """The rules in a mapping as people type it.
 
         Args:

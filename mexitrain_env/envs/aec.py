@@ -1,7 +1,7 @@
 """The PettingZoo environment: one game, with every seat an agent."""
 
 from collections.abc import Mapping
-from typing import Any, SupportsIndex, Unpack, cast
+from typing import SupportsIndex, Unpack, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -77,7 +77,7 @@ class MexicanTrainAEC(EnvBase, AECEnv):
     def action_space(self, agent: str) -> spaces.Discrete:
         return self.action_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: Mapping[str, object] | None = None) -> None:
         """Start an episode.
 
         Args:

@@ -2,10 +2,13 @@
 
 import functools
 import logging
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from gymnasium import Env
 from gymnasium.error import ResetNeeded
+from gymnasium.vector import VectorEnv
+from numpy.typing import ArrayLike
 
 from ..batch.loop import CODES, COUNT, SEAT
 from ..batch.threads import MAX_THREADS, in_shares
@@ -21,6 +24,8 @@ from ..observations.parts import Observation
 from .opponents import ANY_SEAT, Opponents
 from .options import Options
 
+Info: TypeAlias = dict[str, Any]  # as Gymnasium has it
+
 
 class LearnerGames:
     """Rows that each run until their episode has `ended` or is `truncated`, and then wait."""
@@ -29,13 +34,14 @@ class LearnerGames:
         self,
         options: Options,
         observer: Observer,
-        opponents: Any,
-        seat: Any,
+        opponents: object,
+        seat: object,
         count: int,
         threads: int,
         most_steps: int | None = None,
     ) -> None:
-        self._options, self._observer = options, observer
+        self._options = options
+        self._observer = observer
         self._learner = _read_seat(seat, options.rules.num_players)
         self._threads = check_int("num_threads", threads, 1, MAX_THREADS)
         self._batch = options.new_batch(count)
@@ -43,13 +49,15 @@ class LearnerGames:
         self.rows = self._batch.rows
         self.ended = np.zeros(len(self.rows), np.bool_)
         self.truncated = self.ended.copy()
-        self._most_steps, self._steps = most_steps, np.zeros(len(self.rows), np.int64)
+        self._most_steps = most_steps
+        self._steps = np.zeros(len(self.rows), np.int64)
         self._illegal = self.ended.copy()
         self._sound = self.ended.copy()  # dealt, and not left in mid-wave by an error
 
-    def begin(self, rows: Array, seeds: dict[int, int] | None = None, deals: Any = None) -> None:
+    def begin(self, rows: Array, seeds: dict[int, int] | None = None, deals: object = None) -> None:
         """Start an episode in each of `rows`, and play up to the learner's first step."""
-        batch, next_seeds = self._batch, self._batch.episodes["next_seed"].copy()
+        batch = self._batch
+        next_seeds = batch.episodes["next_seed"].copy()
         if seeds:
             next_seeds[list(seeds)] = np.array([*seeds.values()], np.uint64)
         batch.begin(rows, next_seeds[rows], deals)
@@ -64,10 +72,11 @@ class LearnerGames:
         over = rows[self._over()[rows]]
         batch.turns[over, COUNT], batch.turns[over, CODES] = 1, PASS
 
-    def step(self, actions: Any) -> Array:
+    def step(self, actions: ArrayLike) -> Array:
         """Act in the rows that are not waiting. Return the learner's rewards."""
         self.require_start()
-        batch, live = self._batch, ~(self.ended | self.truncated)
+        batch = self._batch
+        live = ~(self.ended | self.truncated)
         strict = self._options.illegal_action == "raise"
         indexed = self._observer.indexed
         find_moves(batch.games, batch.turns, actions, indexed, live & strict, batch.moves)
@@ -133,7 +142,7 @@ def explain_forfeit() -> None:
     )
 
 
-def info_by_row(infos: dict[str, Array]) -> list[dict[str, Any]]:
+def info_by_row(infos: dict[str, Array]) -> list[Info]:
     """Each row's info as `MexicanTrainEnv` gives it."""
     columns = (infos[name].tolist() for name in ("illegal_action", "seat", "score"))
     return [
@@ -142,14 +151,14 @@ def info_by_row(infos: dict[str, Array]) -> list[dict[str, Any]]:
     ]
 
 
-def seeds_from_generator(env: Any, rows: Array) -> dict[int, int]:
+def seeds_from_generator(env: Env | VectorEnv, rows: Array) -> dict[int, int]:
     """Gymnasium lets users seed an environment by assigning its `np_random`, and marks that so."""
     if env._np_random_seed != -1:
         return {}
     return dict(zip(rows.tolist(), env.np_random.integers(2**63, size=len(rows)), strict=True))
 
 
-def _read_seat(seat: Any, seats: int) -> int:
+def _read_seat(seat: object, seats: int) -> int:
     if seat is None or (isinstance(seat, str) and seat == "random"):
         return ANY_SEAT
     try:

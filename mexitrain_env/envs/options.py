@@ -1,7 +1,6 @@
 """The options that every environment takes, once they are checked."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from ..batch.batch import Batch
 from ..engine.options import Rules
@@ -47,7 +46,7 @@ class Options:
         )
 
 
-def given_deals(options: Mapping[str, Any] | None) -> object:
+def given_deals(options: Mapping[str, object] | None) -> object:
     """The deals among the options of a `reset`, or None. Other keys are ignored."""
     if options is not None and not hasattr(options, "get"):
         raise InputError(

@@ -1,6 +1,7 @@
 """`MexicanTrain-v0`: one seat of one game, for Gymnasium."""
 
-from typing import Any, SupportsIndex, Unpack
+from collections.abc import Mapping
+from typing import SupportsIndex, Unpack
 
 import gymnasium
 import numpy as np
@@ -16,7 +17,7 @@ from ..observations.observer import row_of
 from ..observations.parts import Observation
 from .base import METADATA, EnvBase, Frame, takes_options
 from .keywords import LearnerOptions
-from .learner_games import LearnerGames, info_by_row, seeds_from_generator
+from .learner_games import Info, LearnerGames, info_by_row, seeds_from_generator
 from .options import given_deals
 
 
@@ -55,8 +56,8 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
         self._games.opponents.swap({0: opponents})
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+        self, *, seed: int | None = None, options: Mapping[str, object] | None = None
+    ) -> tuple[Observation, Info]:
         seed = None if seed is None else check_seed(seed)
         seeds = seeds_from_generator(self, ONLY_ROW) if seed is None else {0: seed}
         self._games.begin(ONLY_ROW, seeds, given_deals(options))
@@ -64,7 +65,7 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
         self._game_is_watched = False
         return self._observe()
 
-    def step(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, Info]:
         if self._games.ended[0]:
             raise ResetNeeded("the episode is over: call reset()")
         reward = float(self._games.step([read_action(action)])[0])
@@ -85,7 +86,7 @@ class MexicanTrainEnv(EnvBase, gymnasium.Env):
     def close(self) -> None:
         self._games.opponents.close()
 
-    def _observe(self) -> tuple[Observation, dict[str, Any]]:
+    def _observe(self) -> tuple[Observation, Info]:
         observations, infos = self._games.observe(ONLY_ROW)
         self._mask = infos["action_mask"][0].astype(np.bool_)
         if self.render_mode == "human":

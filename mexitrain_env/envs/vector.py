@@ -18,7 +18,7 @@ from ..observations.observer import row_of
 from ..observations.parts import Observation
 from .base import METADATA, EnvBase, Frame, takes_options
 from .keywords import VectorOptions
-from .learner_games import LearnerGames, info_by_row, seeds_from_generator
+from .learner_games import Info, LearnerGames, info_by_row, seeds_from_generator
 from .options import given_deals
 
 _Seeds: TypeAlias = int | Sequence[int | None] | Array | None
@@ -81,8 +81,8 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         self._games.opponents.swap(dict.fromkeys(range(self.num_envs), opponents))
 
     def reset(
-        self, *, seed: _Seeds = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+        self, *, seed: _Seeds = None, options: Mapping[str, object] | None = None
+    ) -> tuple[Observation, Info]:
         """Row `i` gets `seed + i`, or `seed[i]`. `options["reset_mask"]` picks rows to reset."""
         deals = given_deals(options)
         chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
@@ -95,7 +95,7 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
         observation, infos = self._observe()
         return observation, _vector_info(row_of(infos, chosen), chosen)
 
-    def step(self, actions: "ArrayLike") -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: "ArrayLike") -> tuple[Observation, Array, Array, Array, Info]:
         games = self._games
         waiting = games.ended | games.truncated
         if self.autoreset_mode == AutoresetMode.DISABLED and waiting.any():
@@ -176,7 +176,7 @@ class MexicanTrainVectorEnv(EnvBase, VectorEnv):
             self.render()
         return observation, infos
 
-    def _final_info(self, ended: Array) -> dict[str, Any]:
+    def _final_info(self, ended: Array) -> Info:
         rows = self._games.rows[ended]
         observation, infos = self._games.observe(rows)
         final = np.full(self.num_envs, None, object)
@@ -216,11 +216,11 @@ class Row:
         return own[self._row] if self._row in own else getattr(self._env, name)
 
     @property
-    def observation_space(self) -> spaces.Space[Any]:
+    def observation_space(self) -> spaces.Space:
         return self._env.single_observation_space
 
     @property
-    def action_space(self) -> spaces.Space[Any]:
+    def action_space(self) -> spaces.Space:
         return self._env.single_action_space
 
     @property
@@ -236,8 +236,8 @@ class Row:
         return self._env._games.opponents.latest(self._row)
 
     def reset(
-        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+        self, *, seed: int | None = None, options: Mapping[str, object] | None = None
+    ) -> tuple[Observation, Info]:
         env = self._env
         seeds = {} if seed is None else {self._row: check_seed(seed)}
         rows = env._games.rows[[self._row]]
@@ -257,7 +257,7 @@ class Row:
         return self._env._render(lambda: self._env._games.view(self._row))
 
 
-def _vector_info(infos: dict[str, Array], present: Array) -> dict[str, Any]:
+def _vector_info(infos: dict[str, Array], present: Array) -> Info:
     """Gymnasium's layout for the infos of the rows `present`: zeros elsewhere, and masks."""
     info = {}
     everywhere = present.all()

@@ -7,7 +7,7 @@ chickenfoot, where it may fit both ways round, it is `inner * (highest_double + 
 
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -99,7 +99,7 @@ def encode(view: View, move: Move | str, observation: str | Sequence[str] = "fla
     return action
 
 
-def decode(view: View, action: int, observation: str | Sequence[str] = "flat") -> Move:
+def decode(view: View, action: SupportsIndex, observation: str | Sequence[str] = "flat") -> Move:
     """The legal move that an action makes.
 
     Args:
@@ -127,10 +127,10 @@ def actions_of(view: View, indexed: bool) -> list[int]:
     return [flat_action(rules, view.seat, move._code) for move in view.legal_moves]
 
 
-def read_action(action: Any) -> int:
+def read_action(action: object) -> int:
     """A whole number that is safe to hand to compiled code."""
     try:
-        number = operator.index(action)
+        number = operator.index(cast(SupportsIndex, action))
     except TypeError:
         number = None
     if number is None or isinstance(action, bool):

@@ -93,7 +93,7 @@ def entry_points() -> dict[str, EntryPoint]:
     }
     for kind, function in observers.items():
         parts = Observer(Rules(), kind).parts.values()
-        arrays = [Shaped(part.dtype, 1 + len(part.shape)) for part in parts]
+        arrays = tuple(Shaped(part.dtype, 1 + len(part.shape)) for part in parts)
         points[f"observe_{kind}"] = function, ONE_GAME, *arrays
     for name, features in FEATURES.items():
         records = Pointer(features.position, None), Pointer(features.move, None)

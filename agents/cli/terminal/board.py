@@ -4,20 +4,18 @@ import itertools
 import re
 import string
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from mexitrain_env import Event, Game, Move, Tile, View
+from mexitrain_env.engine.round_rules import CHICKENFOOT_TOES
+from mexitrain_env.game.moves import Train
 
 from ...formats.text import printable
 from .screen import flow
 
-Train: TypeAlias = int | Literal["M"]
-
 NAME_WIDTH = 13
-_TOES = 3  # of a chickenfoot
 _ENDS_WIDTH = 17
 
 # One for each number, as on a real set; all are legible on light and on dark backgrounds.
@@ -209,7 +207,7 @@ class Board:
             text = Text.assemble(tile(value, value), " on ", self._train_name(train))
             if view.rules.doubles == "chickenfoot":
                 laid = view.trains[train][::-1].index(Move("play", value, value, train))
-                text.append(f", needs {_TOES - laid} more")
+                text.append(f", needs {CHICKENFOOT_TOES - laid} more")
             doubles.append(text)
         label = "Open doubles, oldest first: " if len(doubles) > 1 else "Open double: "
         return flow(doubles, self._width, label, gap="; ") if doubles else []

@@ -16,7 +16,7 @@ from mexitrain_env.inputs.values import check_bool, check_int, check_seed, tidy_
 from ...formats.records import MatchRecord, repeat_move
 from ...players.loading import is_code, load_agent
 from ...players.network_agent import NetworkAgent
-from ...players.outside.faults import BotError, describe_error, legal_move
+from ...players.outside.faults import BotError, describe_fault, legal_move
 
 _MAX_AGENT_SEED = 2**31 - 1  # with a seat added, it still suits any random number generator
 
@@ -115,8 +115,8 @@ class LiveMatch:
         except InputError:
             raise
         except (Exception, SystemExit) as error:
-            fault = error if isinstance(error, BotError) else f"failed: {describe_error(error)}"
-            raise BotError(f"{quote(self.players[seat])} in seat {seat} {fault}") from None
+            culprit = f"{quote(self.players[seat])} in seat {seat}"
+            raise BotError(f"{culprit} {describe_fault(error)}") from None
 
     def _remind_agents(self) -> None:
         """Put their past turns to the agents again, to restore their random state and memory."""

@@ -1,6 +1,7 @@
 """Advice for someone at a real table: on a hand alone, or on a whole position."""
 
 from mexitrain_env import InputError, Move, Tile, View
+from mexitrain_env.engine.options import MAX_DOUBLE
 from mexitrain_env.game.moves import read_tiles
 from mexitrain_env.game.view import require_turn
 from mexitrain_env.inputs.errors import blame
@@ -11,16 +12,15 @@ from ...players.search.search import Cost, master
 from ...players.shipped import champion
 
 USUAL_START = 12
-_HIGHEST = 18  # the largest set
 
 
 def advise_hand(typed: str, start: int | None) -> list[str]:
-    tiles = read_tiles("--hand", typed, _HIGHEST)
+    tiles = read_tiles("--hand", typed, MAX_DOUBLE)
     if not tiles:
         raise InputError('--hand has no tiles; write them as "12-5 5-3 9-9"')
     # Any table will do that has the largest set, and an engine that is not in this hand.
-    engine = next((n for n in range(_HIGHEST + 1) if (n, n) not in tiles), 0)
-    table = {"rules": {"highest_double": _HIGHEST}, "seat": 0, "engine": engine}
+    engine = next((n for n in range(MAX_DOUBLE + 1) if (n, n) not in tiles), 0)
+    table = {"rules": {"highest_double": MAX_DOUBLE}, "seat": 0, "engine": engine}
     view = View.from_position(table | {"hand": typed, "hand_sizes": [len(tiles), 0]})
     return _train_lines(view, USUAL_START if start is None else start)
 

@@ -12,8 +12,8 @@ from mexitrain_env.compiler.records import Array
 from ...formats.onnx_file import pack_onnx
 from ...formats.policy_file import PolicyFile
 from ...formats.tensor_file import weights_sha256
+from ...formats.text import describe_error
 from ..network_agent import OTHER_TABLE, NetworkAgent
-from ..outside.faults import describe_error
 from ..policy import batch_arrays
 from .copies import arrays_of, copy_of
 from .files import file_for

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from mexitrain_env import InputError
 from mexitrain_env.inputs.values import is_list
 
-from ..outside.faults import describe_error
+from ...formats.text import describe_error
 from .copies import stirred
 from .inputs import Inputs
 

@@ -10,7 +10,7 @@ from mexitrain_env.inputs.values import check_choice
 from mexitrain_env.observations.parts import read_kinds
 
 from ...formats.policy_file import PolicyFile
-from ..outside.faults import describe_error
+from ...formats.text import describe_error
 from ..policy import Policy
 from .agent import TorchAgent
 from .checks import check_games_apart, check_shapes, with_trim

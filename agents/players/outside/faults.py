@@ -1,15 +1,8 @@
 """What a bot can do wrong, and the words for it."""
 
-import importlib
-import os
-import sysconfig
-import traceback
-from pathlib import Path
-
-import mexitrain_env
 from mexitrain_env import IllegalMoveError, InputError, Move, View
 
-from ...formats.text import printable
+from ...formats.text import describe_error
 
 NO_ANSWER = "gave no answer within"
 
@@ -39,15 +32,3 @@ def describe_fault(error: BaseException) -> str:
     if isinstance(error, IllegalMoveError):
         return f"made an illegal move: {error}"
     return f"failed: {describe_error(error)}"
-
-
-def describe_error(error: BaseException) -> str:
-    """An exception of a user's code, with the last of its own lines that ran."""
-    frames = traceback.extract_tb(error.__traceback__)
-    packages = (Path(__file__).parents[2], *mexitrain_env.__path__, *importlib.__path__)
-    ours = ("<frozen", *(f"{package}{os.sep}" for package in packages))
-    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
-    libraries = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib"))
-    theirs = [frame for frame in theirs if not frame.filename.startswith(libraries)] or theirs
-    place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
-    return f"{type(error).__name__}: {printable(error, 300)}{place}"

@@ -26,8 +26,8 @@ from mexitrain_env.seating.by_views import LocalBots
 from mexitrain_env.seating.chance import seed_generators, seed_torch
 from mexitrain_env.seating.interfaces import Method, as_agent, method_of
 
-from ...formats.text import LONGEST_MESSAGE, forgiving_streams, printable
-from .faults import BotError, describe_error
+from ...formats.text import LONGEST_MESSAGE, describe_error, forgiving_streams, printable
+from .faults import BotError
 from .forks import serve_forks
 from .neighbours import Claim, adopt_claims, code_version, is_unedited
 from .news import Report, Story, views_in

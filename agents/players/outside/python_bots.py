@@ -16,8 +16,8 @@ from mexitrain_env.inputs.errors import blame, quote, unknown
 from mexitrain_env.inputs.files import user_path
 from mexitrain_env.seating.interfaces import FunctionBot, as_agent
 
+from ...formats.text import describe_error
 from ..shipped import as_network_agent
-from .faults import describe_error
 from .neighbours import Neighbours
 
 _SPEC = re.compile(r"(.+?\.py|[\w.]+):(\w+)\s*(\(.*)?", re.DOTALL)

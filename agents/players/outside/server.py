@@ -16,8 +16,9 @@ from mexitrain_env.inputs.files import parse_json
 from mexitrain_env.inputs.values import check_bool, check_choice, check_seed
 from mexitrain_env.seating.interfaces import reset
 
+from ...formats.text import describe_error
 from ..search.search import master
-from .faults import BotError, describe_error, legal_move
+from .faults import BotError, legal_move
 from .protocol import MAX_LINE_BYTES, PROTOCOL
 
 
