@@ -10,11 +10,9 @@ _ABSOLUTE = re.compile(r"""(?<![\w.…/\\~<)])(?:~|[A-Za-z]:)?(?:[/\\][^/\\\s'"(
 
 def without_folders(text: str) -> str:
     """A path under the current folder becomes relative, and any other keeps only its end."""
-    for folder, short in (Path.cwd(), ""), (Path(os.path.expanduser("~")), f"~{os.sep}"):
+    for folder, short in (Path.cwd(), ""), (Path(os.path.expanduser("~")), "~/"):
         if folder.parent != folder:
-            text = re.sub(
-                rf"(?<![\w.]){re.escape(f'{folder}{os.sep}')}", lambda _, s=short: s, text
-            )
+            text = re.sub(rf"(?<![\w.]){re.escape(f'{folder}{os.sep}')}", short, text)
     return _ABSOLUTE.sub(lambda path: "/".join(["…", *re.split(r"[/\\]", path[0])[-2:]]), text)
 
 

@@ -65,7 +65,7 @@ def fit_ratings(sample: Sample) -> Ratings:
     shares = sample.seats / sample.seats.sum(axis=1, keepdims=True)
     meetings = np.diag(sittings.sum(axis=0)) - sittings.T @ shares
     if unknowns < 1 or np.linalg.matrix_rank(meetings, hermitian=True) < unknowns:
-        unknown = np.full(len(has_played), np.nan)
+        unknown = np.full(len(meetings), np.nan)
         return Ratings(Estimates(unknown, np.full_like(unknown, np.inf)), np.zeros_like(shares))
 
     inverse = np.linalg.pinv(meetings, 1e-12, hermitian=True)

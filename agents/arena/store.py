@@ -26,6 +26,7 @@ RESULTS = "results.sqlite"
 FORMAT, VERSION = "mexitrain-results", 1
 REPLAYS_KEPT = 20  # for each version of an entrant
 
+_FIGURES = OUTCOME.itemsize // 8  # in a member's outcome
 _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE entrants (
@@ -110,7 +111,7 @@ class Store:
     def totals(self, table: Table) -> tuple[int, Array]:
         """How many of the table's deals are played, and each member's outcomes added up."""
         deals = json.loads(f"[{','.join(self._column('outcomes', table))}]")
-        numbers = np.array(deals, np.int64).reshape(-1, len(table.members), len(OUTCOME))
+        numbers = np.array(deals, np.int64).reshape(-1, len(table.members), _FIGURES)
         return len(deals), numbers.sum(axis=0).view(OUTCOME)[:, 0]
 
     def add_fault(self, entrant: int, message: str, record: str | None) -> None:
