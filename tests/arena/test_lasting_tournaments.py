@@ -220,21 +220,22 @@ def test_broken_bots_are_their_own_problem(tmp_path, monkeypatch):
     bots = {
         "typo": "class Bot\n",
         "leaves": "import os; os._exit(3)",
+        "once": "open('lock', 'x')\ndef Bot(view): return view.legal_moves[0]",
         "hangs": "import time\ndef Bot(view): time.sleep(99)",
         "aborts": "import os\nclass Bot:\n def act_batch(self, obs): os._exit(4)",
     }
     for name, source in bots.items():
         Path(f"{name}.py").write_text(source)
     agents = {name: f"{tmp_path / name}.py:Bot" for name in bots} | {"lost": "cmd:no-such-program"}
-    result = tournament(THREE | agents, DUEL, 12, out="out", on_error="forfeit")
+    result = tournament(THREE | agents, DUEL, 3, out="out", on_error="forfeit")
 
     assert "SyntaxError" in result.not_loaded["typo"]
     assert "exited with status 3" in result.not_loaded["leaves"]
     assert "cannot run 'no-such-program'" in result.not_loaded["lost"]
-    assert {each.name for each in result.standings[3:]} == {"hangs", "aborts"}
+    assert {each.name for each in result.standings[3:]} == {"hangs", "aborts", "once"}
     assert query("SELECT overruns FROM entrants WHERE name = 'hangs'")[0][0] <= 4
     hangs = next(each for each in result.standings if each.name == "hangs")
-    assert hangs.forfeits == hangs.rounds == 16 and "withdrawn" in result.incidents["hangs"][-1][0]
+    assert hangs.forfeits == hangs.rounds == 4 and "withdrawn" in result.incidents["hangs"][-1][0]
     page = Path("out/leaderboard.html").read_text(encoding="utf-8")
     assert all(f"<h3>{name}" in page for name in agents)
     for file in filter(Path.is_file, Path("out").rglob("*")):

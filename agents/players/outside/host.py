@@ -17,7 +17,7 @@ from mexitrain_env.seating.interfaces import AgentLike, Method, name_of
 
 from . import guest
 from .client import SECONDS_TO_START, Remote
-from .faults import CannotStart
+from .faults import BotError, CannotStart
 from .forks import CAN_FORK, ForkServer
 from .neighbours import CLAIMS
 from .news import Report
@@ -90,6 +90,8 @@ class Host(Remote):
         loaded = guest.Loaded(*self._call("load", recipe.source, claims, spare=SECONDS_TO_START))
         if recipe.version not in (None, loaded.version):
             raise CannotStart(_EDITED)
+        if loaded.problem and recipe.version:  # it loaded before, so the input is not to blame
+            raise BotError(f"failed to start again: {loaded.problem}")
         if loaded.problem:
             raise CannotStart(loaded.problem)
         recipe.version = loaded.version
