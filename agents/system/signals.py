@@ -49,7 +49,8 @@ def catching_stops(waits: bool) -> Iterator[list[int]]:
 
     A handler that was there before runs afterwards, when the work is saved, since it may well exit.
     """
-    stops, earlier = Stops(waits), {}
+    stops = Stops(waits)
+    earlier = {}
     try:
         for number in _catchable(waits):
             earlier[number] = signal.signal(number, stops)

@@ -31,7 +31,8 @@ class Decisions(NamedTuple):
 
     def select(self, chosen: Tensor) -> Self:
         counts = self.counts.index_select(0, chosen)
-        starts, owners = counts.cumsum(0) - counts, torch.repeat_interleave(counts)
+        starts = counts.cumsum(0) - counts
+        owners = torch.repeat_interleave(counts)
         rows = (self.starts.index_select(0, chosen) - starts).index_select(0, owners)
         rows += torch.arange(len(rows), device=rows.device)
         each = {name: rows_of(tensor, chosen) for name, tensor in self.each.items()}
@@ -40,7 +41,8 @@ class Decisions(NamedTuple):
 
     def split(self, size: int) -> Iterator[Self]:
         for first in range(0, len(self.counts), size):
-            counts, start = self.counts[first : first + size], int(self.starts[first])
+            counts = self.counts[first : first + size]
+            start = int(self.starts[first])
             end = start + int(counts.sum())
             each = {name: tensor[first : first + size] for name, tensor in self.each.items()}
             yield self.of(each, {name: t[start:end] for name, t in self.per_move.items()}, counts)

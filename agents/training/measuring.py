@@ -120,7 +120,8 @@ class Gauge:
     def _evaluate(
         self, table: _Table, deals: int, seed: int, is_enough: Callable[[], bool]
     ) -> Evaluation:
-        learner, results = self._trainer.learner, []
+        learner = self._trainer.learner
+        results: list[Evaluation] = []
 
         def note(so_far: Evaluation, planned: int) -> None:
             results.append(so_far)
@@ -128,7 +129,8 @@ class Gauge:
                 raise _EnoughError
 
         with contextlib.suppress(_EnoughError):
-            agent, threads = learner.agent(), learner.threads.count
+            agent = learner.agent()
+            threads = learner.threads.count
             evaluate(agent, table.opponent, table.rules, deals, seed, threads, progress=note)
         return results[-1]
 

@@ -252,8 +252,8 @@ class Settings:
 
     def to_dict(self) -> dict[str, Any]:
         rule_sets = [rules.to_dict() | {"share": share} for rules, share in self.rules]
-        names, weights = [name for name, _ in self.opponents], dict(self.opponents)
-        opponents = names if set(weights.values()) <= {1} else weights
+        is_weighted = any(weight != 1 for _, weight in self.opponents)
+        opponents = dict(self.opponents) if is_weighted else [name for name, _ in self.opponents]
         fields = vars(self) | {"rules": rule_sets, "opponents": opponents}
         return {name: value for name, value in fields.items() if value is not None}
 

@@ -36,7 +36,6 @@ class Soap:
             name: p for name, p in module.named_parameters() if p.requires_grad and p not in leave
         }
         self.state = {"steps": torch.zeros((), dtype=torch.int64)}
-        self._sides: dict[str, list[int]] = {}
         # An embedding's rows are looked up one by one, so one's step must not move the others.
         embeddings = [
             m.weight for m in module.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag)
@@ -47,11 +46,11 @@ class Soap:
             self.state[f"{name}.square"] = torch.zeros_like(weight)
             first = int(any(parameter is each for each in embeddings))
             axes = range(first, 2) if rotate and _is_matrix(weight) else ()
-            self._sides[name] = [axis for axis in axes if weight.shape[axis] <= _WIDEST_BASIS]
-            for axis in self._sides[name]:
-                side, size = f"{name}.{_SIDES[axis]}", weight.shape[axis]
-                self.state[side] = weight.new_zeros(size, size)
-                self.state[f"{side}_basis"] = torch.eye(size, device=weight.device)
+            for axis in axes:
+                if (size := weight.shape[axis]) <= _WIDEST_BASIS:
+                    side = f"{name}.{_SIDES[axis]}"
+                    self.state[side] = weight.new_zeros(size, size)
+                    self.state[f"{side}_basis"] = torch.eye(size, device=weight.device)
 
     def step(self, learning_rate: float, weight_decay: float) -> None:
         for move in self.moves(learning_rate, weight_decay).values():
@@ -69,9 +68,13 @@ class Soap:
     def _move(self, name: str, steps: int, learning_rate: float, weight_decay: float) -> None:
         parameter = self.parameters[name]
         assert parameter.grad is not None
-        gradient, sides = _as_matrix(parameter.grad), self._sides[name]
+        gradient = _as_matrix(parameter.grad)
         mean = self.state[f"{name}.mean"].lerp_(gradient, 1 - _MOMENTUM)
-        bases = {axis: self._track_basis(name, axis, gradient, steps) for axis in sides}
+        bases = {
+            axis: self._track_basis(name, axis, gradient, steps)
+            for axis, side in enumerate(_SIDES)
+            if f"{name}.{side}" in self.state
+        }
         if 0 in bases:
             gradient, mean = bases[0].T @ gradient, bases[0].T @ mean
         if 1 in bases:
@@ -98,9 +101,11 @@ class Soap:
         return step.clamp_(-self._step_limit, self._step_limit)
 
     def _track_basis(self, name: str, axis: int, gradient: Tensor, steps: int) -> Tensor:
-        side, rows = f"{name}.{_SIDES[axis]}", gradient.T if axis else gradient
+        side = f"{name}.{_SIDES[axis]}"
+        rows = gradient.T if axis else gradient
         moments = self.state[side].addmm_(rows, rows.T, beta=_MEMORY, alpha=1 - _MEMORY)
-        basis, square = self.state[f"{side}_basis"], self.state[f"{name}.square"]
+        basis = self.state[f"{side}_basis"]
+        square = self.state[f"{name}.square"]
         if steps < _STEPS_BETWEEN_BASES // 2 or steps % _STEPS_BETWEEN_BASES == 0:
             # One power iteration, with the strongest directions first.
             stretched = moments @ basis

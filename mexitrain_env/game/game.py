@@ -121,7 +121,6 @@ class Game:
             if only_round is None:
                 raise InputError("starter needs only_round: in a match the seats start in turn")
             starter = check_int("starter", starter, 0, rules.num_players - 1)
-        self._starter = starter
         lone_round = {"only_round": only_round, "starter": starter}
         self._lone_round = {name: value for name, value in lone_round.items() if value is not None}
         self._seed = np.uint64(check_seed(seed))
@@ -258,7 +257,7 @@ class Game:
         game._games = games
         game._rules = view.rules
         game._seed = games["seed"][0]
-        game._given_decks = game._starter = None
+        game._given_decks = None
         game._seat = view.to_move
         game._over = view.over
         game._sampled_round = view.round
@@ -337,7 +336,7 @@ class Game:
         if self._given_decks is not None:
             deck = self._given_decks[len(self._past_rounds)]
             self._games["deck"][0, : len(deck)] = deck
-        starter = self.round % seats if self._starter is None else self._starter
+        starter = (self._lone_round or {}).get("starter", self.round % seats)
         rounds_left = self._rounds[-1] - self.round
         stepping.begin_round(self._games, self._seed, shuffled, self.round, starter, rounds_left)
         table = self._games["table"][0]

@@ -196,7 +196,8 @@ def read_tiles(name: str, tiles: object, highest_double: int) -> list[tuple[int,
 def _split_tiles(line: str) -> list[tuple[int, int]]:
     if len(line) > MAX_TILES_CHARS:
         raise InputError(f"a line of tiles is limited to {MAX_TILES_CHARS:,} characters")
-    rest, halves = _tidy(line, MAX_TILES_CHARS), []
+    rest = _tidy(line, MAX_TILES_CHARS)
+    halves = []
     while found := _NEXT_TILE.match(rest):
         halves.append((int(found[1]), int(found[2])))
         rest = rest[found.end() :]

@@ -211,7 +211,8 @@ def _read_opening(rules: Rules, table: Record, fields: Fields) -> None:
         table[name] = check_int(name, fields[name], 0, highest) if name in fields else usual
         return int(table[name])
 
-    seats, last_round = rules.num_players, rules.rounds - 1
+    seats = rules.num_players
+    last_round = rules.rounds - 1
     index = read("round", 0, last_round)
     read("rounds_left", last_round - index, last_round - index)
     read("starter", index % seats, seats - 1)

@@ -167,8 +167,9 @@ def find_moves(
     if not _find_moves(games, turns, read_actions(actions, len(turns)), indexed, moves):
         return
     for row in np.flatnonzero((moves == NO_MOVE) & strict):
-        turn, rules = turns[row].tolist(), games[0]["table"]["rules"]
-        seat, codes = turn[SEAT], turn[CODES : CODES + turn[COUNT]]
+        rules = games[0]["table"]["rules"]
+        seat = int(turns[row, SEAT])
+        codes = turns[row, CODES : CODES + turns[row, COUNT]].tolist()
         legal = {i if indexed else flat_action(rules, seat, c): c for i, c in enumerate(codes)}
         allowed = ", ".join(f"{key} ({move_from_code(legal[key])})" for key in sorted(legal))
         action = quote(int(np.asarray(actions)[row]))

@@ -5,7 +5,7 @@ for the game, and the others have one of size 1.
 """
 
 import json
-from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -86,15 +86,11 @@ def _list_turn(games: Array, turns: Array) -> None:
 
 def entry_points() -> dict[str, EntryPoint]:
     points: dict[str, EntryPoint] = {"list_actions": (list_actions, ONE_GAME, MOVE_ROOM)}
-    observers: dict[str, Callable[..., None]] = {
-        "flat": observe_flat,
-        "tiles": observe_tiles,
-        "history": observe_history,
-    }
+    observers = {"flat": observe_flat, "tiles": observe_tiles, "history": observe_history}
     for kind, function in observers.items():
         parts = Observer(Rules(), kind).parts.values()
-        arrays = tuple(Shaped(part.dtype, 1 + len(part.shape)) for part in parts)
-        points[f"observe_{kind}"] = function, ONE_GAME, *arrays
+        arrays = [Shaped(part.dtype, 1 + len(part.shape)) for part in parts]
+        points[f"observe_{kind}"] = cast(EntryPoint, (function, ONE_GAME, *arrays))
     for name, features in FEATURES.items():
         records = Pointer(features.position, None), Pointer(features.move, None)
         points[f"observe_moves_{name}"] = observe_moves, ONE_GAME, *records

@@ -155,7 +155,8 @@ class Search(CompiledAgent):
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         assert isinstance(self._policy, Policy)
         for row in rows.tolist():
-            game, seed = games[row : row + 1], streams[row, games["table"]["seat"][row]]
+            game = games[row : row + 1]
+            seed = streams[row, games["table"]["seat"][row]]
             codes, logits = score_game(self._policy, game)
             searcher = self._searcher(seed, self._budget)
             moves[row] = codes[choose_move(game, logits, searcher, self._for_match)]

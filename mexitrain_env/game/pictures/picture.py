@@ -119,7 +119,8 @@ class _Scene:
         return f"{self.names[seat]} {deed}"
 
     def draw_trains(self) -> None:
-        view, forks = self.view, self.view.rules.doubles == "chickenfoot"
+        view = self.view
+        forks = self.view.rules.doubles == "chickenfoot"
         roots = {
             train: grow(view.open_ends[train][0], plays, forks, self.open_doubles.get(train))
             for train, plays in view.trains.items()
@@ -184,7 +185,8 @@ class _Scene:
             stamp(canvas, label(f"+{folded}", unit // 2, MUTED), x(FOLD / 2 - GAP), y)
             at += FOLD
         for play in shown:
-            glow, tile = self._glow(train, play), (play.inner, play.outer)
+            glow = self._glow(train, play)
+            tile = (play.inner, play.outer)
             stamp(canvas, domino(tile, unit, tile[0] == tile[1], glow), x(length_of(play) / 2), y)
             at += length_of(play)
         if not branch.toes:
@@ -211,7 +213,8 @@ class _Scene:
         stamp(canvas, label(self.names[view.seat], 17, IVORY, 108), _MARGIN + 16, y - 10, 0)
         stamp(canvas, label("hand", 14, "#d2b48c"), _MARGIN + 16, y + 12, 0)
 
-        left, room = _PLATE_LEFT, WIDTH - 2 * _MARGIN - _PLATE_LEFT
+        left = _PLATE_LEFT
+        room = WIDTH - 2 * _MARGIN - _PLATE_LEFT
         sizes = ((unit, max((_RACK - 24) // (2 * unit + 4), 1)) for unit in range(40, 0, -2))
         unit, rows = next(
             (u, n) for u, n in sizes if room // (_HAND_PITCH * u) * n >= len(view.hand)
