@@ -298,8 +298,10 @@ def test_a_bad_record_has_pythons_cause(ask, tmp_path):
 def test_other_bytes_are_not_taken_for_weights(ask, folder):
     master = (folder / "master.bin").read_bytes()
     others = master[:400], master[:-4], b"<h1>Not found</h1>", b""
-    for answer in ask(*(["weights", list(each)] for each in others)):
+    *answers, empty = ask(*(["weights", list(each)] for each in others))
+    for answer in answers:
         assert answer == {"error": "not the bytes of a weights.bin, or cut short", "expected": True}
+    assert empty["expected"] and empty["error"].startswith("it is empty; if you exported a network")
 
 
 def test_javascripts_own_values_are_read_or_refused_by_name(node, folder):
