@@ -113,6 +113,10 @@ def shapes() -> str:
         key += " chickenfoot" * (rules.doubles == "chickenfoot")
         kinds = {kind: _shapes_of(Observer(rules, kind)) for kind in ("flat", "tiles", "history")}
         by_table[key] = {"rows": most_moves(rules)} | kinds
+    for key, shapes in by_table.items():
+        if key.endswith("chickenfoot"):  # it lists only what differs, to keep the file small
+            usual = by_table[key.removesuffix(" chickenfoot")]
+            by_table[key] = {name: each for name, each in shapes.items() if each != usual[name]}
     tables = {"PARTS": parts, "BY_FEATURES": by_features, "BY_TABLE": by_table}
     lines = [
         f"export const {name} = {json.dumps(table, separators=(',', ':'))};\n"

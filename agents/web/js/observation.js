@@ -73,5 +73,7 @@ function tableOf(state) {
   const seats = state.get("table.rules.num_players");
   const highest = state.get("table.rules.highest_double");
   const branches = DOUBLES[state.get("table.rules.doubles")] === "chickenfoot";
-  return Reflect.get(BY_TABLE, `${seats} ${highest}${branches ? " chickenfoot" : ""}`);
+  const usual = Reflect.get(BY_TABLE, `${seats} ${highest}`);
+  const changes = branches ? Reflect.get(BY_TABLE, `${seats} ${highest} chickenfoot`) : {};
+  return { ...usual, ...changes };
 }
