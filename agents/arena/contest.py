@@ -49,6 +49,7 @@ class Contest:
         self._store = store
         self._matches = matches
         self._fingerprints: list[Fingerprint] = []
+        self._numbers = {"": 0}  # by name; the yardstick has none
         self._not_loaded: dict[str, str] = {}
         self._stopped_by: FaultReport | None = None
         self._named = 0  # how many entrants there are without the yardstick
@@ -56,9 +57,11 @@ class Contest:
     def admit(self, agents: Mapping[str, AgentLike], lasts: bool) -> None:
         """Load the entrants. If the store `lasts`, it is told which version of each this is."""
         earlier = self._store.names()
-        for name, agent in sorted(agents.items()):  # so that even rounding ignores their order
+        with self._store.saving():
+            self._numbers |= {name: self._store.number(name) for name in agents}
+        for name in sorted(agents, key=self._numbers.__getitem__):  # or rounding could differ
             try:
-                is_new = self._admit(name, agent, lasts)
+                is_new = self._admit(name, agents[name], lasts)
             except (InputError, BotError) as error:
                 if self._arena.on_error == "stop":
                     raise
@@ -125,8 +128,8 @@ class Contest:
         sound = [entrant for entrant in entrants if entrant not in offenders]
         if not sound and len(self._arena.entrants) == self._named:
             self._admit("", _YARDSTICK, lasts=False)
-        names = [entrant.name for entrant in self._arena.entrants]
-        return Field(names, sound or [self._named], offenders)
+        numbers = [self._numbers[entrant.name] for entrant in self._arena.entrants]
+        return Field(numbers, sound or [self._named], offenders)
 
     def _is_withdrawn(self, entrant: int) -> bool:
         account = self._store.account(entrant)
@@ -215,7 +218,7 @@ class Contest:
         seats = arena.rules.num_players
         field = self._field()
         deals = sum(len(self._store.played(table)) for table in self._tables(field))
-        board = Scoreboard(self._table_results(field), len(field.names), arena.rules)
+        board = Scoreboard(self._table_results(field), len(field.numbers), arena.rules)
         if len(field.sound) == 1:
             board.stand_alone(field.sound[0])
         standings = [
@@ -247,9 +250,9 @@ class Contest:
             rules=arena.rules,
             not_loaded=dict(sorted(self._not_loaded.items())),
         )
-        times = {field.names[e]: self._store.account(e).seconds_a_move for e in order}
+        times = {arena.entrants[e].name: self._store.account(e).seconds_a_move for e in order}
         object.__setattr__(result, "seconds_a_move", times)
-        by_name = {field.names[entrant]: each for entrant, each in incidents.items() if each}
+        by_name = {arena.entrants[e].name: each for e, each in incidents.items() if each}
         object.__setattr__(result, "incidents", by_name)
         return result
 
@@ -271,7 +274,7 @@ class Contest:
                 yield TableResult(table.members, offender, deals * seats, outcomes)
         # Its first forfeit may have been at a table that has left the schedule. That must not pay.
         for offender in sorted(unpunished):
-            rival = min(field.sound, key=field.names.__getitem__)
+            rival = min(field.sound)
             yield TableResult([offender] + [rival] * (seats - 1), offender, 1, self._forfeits(0, 1))
 
     def _forfeits(self, member: int, matches: int) -> Array:

@@ -5,6 +5,7 @@ the schedule's business, so nothing here is ever changed or deleted.
 """
 
 import contextlib
+import hashlib
 import json
 import math
 import os
@@ -29,6 +30,7 @@ REPLAYS_KEPT = 20  # for each version of an entrant
 _FIGURES = OUTCOME.itemsize // 8  # in a member's outcome
 _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE numbers (number INTEGER PRIMARY KEY, name_sha256 TEXT NOT NULL UNIQUE)",
     """CREATE TABLE entrants (
         id INTEGER PRIMARY KEY, name TEXT NOT NULL, fingerprint TEXT NOT NULL UNIQUE,
         matches INTEGER DEFAULT 0, forfeits INTEGER DEFAULT 0, overruns INTEGER DEFAULT 0,
@@ -79,6 +81,13 @@ class Store:
         """Of the entrants that have played."""
         rows = self._database.execute("SELECT name FROM entrants WHERE matches")
         return {name for (name,) in rows}
+
+    def number(self, name: str) -> int:
+        """Names are numbered from 1 as they first come. A hash, since one may hold a path."""
+        digest = hashlib.sha256(name.encode()).hexdigest()
+        self._database.execute("INSERT OR IGNORE INTO numbers (name_sha256) VALUES (?)", [digest])
+        found = "SELECT number FROM numbers WHERE name_sha256 = ?"
+        return self._database.execute(found, [digest]).fetchone()[0]
 
     def enter(self, name: str, fingerprint: str) -> bool:
         """Add the next entrant, and return whether this version of it is new."""

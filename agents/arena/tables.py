@@ -1,13 +1,12 @@
 """A tournament's schedule: who sits with whom, and at which deals.
 
 A tournament is played in legs. For each leg the entrants stand in a ring, in the order of a hash
-of their names, and every run of neighbours that fills the seats is a table. So a newcomer only
+of their numbers, and every run of neighbours that fills the seats is a table. So a newcomer only
 steps into each ring, and the tables that it does not sit at stay as they were.
 """
 
 import bisect
 import itertools
-import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -27,9 +26,9 @@ class Table(NamedTuple):
 
 
 class Field(NamedTuple):
-    """The entrants, by their indices in `names`. An offender is one that has forfeited."""
+    """The entrants, by their indices in `numbers`. An offender is one that has forfeited."""
 
-    names: Sequence[str]
+    numbers: Sequence[int]  # which the store gives to their names
     sound: Sequence[int]
     offenders: Sequence[int]
 
@@ -38,8 +37,8 @@ def tables(field: Field, seats: int, matches: int, seed: int) -> Iterator[Table]
     """The sound entrants' tables, as if there were no others, and each offender's among them."""
     for leg, length in enumerate(_legs(-(-matches // len(field.sound)))):
         for members, offender in _lineups(field, seats, seed, leg):
-            names = json.dumps([field.names[member] for member in members])
-            first = int.from_bytes(derive(f"table {names}", seed, leg, 6))
+            numbers = [field.numbers[member] for member in members]
+            first = int.from_bytes(derive(f"table {numbers}", seed, leg, 6))
             yield Table(members, range(first, first + length), offender)
 
 
@@ -57,7 +56,7 @@ def _lineups(
     field: Field, seats: int, seed: int, leg: int
 ) -> Iterator[tuple[tuple[int, ...], int | None]]:
     def place(entrant: int) -> bytes:
-        return derive(f"ring {field.names[entrant]}", seed, leg, 16)
+        return derive(f"ring {field.numbers[entrant]}", seed, leg, 16)
 
     def neighbours(start: int, count: int) -> list[int]:
         return [ring[(start + step) % len(ring)] for step in range(count)]

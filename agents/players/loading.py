@@ -130,6 +130,7 @@ def _search_in(agent: object) -> re.Match[str] | None:
     """The parts of `search:BUDGET:POLICY`, unless this names a class in the user's `search.py`."""
     search = _SEARCH.fullmatch(agent) if isinstance(agent, str) else None
     if search and (spec := spec_of(agent)) and not is_built_in(search["policy"]):
-        if spec.place.isidentifier() and PathFinder.find_spec(spec.place, [os.getcwd(), *sys.path]):
-            return None
+        places = [os.getcwd(), *sys.path]
+        is_module = spec.place.isidentifier() and PathFinder.find_spec(spec.place, places)
+        return None if is_module else search
     return search

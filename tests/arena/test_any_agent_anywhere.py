@@ -175,9 +175,7 @@ def figures(*words):
 FUNCTIONS = {
     "load_agent": loaded,
     "evaluate": lambda agent: evaluate(agent, "greedy", RULES, 4, workers=1).margins.tolist(),
-    "tournament": lambda agent: tournament({"A": "greedy", "B": agent}, RULES, 4).head_to_head[0][
-        1
-    ],
+    "tournament": lambda agent: tournament(["greedy", agent], RULES, 4).head_to_head[0][1],
     "gym.make": lambda agent: rewards(gym.make("MexicanTrain-v0", rules=RULES, opponents=agent)),
     "gym.make_vec": lambda agent: rewards(
         gym.make_vec("MexicanTrain-v0", 2, rules=RULES, opponents=[agent], seat="random")
@@ -189,7 +187,7 @@ FUNCTIONS = {
 }
 COMMANDS = {
     "mexitrain evaluate": lambda agent: figures("evaluate", "greedy", "--against", agent),
-    "mexitrain tournament": lambda agent: figures("tournament", f"A={agent}", "greedy"),
+    "mexitrain tournament": lambda agent: figures("tournament", agent, "greedy"),
     "mexitrain play": play_command,
     "mexitrain train": train_command,
     "mexitrain serve": serve_command,

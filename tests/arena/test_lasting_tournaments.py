@@ -177,7 +177,7 @@ def test_a_stored_tournament_of_version_1_needs_no_game_replayed(played):
 def test_a_fault_that_stops_the_tournament_keeps_the_finished_games(played):
     class Brittle:
         def act_batch(self, obs):
-            if obs["action_mask"].sum(axis=1).max() > 8:
+            if obs["action_mask"].sum(axis=1).max() > 9:
                 raise ValueError("too many moves")
             return obs["action_mask"].argmax(axis=1)
 

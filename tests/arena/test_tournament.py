@@ -73,7 +73,7 @@ def test_intervals_allow_for_the_luck_of_the_lineups(size, seats, matches):
     """Made-up scores, in which each lineup favours some members at all its deals."""
     rng, covered = np.random.default_rng(0), []
     truth = np.linspace(-10, 10, size)
-    field = Field([str(each) for each in range(size)], range(size), [])
+    field = Field(range(size), range(size), [])
     schedule = list(tables(field, seats, matches, 0))
     deals = np.array([[len(table.deals)] for table in schedule])
     sat = np.array([np.bincount(table.members, minlength=size) for table in schedule])
@@ -85,15 +85,17 @@ def test_intervals_allow_for_the_luck_of_the_lineups(size, seats, matches):
     assert 0.935 <= np.mean(covered) <= 0.975
 
 
-def test_neither_the_order_of_the_entrants_nor_a_list_of_them_changes_anything():
+def test_the_entrants_names_change_no_figure_nor_does_their_order_in_a_later_command(tmp_path):
     names = [*BOTS, "easy", "medium"]
-    by_name = {name: name for name in reversed(names)}
-    assert tournament(names, SMALL, 40).to_dict() == tournament(by_name, SMALL, 40).to_dict()
+    first = tournament(names, SMALL, 40, out=tmp_path)
+    renamed = tournament({name.upper()[::-1]: name for name in names}, SMALL, 40)
+    assert [s.rating for s in renamed.standings] == [s.rating for s in first.standings]
+    assert tournament(names[::-1], SMALL, 40, out=tmp_path).to_dict() == first.to_dict()
     assert tournament(BOTS, "fast", 3, players=2).rules.num_players == 2
 
 
 def test_no_two_tables_share_a_deal():
-    field = Field(list("abcdefg"), range(5), [5, 6])
+    field = Field(range(7), range(5), [5, 6])
     deals = [deal for table in tables(field, 4, 1000, 0) for deal in table.deals]
     assert len(set(deals)) == len(deals) == 1000 + 2 * 800
 
