@@ -177,17 +177,17 @@ def test_a_stored_tournament_of_version_1_needs_no_game_replayed(played):
 def test_a_fault_that_stops_the_tournament_keeps_the_finished_games(played):
     class Brittle:
         def act_batch(self, obs):
-            if obs["action_mask"].sum(axis=1).max() > 9:
+            if obs["action_mask"].sum(axis=1).max() > 8:
                 raise ValueError("too many moves")
             return obs["action_mask"].argmax(axis=1)
 
     with pytest.raises(BotError, match="Ann failed: ValueError") as caught:
-        tournament(FIELD | {"Ann": Brittle}, SMALL, 1300, workers=1, out="out")
+        tournament(FIELD | {"Ann": Brittle}, SMALL, 1300, seed=1, workers=1, out="out")
     assert caught.value.result.matches == query("SELECT count(*) FROM deals")[0][0] > 0
     assert "Ann failed" in Path("out/leaderboard.html").read_text(encoding="utf-8")
     assert len(list(Path("out/faults").iterdir())) == 1
     with pytest.raises(BotError) as unstored:
-        tournament(FIELD | {"Ann": Brittle}, SMALL, 1300, workers=1)
+        tournament(FIELD | {"Ann": Brittle}, SMALL, 1300, seed=1, workers=1)
     assert unstored.value.result.to_dict() == caught.value.result.to_dict()
 
 
