@@ -159,7 +159,7 @@ def _faults(result: Tournament) -> str:
             notices = [each for each in incidents[1:] if not each.record]
             first = "".join(map(_incident, [incidents[0], *notices]))
             others = [_incident(each) for each in incidents[1:] if each.record]
-            forfeits = f"forfeited {standing.forfeits:,} of its matches"
+            forfeits = f"forfeited {standing.forfeits:,} of the matches that count"
             more = f"<details><summary>{len(others)} more</summary><ul>{''.join(others)}</ul>"
             sections.append(
                 f"<h3>{escaped(_public(standing.name))}{f': {forfeits}' * bool(standing.forfeits)}"
