@@ -92,6 +92,7 @@ def test_a_seed_fixes_the_result_for_any_workers():
     assert evaluate("greedy", "random", SMALL, 700, seed=6).margin != results[0].margin
 
 
+@pytest.mark.slow
 def test_the_intervals_cover_the_truth_95_times_in_100():
     truth = evaluate("planner", "random", SMALL, matches=20_000, seed=10**6)
     runs = [evaluate("planner", "random", SMALL, 20, seed, workers=1) for seed in range(400)]

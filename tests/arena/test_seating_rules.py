@@ -155,10 +155,10 @@ def deals(monkeypatch):
 
 def cell(kind, place):
     in_arena = place in ("evaluate", "against", "itself", "tournament", "judge")
-    is_hosted = in_arena and (kind.endswith("with act") or kind.startswith("file"))
-    return pytest.param(
-        kind, place, marks=[pytest.mark.slow] * (is_hosted or place in ("train", "judge"))
-    )
+    has_processes = "command" in kind or (in_arena and kind != "class with act_batch")
+    is_slow = has_processes or place in ("train", "judge")
+    is_sampled = place == "evaluate" and kind in ("file with act", "command")
+    return pytest.param(kind, place, marks=[pytest.mark.slow] * (is_slow and not is_sampled))
 
 
 @pytest.mark.parametrize(("kind", "place"), [cell(k, p) for p in PLACES for k in KINDS])

@@ -111,6 +111,7 @@ def test_the_command_that_resumes_a_run_names_an_opponent_that_is_code(option, m
     assert "--resume --against bot.py:Bot" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_record_that_fills_the_disk_leaves_the_results_so_far(monkeypatch, capsys):
     full = OSError(errno.ENOSPC, "No space left", "r")
     monkeypatch.setattr(recording.RecordFile, "write", Mock(side_effect=[None, full]))

@@ -20,6 +20,7 @@ def test_the_aec_loop(example):
     assert totals[0] == min(totals)
 
 
+@pytest.mark.slow
 def test_flat_maskable_ppo_learns_and_takes_a_seat(example):
     flat, table = example("maskable_ppo"), {"highest_double": 6, "num_players": 2}
     model = flat.train(32_000, **table)

@@ -92,6 +92,7 @@ def test_a_bot_in_a_worker_gets_the_views_of_the_game(rules):
     assert sorted(Path("views.jsonl").read_text().splitlines()) == sorted(expected)
 
 
+@pytest.mark.slow
 def test_a_bot_that_resembles_a_built_in_agent_still_gets_only_views():
     class Lookalike:
         def act(self, view):

@@ -46,7 +46,7 @@ def test_the_readme_measures_a_bot(run):
 def every_example():
     for page in PAGES:
         for number, code in enumerate(examples(page)):
-            marks = [pytest.mark.slow] * bool(re.search(r"\b(train|learn)\(", code))
+            marks = [pytest.mark.slow] * bool(re.search(r"\b(train|learn|judge|Search)\(", code))
             yield pytest.param(code, id=f"{page.name}-{number}", marks=marks)
 
 

@@ -31,6 +31,7 @@ def test_a_run_starts_from_either_of_a_policys_networks(second, prefix):
     np.testing.assert_equal(ours.detach().numpy(), theirs)
 
 
+@pytest.mark.slow
 def test_a_v2_policy_keeps_its_features_as_a_start_an_opponent_and_an_export(tmp_path, capsys):
     first, whole, halves = (tmp_path / name for name in ("first", "whole", "halves"))
     assert train(first, V2, "--steps=1000") == 0

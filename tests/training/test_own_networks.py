@@ -104,6 +104,7 @@ def test_the_export_has_the_trained_logits_and_is_shown_no_match(exported):
         agent.act(mt.Game(mt.Rules.preset("fast", num_players=2), seed=0).view(0))
 
 
+@pytest.mark.slow
 def test_a_snapshot_exports_and_plays_with_no_torch_and_no_source(exported, tmp_path):
     out = tmp_path / "again.onnx"
     program = (
@@ -187,6 +188,7 @@ def test_a_stock_policy_exports_as_onnx_with_both_its_networks(tmp_path, rules):
     ],
     ids=["two threads", "value head", "own critic"],
 )
+@pytest.mark.slow
 def test_a_run_resumes_exactly_once_its_code_is_named_again(tmp_path, options):
     options = options | QUICK | {"steps": 3000, "snapshot_seconds": 0, "keep_snapshots": 99}
     whole = train(out=tmp_path / "whole", **options)

@@ -48,6 +48,7 @@ def test_a_run_leaves_a_policy_its_settings_logs_and_a_few_snapshots(unbroken):
     assert log.Scalars("eval/margin")[-1].step == about["provenance"]["steps"]
 
 
+@pytest.mark.slow
 def test_saved_settings_repeat_the_run_and_another_seed_does_not(unbroken, tmp_path):
     config = f"--config={unbroken / 'settings.toml'}"
     assert main(["train", config, f"--out={tmp_path / 'same'}"]) == 0

@@ -27,6 +27,7 @@ def data_in(path):
     return json.loads(re.search(r'id="data">(.*?)</script>', Path(path).read_text("utf-8"))[1])
 
 
+@pytest.mark.slow
 def test_the_exported_page_is_small_and_plays_offline(visit, tmp_path):
     assert main(["export", "champion", "--format", "html", "--out", "table.html"]) == 0
     assert (tmp_path / "table.html").stat().st_size < 2_500_000

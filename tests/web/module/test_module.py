@@ -120,6 +120,7 @@ def test_master_moves_as_in_python(ask, count):
 
 @pytest.mark.parametrize("count", [2, pytest.param(8, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("level", ["easy", "master"])
+@pytest.mark.slow
 def test_the_costs_are_those_that_python_serves(ask, level, count):
     foreign = EXAMPLE | {"legal_moves": ["9-4@0", "draw"]}
     needless = COVERED | {"legal_moves": "7-4@M 4-3@0 draw pass"}

@@ -168,12 +168,14 @@ def in_a_page(browser, app):
     return in_a_page
 
 
+@pytest.mark.slow
 def test_it_loads_under_a_strict_content_security_policy(in_a_page, ranking):
     assert in_a_page(reporting(PLAIN)) == ranking
     refusal = in_a_page(reporting(PLAIN), POLICY.replace(" 'wasm-unsafe-eval'", ""))
     assert "Content Security" in refusal and refusal.endswith(SEE_RECIPES)
 
 
+@pytest.mark.slow
 def test_it_loads_in_a_worker(in_a_page, app, ranking):
     (app / "worker.js").write_text(reporting(PLAIN).replace("console.log", "postMessage"))
     worker = 'new Worker("/worker.js", { type: "module" }).onmessage = (e) => console.log(e.data)'
