@@ -67,10 +67,12 @@ def catching_stops(waits: bool) -> Iterator[list[int]]:
 
 def _catchable(waits: bool) -> Iterator[int]:
     """A signal that is ignored stays so, as under `nohup`. So does one that C code handles."""
-    for number in signal.Signals if threading.current_thread() is threading.main_thread() else ():
+    if threading.current_thread() is not threading.main_thread():
+        return
+    for number in (each for each in signal.Signals if each.name in _STOPS):
         is_left_alone = signal.getsignal(number) in (signal.SIG_IGN, None)
         # A shell ignores Ctrl-C for its background jobs, yet `kill -INT` should save one.
-        if number.name in _STOPS and (not is_left_alone or (waits and number == signal.SIGINT)):
+        if not is_left_alone or (waits and number == signal.SIGINT):
             yield number
 
 

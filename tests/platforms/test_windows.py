@@ -25,14 +25,22 @@ def shell(line, typed="", status=0):
     return done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
 
 
-def test_a_served_planner_named_by_its_path_plays_as_planner():
+def test_a_served_planner_plays_as_planner_with_nothing_compiled(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     served = f"cmd:{shutil.which('mexitrain')} serve planner"
-    flags = "--against greedy --players 2 --matches 2 --workers 1 --time-limit 600 --json"
+    flags = "--against greedy --players 2 --matches 2 --workers 1 --json"
     there, here = (
         json.loads(shell(f'mexitrain evaluate "{agent}" {flags}')[0])
         for agent in (served, "planner")
     )
     assert there["margin"] == here["margin"] != 0
+
+
+def test_a_tournament_goes_on_in_its_folder():
+    line = "mexitrain tournament planner Ann=greedy --players 2 --out class --json --matches"
+    shell(f"{line} 2")
+    assert json.loads(shell(f"{line} 4")[0])["matches"] == 4
+    assert "Ann" in Path("class/leaderboard.html").read_text(encoding="utf-8")
 
 
 def test_a_bots_fault_is_one_line():
