@@ -113,7 +113,11 @@ def with_names(agents: Iterable[tuple[str | None, AgentLike]]) -> dict[str, Agen
 
 def _by_name(agents: Sequence[AgentLike] | Mapping[str, AgentLike]) -> dict[str, AgentLike]:
     if not (isinstance(agents, Mapping) or is_list(agents)) or not 2 <= len(agents) <= MAX_AGENTS:
-        raise InputError(f"a tournament needs from 2 to {MAX_AGENTS} agents, not {quote(agents)}")
+        given = list(agents) if isinstance(agents, Mapping) else agents
+        raise InputError(
+            f"a tournament needs from 2 to {MAX_AGENTS} agents, not {quote(given)}; "
+            "name them all, including any that have played already"
+        )
     if isinstance(agents, Mapping):
         return with_names(agents.items())
     return with_names((None, agent) for agent in agents)
