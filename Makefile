@@ -9,7 +9,7 @@ install = $(BIN)/pip install -c constraints.txt -e $(1) || { \
 	echo "The pinned versions failed to install; trying any that pyproject.toml allows"; \
 	$(BIN)/pip install -e $(1); }
 
-.PHONY: train champion champion-v2 test lint lint-js docs wasm install
+.PHONY: train champion champion-v2 graph test lint lint-js docs wasm install
 .PHONY: check-install check-windows check-arm check-browsers check-machines
 
 train: install
@@ -28,6 +28,12 @@ champion-v2: install
 	$(BIN)/mexitrain train --config champion-v2-chickenfoot --out runs/chickenfoot-v2 --resume
 	$(BIN)/mexitrain export runs/champion-v2 --chickenfoot runs/chickenfoot-v2/policy.safetensors \
 		--out runs/champion-v2.safetensors --overwrite
+
+graph: install
+	$(BIN)/mexitrain train --config graph --seed 1 --set threads=1 --out runs/graph-start --resume
+	$(BIN)/mexitrain train --config graph-tables --start-from runs/graph-start \
+		--out runs/graph --resume
+	$(BIN)/mexitrain export runs/graph --out runs/graph.safetensors --overwrite
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"

@@ -17,7 +17,7 @@ from mexitrain_agents import Evaluation, Run, evaluate, train
 from mexitrain_agents.arena.benchmark import ROUNDS, SEED
 from mexitrain_agents.networks import GraphNetwork
 
-POINTS = 12  # of a curve
+POINTS = 8  # of a curve
 DEALS = ROUNDS // (4 * 13)  # the protocol's, at four players
 
 
@@ -96,7 +96,7 @@ def plot(results: dict[str, list[Result]], steps: int) -> Figure:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs/baselines"))
-    parser.add_argument("--steps", type=int, default=3_000_000)
+    parser.add_argument("--steps", type=int, default=1_000_000)
     arguments = parser.parse_args()
     steps, out = arguments.steps, arguments.out
     results = {
