@@ -241,6 +241,24 @@ def test_graph_plays_without_onnx_and_comes_back_from_torch(tmp_path, monkeypatc
     assert PLACES[place]("graph") == PLACES[place](again)
 
 
+def test_a_module_plays_on_one_thread_and_leaves_its_callers_threads_alone():
+    seen = set()
+
+    class Counting(Heaviest):
+        def forward(self, obs):
+            seen.add(torch.get_num_threads())
+            return super().forward(obs)
+
+    agent, before = load_agent(Counting()), torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        seen.clear()
+        agent.act(choices(mt.Rules(), 1)[0])
+        assert (seen, torch.get_num_threads()) == ({1}, 2)
+    finally:
+        torch.set_num_threads(before)
+
+
 def test_a_policy_file_names_no_code_but_ours(tmp_path):
     from mexitrain_agents.formats.policy_file import POLICY_HEADING
     from mexitrain_agents.formats.tensor_file import pack_tensors

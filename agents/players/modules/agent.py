@@ -1,6 +1,7 @@
 """Plays a torch module."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
@@ -57,7 +58,7 @@ class TorchAgent(NetworkAgent):
         except IndexError:
             runner = self._new_runner()
         try:
-            with torch.no_grad(), torch.autocast("cpu", enabled=False):
+            with _one_thread(), torch.no_grad(), torch.autocast("cpu", enabled=False):
                 return runner(shown).numpy()
         except Exception as error:
             raise InputError(
@@ -69,3 +70,19 @@ class TorchAgent(NetworkAgent):
     def _new_runner(self) -> Standalone:
         shared = {id(parameter): parameter for parameter in self.module.parameters()}
         return Standalone(copy_of(self.module, shared), self.inputs)
+
+
+@contextlib.contextmanager
+def _one_thread() -> Iterator[None]:
+    """The arena's workers supply the parallelism. On a busy machine, torch's own threads would
+    wait for each other, and make a decision ten times slower.
+    """
+    before = torch.get_num_threads()
+    if before == 1:  # perhaps only because another thread is in here, so that is not to be restored
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
