@@ -3,6 +3,8 @@
 docs/observations.md describes what they read, and docs/baselines.md how well they learn.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
@@ -11,20 +13,49 @@ __all__ = ["FlatNetwork", "GraphNetwork"]
 _UNSEEN, _HELD, _PLAYED = range(3)  # in "tiles"
 _OPEN_DOUBLE = 2  # in "ends"
 _PLAY, _DRAW = 1, 2  # kinds of move
-_RECENT_MOVES = 20
-_TRAIN_FACTS, _NUMBER_FACTS, _TABLE_FACTS, _MOVE_FACTS = 9, 30, 19, 3
+_RECENT_MOVES = 32
+_TRAIN_FACTS, _NUMBER_FACTS, _TURN_FACTS, _MOVE_FACTS = 17, 16, 9, 4
+
+# A message is one integer, so crossing a tile is a sum, and the best message is a maximum:
+#
+#     | not held: 1 bit | its tiles' worth: 17 | which tiles: 40 | the number it is at: 5 |
+_TILE_BITS = [1 << (5 + slot) for slot in range(40)]  # a larger hand's other tiles share the last
+_NUMBER, _TILES, _WORTH, _NOT_HELD = 31, sum(_TILE_BITS), 1 << 45, 1 << 62
+_WORTH_STEPS = 2048  # from 0 to 1
+
+
+class _Hands(NamedTuple):
+    """The tiles of all the hands in one list, game after game."""
+
+    game: Tensor
+    low: Tensor
+    high: Tensor
+    bit: Tensor  # that stands for the tile in a message
+    first: Tensor  # for each game, where its tiles begin
+    bits: Tensor  # and all their bits
+
+
+class _Moves(NamedTuple):
+    """All the legal moves in one list, so that no work is spent on padding."""
+
+    game: Tensor
+    row: Tensor
+    is_play: Tensor
+    train: Tensor
+    inner: Tensor
+    outer: Tensor
 
 
 class GraphNetwork(nn.Module):
     """Passes messages along the hand's tiles. One set of weights plays any table and any set.
 
     The hand is a graph: the numbers are its nodes, the tiles are its edges, and a train is a path.
-    A tile has a state for each way round that it can be laid. In each hop, that state hears from
-    the tiles that could follow it. A move is scored from its tile, its two numbers, its train, a
-    summary of the position, and the other moves.
+    Each train, number and tile gets a state, and the network learns what each tile is worth. For
+    each move, messages then leave the mover's train along the tiles that are left. The move is
+    scored from the tiles that the best message came through, and from those that it missed.
 
     Args:
-        width: The size of the state of a number, and of a tile.
+        width: The size of the state of a train, a number and a tile.
         hops: How many tiles a message travels.
         value_head: Whether to return `(logits, values)`, and so train with no separate critic.
     """
@@ -32,145 +63,217 @@ class GraphNetwork(nn.Module):
     observation = "tiles", "history"
     skips_padding = True
 
-    def __init__(self, width: int = 32, hops: int = 5, value_head: bool = False) -> None:
+    def __init__(self, width: int = 20, hops: int = 12, value_head: bool = False) -> None:
         super().__init__()
-        self.table = nn.Linear(_TABLE_FACTS, width)
-        self.number = nn.Linear(_NUMBER_FACTS, width, bias=False)
-        self.as_inner = nn.Linear(width, width)
-        self.as_outer = nn.Linear(width, width, bias=False)
-        # Each hop starts out by handing its message on, so that long paths count from the start.
-        self.hops = nn.ParameterList(0.7 * torch.eye(width) for _ in range(hops))
-        self.update = nn.Linear(2 * width, width)
+        self.hops = hops
+        self.train_state = nn.Linear(_TRAIN_FACTS, width)
+        self.table_state = nn.Linear(4 * width + _TURN_FACTS, width)
+        self.number_state = nn.Linear(_NUMBER_FACTS, width, bias=False)
+        self.ends_in = nn.Linear(width, width, bias=False)
+        self.lacks = nn.Linear(width, width, bias=False)
+        self.tile_state = nn.Linear(width, width)
+        self.as_double = nn.Parameter(torch.zeros(width))
+        self.worth = nn.Linear(width, 1)
 
-        wide = 2 * width
-        self.summary = nn.Linear(3 * width + _TABLE_FACTS, wide)
-        self.move = nn.Linear(4 * width + _TRAIN_FACTS + _MOVE_FACTS, wide, bias=False)
-        self.mean_move = nn.Linear(wide, wide, bias=False)
-        self.hidden = nn.Linear(wide, wide)
-        self.score = nn.Linear(wide, 1, bias=False)
-        self.value = nn.Sequential(nn.ReLU(), nn.Linear(wide, 1)) if value_head else None
+        wide = 6 * width
+        self.summary = nn.Linear(8 * width + _TURN_FACTS, wide)
+        self.move = nn.Linear(4 * width + 3 * (width + 4) + _MOVE_FACTS, wide, bias=False)
+        self.hidden = nn.Linear(wide, wide // 2)
+        self.score = nn.Linear(wide // 2, 1, bias=False)
+        self.value = nn.Linear(wide, 1) if value_head else None
+
+    def extra_repr(self) -> str:
+        return f"hops={self.hops}"  # no weight tells of it
 
     def forward(self, obs: dict[str, Tensor]) -> Tensor | tuple[Tensor, Tensor]:
         """A logit for each row of `obs["legal_moves"]`, as [batch, rows]."""
-        batch, size, _ = obs["tiles"].shape
-        trains = _train_facts(obs)
-        table = _table_facts(obs)
-        numbers = (self.number(_number_facts(obs, trains)) + self.table(table)[:, None]).relu_()
-
-        # All the hands make one graph, in which a game's number is node `game * size + number`.
-        # Each tile is listed both ways round. A double leads nowhere, so it is only a node's fact.
-        game, low, high = (obs["tiles"] == _HELD).triu(1).nonzero().unbind(1)
-        game, inner, outer = game.repeat(2), torch.cat([low, high]), torch.cat([high, low])
-        graph = game * size + inner, game * size + outer
-        numbers, tiles = self._pass_messages(numbers.flatten(0, 1), *graph)
-
-        # To find a tile's state by its numbers. A move with no such tile gets a row of zeros.
-        rows = torch.ones_like(game).cumsum(0)
-        row_of = game.new_zeros(batch, size, size).index_put((game, inner, outer), rows)
-        tiles = nn.functional.pad(tiles, (0, 0, 1, 0))
-
-        pooled = _places(obs) @ numbers.unflatten(0, (batch, size))
-        summary = self.summary(torch.cat([pooled.flatten(1), table], 1))
-
-        # All the legal moves make one list too, so no work is spent on padding.
         is_legal = obs["action_mask"] != 0
-        game, row = is_legal.nonzero().unbind(1)
-        kind, train, inner, outer = obs["legal_moves"][game, row].long().unbind(1)
-        parts = [
-            _take(numbers, game * size + inner),
-            _take(numbers, game * size + outer),
-            _take(tiles, row_of[game, inner, outer]),  # what lies ahead of the tile
-            _take(tiles, row_of[game, outer, inner]),  # and what lies behind it
-            trains[game, train],
-            _stack(inner == outer, kind != _PLAY, (inner + outer) / 12),
-        ]
-        moves = (self.move(torch.cat(parts, 1)) + _take(summary, game)).relu_()
-        mean = _sum_at(moves, game, batch) / is_legal.sum(1, keepdim=True).clamp(min=1)
-        moves = (self.hidden(moves) + _take(self.mean_move(mean), game)).relu_()
-        # Of two trains that look alike the first wins, and not whichever the rounding favours.
-        scores = self.score(moves)[:, 0] - train.float() / 1000
-        logits = moves.new_zeros(is_legal.shape).index_put((game, row), scores)
-        return logits if self.value is None else (logits, self.value(summary))
+        batch = is_legal.shape[0]
+        hands = _list_tiles(obs)
+        moves = _list_moves(obs)
 
-    def _pass_messages(self, nodes: Tensor, inner: Tensor, outer: Tensor) -> tuple[Tensor, Tensor]:
-        """The new states of the nodes, and those of the tiles that lead from `inner` to `outer`."""
-        count = nodes.shape[0]
-        alone = _take(self.as_inner(nodes), inner) + _take(self.as_outer(nodes), outer)
-        tiles = alone.relu()
-        for weight in self.hops:
-            # Any tile that starts at the outer number could follow, but for this one turned round.
-            # A train takes only the best of them. The root of their summed squares is near that
-            # maximum, and far quicker to learn through.
-            squares = tiles.square()
-            turned = squares.unflatten(0, (2, tiles.shape[0] // 2)).flip(0).flatten(0, 1)
-            following = _root(_take(_sum_at(squares, inner, count), outer).sub_(turned))
-            tiles = alone.addmm(following, weight).relu_()
-        leaving = _root(_sum_at(tiles.square(), inner, count))
-        return self.update(torch.cat([nodes, leaving], 1)).relu_(), tiles
+        # The opponents are pooled, so there is no input for each seat.
+        trains = self.train_state(_train_facts(obs)).relu_()
+        own, following, opponents = trains[:, 0], trains[:, 1], trains[:, 1:-1]
+        pooled = [own, following, opponents.mean(1), opponents.amax(1)]
+        table = torch.cat([*pooled, _turn_facts(obs)], 1)
+
+        # A number hears from the trains that end in it, and from the seats that lack it.
+        links = torch.cat([obs["ends"], obs["lacks"]], 1).bool().float().mT
+        heard = links @ torch.cat([self.ends_in(trains), self.lacks(trains[:, :-1])], 1)
+        numbers = heard + self.number_state(_number_facts(obs)) + self.table_state(table)[:, None]
+        numbers = numbers.relu_()
+
+        # A tile hears from its two numbers.
+        halves = self.tile_state(numbers)
+        tiles = _pick(halves, hands.game, hands.low) + _pick(halves, hands.game, hands.high)
+        tiles = (tiles + (hands.low == hands.high)[:, None] * self.as_double).relu_()
+        worth = (self.worth(tiles) / 2).sigmoid()
+
+        # The tiles of a move's best message after one hop and after three; and those left over.
+        best = _pass_messages(obs, hands, moves, worth[:, 0].detach(), self.hops)
+        groups = torch.stack([best[min(1, self.hops)], best[min(3, self.hops)], ~best[-1]], 1)
+        sums = _sum_tiles(groups, torch.cat([worth, tiles], 1), hands, moves)
+        worth_left_over = sums[:, -1, 0]
+
+        places = (_places(obs) @ numbers).flatten(1)
+        whole_hand = _sum_at(tiles, hands.game, batch) / 4
+        summary = self.summary(torch.cat([table, places, whole_hand], 1))
+        parts = [
+            _pick(trains, moves.game, moves.train),
+            _pick(numbers, moves.game, moves.inner),
+            _pick(numbers, moves.game, moves.outer),
+            _pick(numbers, moves.game, best[-1] & _NUMBER),
+            sums.flatten(1) / 2,
+            _move_facts(obs, moves),
+        ]
+        states = (self.move(torch.cat(parts, 1)) + _take(summary, moves.game)).relu_()
+        # Leaving a tile over costs its worth. That is what teaches the messages where to go.
+        scores = self.score(self.hidden(states).relu_())[:, 0] - 2 * worth_left_over
+        # Of two trains that look alike the first wins, and not whichever the rounding favours.
+        scores = scores - moves.train.float() / 1000
+
+        logits = scores.new_zeros(is_legal.shape).index_put((moves.game, moves.row), scores)
+        if self.value is None:
+            return logits
+        mean_state = _sum_at(states, moves.game, batch) / is_legal.sum(1, keepdim=True).clamp(min=1)
+        return logits, self.value(mean_state)
+
+
+def _list_tiles(obs: dict[str, Tensor]) -> _Hands:
+    held = (obs["tiles"] == _HELD).triu()
+    game, low, high = _find(held)
+    size = held.flatten(1).sum(1)
+    first = size.cumsum(0) - size
+    slot = torch.ones_like(game).cumsum(0) - 1 - _take(first, game)
+    bit = _take(slot.new_tensor(_TILE_BITS), slot.clamp(max=len(_TILE_BITS) - 1))
+    bits = torch.zeros_like(size).scatter_add(0, game, bit * (slot < len(_TILE_BITS)))
+    return _Hands(game, low, high, bit, first, bits)
+
+
+def _list_moves(obs: dict[str, Tensor]) -> _Moves:
+    game, row = _find(obs["action_mask"] != 0)
+    kind, train, inner, outer = _pick(obs["legal_moves"], game, row).long().unbind(1)
+    return _Moves(game, row, kind == _PLAY, train, inner, outer)
+
+
+def _pass_messages(
+    obs: dict[str, Tensor], hands: _Hands, moves: _Moves, worth: Tensor, hops: int
+) -> list[Tensor]:
+    """Each move's best message after 0, 1, 2... hops. Its tiles include the move's own."""
+    batch, size, _ = obs["tiles"].shape
+
+    # What a message gains as it crosses a tile: `edges[game, from, to]`.
+    gain = (worth.float() * _WORTH_STEPS).long() * _WORTH + hands.bit
+    edges = gain.new_full((batch, size, size), _NOT_HELD)
+    edges = edges.index_put((hands.game, hands.low, hands.high), gain + hands.high)
+    edges = edges.index_put((hands.game, hands.high, hands.low), gain + hands.low)
+
+    # A message starts from each end of the mover's train, as the move leaves it.
+    laid = (edges[moves.game, moves.inner, moves.outer] & _TILES) * moves.is_play
+    is_home = (moves.is_play & (moves.train == 0))[:, None]
+    new_end = moves.outer[:, None] == torch.arange(size, device=laid.device)
+    old_ends = _take(obs["ends"][:, 0] > 0, moves.game)
+    move, number = _find((is_home & new_end) | (~is_home & old_ends))
+    messages = _take(laid, move) + number
+
+    best = [laid.scatter_reduce(0, move, messages, "amax")]
+    best_across = laid.new_zeros(laid.shape[0] * size * size)  # for each move, and each edge
+    for _ in range(hops):
+        # A message goes on along every tile that it has not been through.
+        number = messages & _NUMBER
+        onward = _pick(edges, _take(moves.game, move), number)
+        barred = (messages & _TILES) | _NOT_HELD
+        source, to = _find(~(onward & barred[:, None]).bool())
+        messages = _take(messages - number, source) + _pick(onward, source, to)
+
+        # Of those that cross an edge, only the best lives on.
+        edge = _take(move * size + number, source) * size + to
+        best_across.scatter_reduce_(0, edge, messages, "amax")
+        (alive,) = _find(messages == _take(best_across, edge))
+        messages = _take(messages, alive)
+        move = _take(move, _take(source, alive))
+        best.append(best[-1].scatter_reduce(0, move, messages, "amax"))
+    return best
+
+
+def _sum_tiles(groups: Tensor, tiles: Tensor, hands: _Hands, moves: _Moves) -> Tensor:
+    """[moves, groups, columns]: the sum of the rows of `tiles` whose bits are set in each group.
+
+    Three more columns count those tiles, and those of them that bear each of the move's numbers.
+    """
+    groups = groups & _take(hands.bits, moves.game)[:, None]
+    move, group, slot = _find((groups[..., None] & groups.new_tensor(_TILE_BITS)).bool())
+    tile = _take(_take(hands.first, moves.game), move) + slot
+    low, high = _take(hands.low, tile), _take(hands.high, tile)
+    numbers = _take(moves.inner, move), _take(moves.outer, move)
+    counts = _stack(torch.ones_like(low), *((low == each) | (high == each) for each in numbers))
+    rows = torch.cat([_take(tiles, tile), counts], 1)
+    count, kinds = groups.shape
+    return _sum_at(rows, move * kinds + group, count * kinds).unflatten(0, (count, kinds))
 
 
 def _train_facts(obs: dict[str, Tensor]) -> Tensor:
-    """[batch, trains, facts]. Sums over these stand in for an input for each seat."""
-    size, marker = obs["trains"][..., :2].float().unbind(2)
+    """[batch, trains, facts]."""
+    size, marker, had_turn, length = obs["trains"][..., :4].float().unbind(2)
     place = torch.ones_like(size).cumsum(1) - 1
     seats = place[:, -1:]
-    is_own, is_mexican = place == 0, place == seats
-    is_opponent = (~is_own & ~is_mexican).float()
-    urgency = is_opponent / size.clamp(min=1)
-    return _stack(
-        is_own,
-        is_own * marker,
-        is_mexican,
-        is_opponent * marker,
-        place == seats - 1,  # the previous seat's
-        place == 1,  # the next seat's
-        is_opponent / (seats - 1),
-        urgency * 2,
-        (urgency / urgency.amax(1, keepdim=True)) ** 4 / 2,  # picks out the smallest hands
+    facts = _stack(
+        *(place == 0, place == 1, place == seats - 1, place == seats, place / seats),
+        *(size / 8, 2 * size.sign() / size.clamp(min=1), marker, had_turn, length / 8),
+        (obs["ends"] == _OPEN_DOUBLE).any(2),
     )
 
+    # How often its owner has drawn, played at home and played away: lately, and for longer.
+    kind, train, _, _, seat = obs["history"][:, :_RECENT_MOVES].long().unbind(2)
+    is_play = kind == _PLAY
+    deeds = _stack(kind == _DRAW, is_play & (train == seat), is_play & (train != seat))
+    laps = torch.ones_like(kind).float().cumsum(1) / seats
+    is_owner = (seat[:, None] == place[..., None]).float()
+    counts = [(is_owner * (-rate * laps).exp()[:, None]) @ deeds for rate in (0.7, 0.15)]
+    return torch.cat([facts, *counts], 2)
 
-def _table_facts(obs: dict[str, Tensor]) -> Tensor:
+
+def _turn_facts(obs: dict[str, Tensor]) -> Tensor:
     """[batch, facts]."""
-    size, marker, had_turn = obs["trains"][:, :-1, :3].float().unbind(2)
-    size = size.clamp(min=1)
-    own, following, fewest = size[:, 0], size[:, 1], size[:, 1:].amin(1)
-    _, phase, has_drawn, boneyard, _ = obs["turn"].unbind(1)
-    held = (obs["tiles"] == _HELD).float().sum(2)
-    pips = (held * torch.arange(held.shape[1], device=held.device)).sum(1)
+    _, phase, has_drawn, boneyard, _ = obs["turn"].float().unbind(1)
+    opponents = obs["trains"][:, 1:-1, 0].float().clamp(min=1)
     return _stack(
-        *(own / 8, 2 / own, marker[:, 0], had_turn[:, 0], pips / 100),
-        *(following / 8, 2 / following, marker[:, 1]),
-        *(fewest / 8, 2 / fewest, size[:, 1:].mean(1) / 8, (2 / size[:, 1:]).sum(1)),
-        *(marker[:, 1:].sum(1), 2 / torch.ones_like(size[:, 1:]).sum(1)),
-        *(phase == 1, phase == 2, phase == 3, has_drawn, boneyard / 30),
+        *(phase == 1, phase == 2, phase == 3, has_drawn, boneyard / 30, boneyard == 0),
+        *(2 / torch.ones_like(opponents).sum(1), 2 / opponents.amin(1), (2 / opponents).sum(1)),
     )
 
 
-def _number_facts(obs: dict[str, Tensor], trains: Tensor) -> Tensor:
+def _number_facts(obs: dict[str, Tensor]) -> Tensor:
     """[batch, numbers, facts]."""
     held, unseen = (obs["tiles"] == _HELD).float(), (obs["tiles"] == _UNSEEN).float()
     has_double = held.diagonal(0, 1, 2)
-    degree = held.sum(2) - has_double
+    degree = held.sum(1) - has_double
     value = (torch.ones_like(degree).cumsum(1) - 1) / 6
-    outstanding = unseen.sum(2)
-    own = _stack(
-        *(value - 1, has_double, has_double * value),
-        *(degree / 2, degree % 2, degree == 0, degree == 1),
+    outstanding = unseen.sum(1)
+    facts = _stack(
+        *(value - 1, has_double, has_double * value, degree / 2, degree == 0, degree == 1),
         *(unseen.diagonal(0, 1, 2), outstanding / 4 - 1, 1 / (1 + outstanding)),
         (obs["ends"] == _OPEN_DOUBLE).any(1),
     )
-    trains_ending_here = (obs["ends"] > 0).float().mT @ trains
-    opponents_without = obs["lacks"].float().mT @ trains[:, :-1, -4:]
 
     # The latest plays that covered each number, and that left it open. Newer ones count more.
     kind, train, inner, outer, seat = obs["history"][:, :_RECENT_MOVES].long().unbind(2)
-    is_mexican = train == trains.shape[1] - 1
+    is_mexican = train == obs["ends"].shape[1] - 1
+    weight = (kind == _PLAY) * (-0.08 * torch.ones_like(kind).float().cumsum(1)).exp()
     plays = _stack(is_mexican, (seat != 0) & (train == seat), (seat != 0) & (train != seat))
-    plays = plays * ((kind == _PLAY) * 0.92 ** torch.ones_like(kind).float().cumsum(1))[..., None]
-    zeros = torch.zeros_like(own[..., :3])
+    plays = plays * weight[..., None]
+    zeros = torch.zeros_like(facts[..., :3])
     recent = [zeros.scatter_add(1, at[..., None].expand_as(plays), plays) for at in (inner, outer)]
-    return torch.cat([own, trains_ending_here, opponents_without, *recent], 2)
+    return torch.cat([facts, *recent], 2)
+
+
+def _move_facts(obs: dict[str, Tensor], moves: _Moves) -> Tensor:
+    """[moves, facts]."""
+    lacks = nn.functional.pad(obs["lacks"].float(), (0, 0, 0, 1))  # nobody owns the Mexican train
+    owner_lacks = lacks[moves.game, moves.train, moves.outer]
+    pips = moves.inner + moves.outer
+    return _stack(moves.is_play, moves.inner == moves.outer, pips / 12, owner_lacks)
 
 
 def _places(obs: dict[str, Tensor]) -> Tensor:
@@ -184,14 +287,22 @@ def _stack(*facts: Tensor) -> Tensor:
     return torch.stack([fact.float() for fact in facts], -1)
 
 
-def _root(squares: Tensor) -> Tensor:
-    """In place. The small addition keeps the gradient finite at 0."""
-    return squares.add_(0.01).sqrt_()
+def _find(mask: Tensor) -> tuple[Tensor, ...]:
+    """Where `mask` is true: an index for each of its axes."""
+    found = mask.nonzero()
+    # The ONNX exporter works out a bound of its own, which overflows after a few hops.
+    torch._check(found.shape[0] < 2**31)  # noqa: SLF001
+    return found.unbind(1)
 
 
 def _take(rows: Tensor, index: Tensor) -> Tensor:
-    """`rows[index]`, with a quicker gradient."""
+    """`rows[index]`, but quicker."""
     return rows.index_select(0, index)
+
+
+def _pick(table: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """`table[first, second]`, but quicker."""
+    return _take(table.flatten(0, 1), first * table.shape[1] + second)
 
 
 def _sum_at(rows: Tensor, index: Tensor, count: int) -> Tensor:

@@ -96,7 +96,7 @@ def plot(results: dict[str, list[Result]], steps: int) -> Figure:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs/baselines"))
-    parser.add_argument("--steps", type=int, default=1_000_000)
+    parser.add_argument("--steps", type=int, default=3_000_000)
     arguments = parser.parse_args()
     steps, out = arguments.steps, arguments.out
     results = {

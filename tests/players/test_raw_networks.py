@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import mexitrain_env as mt
-from mexitrain_agents import export, load_agent, train
+from mexitrain_agents import export, load_agent, networks, train
 from mexitrain_agents.networks import FlatNetwork, GraphNetwork
 
 TABLES = [
@@ -54,15 +54,58 @@ def test_the_graph_network_scores_a_game_alike_in_any_batch_at_any_table(rules):
         torch.testing.assert_close(network(alone)[0], together[index, :count])
 
 
-def test_a_message_travels_one_tile_in_each_hop_and_never_turns_back():
-    # The tiles 0-1, 1-2 and so on to 5-6, both ways round.
-    low, high = torch.arange(6), torch.arange(1, 7)
-    nodes = torch.rand(7, 32, requires_grad=True)
-    _, tiles = GraphNetwork(hops=2)._pass_messages(
-        nodes, torch.cat([low, high]), torch.cat([high, low])
-    )
-    (gradient,) = torch.autograd.grad(tiles[2].sum(), nodes)  # of 2-3, laid from the 2
-    assert (gradient.abs().sum(1) > 1e-4).nonzero().flatten().tolist() == [2, 3, 4, 5]
+def best_paths(view, hops=12, worth=lambda low, high: torch.full(low.shape, 0.5)):
+    """For each legal move, the tiles of its best message and the number where that ends."""
+    obs = batch_of([view])
+    hands, moves = networks._list_tiles(obs), networks._list_moves(obs)
+    best = networks._pass_messages(obs, hands, moves, worth(hands.low, hands.high), hops)[-1]
+    names = [
+        f"{high}-{low}" for high, low in zip(hands.high.tolist(), hands.low.tolist(), strict=True)
+    ]
+    return {
+        str(move): (
+            {n for n, bit in zip(names, hands.bit, strict=True) if bit & message},
+            message & 31,
+        )
+        for move, message in zip(view.legal_moves, best.tolist(), strict=True)
+    }
+
+
+def test_a_message_travels_one_tile_in_each_hop():
+    view = position("12-1", "2-1", "3-2", "4-3")
+    assert best_paths(view, hops=0)["12-1@0"] == ({"12-1"}, 1)
+    assert best_paths(view, hops=2)["12-1@0"] == ({"12-1", "2-1", "3-2"}, 3)
+
+
+def test_a_message_goes_round_a_loop_once_and_through_a_double():
+    hand = "12-1", "2-1", "3-2", "3-3", "3-1", "4-1"
+    assert best_paths(position(*hand, "9-8"))["12-1@0"] == (set(hand), 4)
+
+
+def test_messages_cross_the_hand_as_the_move_leaves_it():
+    paths = best_paths(position("12-1", "2-1", "3-2", "12-5"))
+    assert paths["12-5@M"] == ({"12-5", "12-1", "2-1", "3-2"}, 3)
+    assert paths["12-1@M"] == ({"12-1", "12-5"}, 5)
+    assert paths["12-5@0"] == ({"12-5"}, 5)
+
+
+def test_the_best_message_is_the_one_of_most_worth():
+    view = position("12-1", "2-1", "3-2", "11-1")
+    assert best_paths(view)["12-1@0"][1] == 3
+    assert best_paths(view, worth=lambda low, high: (low + high) / 24)["12-1@0"][1] == 11
+
+
+def test_a_hand_with_more_tiles_than_a_message_has_bits_leaves_the_other_games_alone():
+    tiles = [f"{high}-{low}" for high in range(12) for low in range(high + 1)]
+    network, small = GraphNetwork(), position("12-1", "2-1")
+    together = network(batch_of([position("12-0", "12-7", *tiles[:60]), small]))
+    assert together.isfinite().all()
+    torch.testing.assert_close(together[1], network(batch_of([small]))[0])
+
+
+def test_a_policy_file_is_refused_for_other_hops_since_it_would_not_hold_them(tmp_path):
+    with pytest.raises(mt.InputError, match="export it as onnx"):
+        export(GraphNetwork(hops=30), tmp_path / "far.safetensors")
 
 
 def test_the_value_head_gives_a_value_for_each_game():
@@ -89,7 +132,7 @@ def test_one_onnx_file_of_the_graph_network_plays_every_table(tmp_path):
     exported = load_agent(export(network, tmp_path / "graph.onnx"))
     original = load_agent(network)
     views = [view for rules in TABLES for view in views_of(rules)]
-    for view in position("3-3", "4-4"), position("12-1"), *views:  # the first has no edges
+    for view in position("3-3", "4-4"), position("12-1"), *views:  # the first sends no message
         np.testing.assert_allclose(exported.logits(view), original.logits(view), atol=1e-4)
 
 

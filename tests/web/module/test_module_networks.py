@@ -73,12 +73,13 @@ def test_the_observation_is_pythons(node, folder, observation, features):
 
 
 @pytest.mark.slow
-def test_a_users_network_picks_pythons_moves(node, tmp_path):
+@pytest.mark.parametrize("network", [Mine, "graph"])
+def test_a_network_picks_pythons_moves(node, tmp_path, network):
     packages = ROOT / "tools/js/node_modules"
     if not (packages / "onnxruntime-web").exists():
         pytest.skip("`make lint-js` installs the JavaScript tools")
     torch.manual_seed(0)
-    agent = load_agent(Mine())
+    agent = load_agent(network if network == "graph" else network())
     folder = export(agent, tmp_path / "opponent", "js")
     refusals = """
         const { loadNetwork } = await import("./network.js");
