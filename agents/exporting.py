@@ -80,7 +80,9 @@ def _format_of(out: PathLike | None, named: str | None) -> str:
 
 def _stock(policy: Policy | NetworkAgent) -> Policy:
     if not isinstance(policy, Policy):
-        raise InputError("this is not the stock network, so export it as onnx or js, on its own")
+        raise InputError(
+            "this network does not fit that format; export it as onnx or js, on its own"
+        )
     return policy
 
 

@@ -12,16 +12,19 @@ __all__ = ["FlatNetwork", "GraphNetwork"]
 
 _UNSEEN, _HELD, _PLAYED = range(3)  # in "tiles"
 _OPEN_DOUBLE = 2  # in "ends"
+_BOUND, _EXTRA, _BUILDING = 1, 2, 3  # phases, in "turn"
 _PLAY, _DRAW = 1, 2  # kinds of move
 _RECENT_MOVES = 32
 _TRAIN_FACTS, _NUMBER_FACTS, _TURN_FACTS, _MOVE_FACTS = 17, 16, 9, 4
 
 # A message is one integer, so crossing a tile is a sum, and the best message is a maximum:
 #
-#     | not held: 1 bit | its tiles' worth: 17 | which tiles: 40 | the number it is at: 5 |
-_TILE_BITS = [1 << (5 + slot) for slot in range(40)]  # a larger hand's other tiles share the last
+#     | 1 bit: not held | 17: its tiles' worth | 40: which tiles | 5: the number that it is at |
+#
+# An edge has the same layout, and only an edge sets the top bit: when the hand lacks that tile.
+_TILE_BITS = [1 << (5 + slot) for slot in range(40)]
 _NUMBER, _TILES, _WORTH, _NOT_HELD = 31, sum(_TILE_BITS), 1 << 45, 1 << 62
-_WORTH_STEPS = 2048  # from 0 to 1
+_WORTH_STEPS = 2048  # in a worth of 1; few enough that 40 tiles' fit in 17 bits
 
 
 class _Hands(NamedTuple):
@@ -30,9 +33,9 @@ class _Hands(NamedTuple):
     game: Tensor
     low: Tensor
     high: Tensor
-    bit: Tensor  # that stands for the tile in a message
-    first: Tensor  # for each game, where its tiles begin
-    bits: Tensor  # and all their bits
+    bit: Tensor  # each tile's bit in a message
+    first: Tensor  # for each game, the index of its first tile
+    bits: Tensor  # for each game, its tiles' bits together
 
 
 class _Moves(NamedTuple):
@@ -40,7 +43,7 @@ class _Moves(NamedTuple):
 
     game: Tensor
     row: Tensor
-    is_play: Tensor
+    is_play: Tensor  # if not, the train and the numbers are 0
     train: Tensor
     inner: Tensor
     outer: Tensor
@@ -53,6 +56,9 @@ class GraphNetwork(nn.Module):
     Each train, number and tile gets a state, and the network learns what each tile is worth. For
     each move, messages then leave the mover's train along the tiles that are left. The move is
     scored from the tiles that the best message came through, and from those that it missed.
+
+    Messages tell apart only the first 40 tiles of a hand, so a larger one is played less well.
+    Keep the weights in float32; autocast works.
 
     Args:
         width: The size of the state of a train, a number and a tile.
@@ -76,14 +82,16 @@ class GraphNetwork(nn.Module):
         self.worth = nn.Linear(width, 1)
 
         wide = 6 * width
+        # The table's four states and its facts, three places, and the whole hand.
         self.summary = nn.Linear(8 * width + _TURN_FACTS, wide)
+        # A train and three numbers; three groups of tiles, each with a worth and three counts.
         self.move = nn.Linear(4 * width + 3 * (width + 4) + _MOVE_FACTS, wide, bias=False)
         self.hidden = nn.Linear(wide, wide // 2)
         self.score = nn.Linear(wide // 2, 1, bias=False)
         self.value = nn.Linear(wide, 1) if value_head else None
 
     def extra_repr(self) -> str:
-        return f"hops={self.hops}"  # no weight tells of it
+        return f"hops={self.hops}"  # not among the weights, so this is how `export` sees a change
 
     def forward(self, obs: dict[str, Tensor]) -> Tensor | tuple[Tensor, Tensor]:
         """A logit for each row of `obs["legal_moves"]`, as [batch, rows]."""
@@ -110,7 +118,8 @@ class GraphNetwork(nn.Module):
         tiles = (tiles + (hands.low == hands.high)[:, None] * self.as_double).relu_()
         worth = (self.worth(tiles) / 2).sigmoid()
 
-        # The tiles of a move's best message after one hop and after three; and those left over.
+        # Three groups of tiles for each move: its own with the best path of up to one more, the
+        # same with up to three more, and those that the best path of all leaves over.
         best = _pass_messages(obs, hands, moves, worth[:, 0].detach(), self.hops)
         groups = torch.stack([best[min(1, self.hops)], best[min(3, self.hops)], ~best[-1]], 1)
         sums = _sum_tiles(groups, torch.cat([worth, tiles], 1), hands, moves)
@@ -145,7 +154,8 @@ def _list_tiles(obs: dict[str, Tensor]) -> _Hands:
     game, low, high = _find(held)
     size = held.flatten(1).sum(1)
     first = size.cumsum(0) - size
-    slot = torch.ones_like(game).cumsum(0) - 1 - _take(first, game)
+    slot = _count_off(game) - 1 - _take(first, game)
+    # In a larger hand, the tiles past the last bit share it.
     bit = _take(slot.new_tensor(_TILE_BITS), slot.clamp(max=len(_TILE_BITS) - 1))
     bits = torch.zeros_like(size).scatter_add(0, game, bit * (slot < len(_TILE_BITS)))
     return _Hands(game, low, high, bit, first, bits)
@@ -172,9 +182,10 @@ def _pass_messages(
     # A message starts from each end of the mover's train, as the move leaves it.
     laid = (edges[moves.game, moves.inner, moves.outer] & _TILES) * moves.is_play
     is_home = (moves.is_play & (moves.train == 0))[:, None]
-    new_end = moves.outer[:, None] == torch.arange(size, device=laid.device)
-    old_ends = _take(obs["ends"][:, 0] > 0, moves.game)
-    move, number = _find((is_home & new_end) | (~is_home & old_ends))
+    every_number = torch.arange(size, device=laid.device)
+    covered = is_home & (moves.inner[:, None] == every_number)
+    opened = is_home & (moves.outer[:, None] == every_number)
+    move, number = _find((_take(obs["ends"][:, 0] > 0, moves.game) & ~covered) | opened)
     messages = _take(laid, move) + number
 
     best = [laid.scatter_reduce(0, move, messages, "amax")]
@@ -187,7 +198,7 @@ def _pass_messages(
         source, to = _find(~(onward & barred[:, None]).bool())
         messages = _take(messages - number, source) + _pick(onward, source, to)
 
-        # Of those that cross an edge, only the best lives on.
+        # It dies if a better one has crossed the same edge, in this hop or an earlier one.
         edge = _take(move * size + number, source) * size + to
         best_across.scatter_reduce_(0, edge, messages, "amax")
         (alive,) = _find(messages == _take(best_across, edge))
@@ -200,7 +211,8 @@ def _pass_messages(
 def _sum_tiles(groups: Tensor, tiles: Tensor, hands: _Hands, moves: _Moves) -> Tensor:
     """[moves, groups, columns]: the sum of the rows of `tiles` whose bits are set in each group.
 
-    Three more columns count those tiles, and those of them that bear each of the move's numbers.
+    Three more columns count the group's tiles, those with the move's inner number, and those with
+    its outer number.
     """
     groups = groups & _take(hands.bits, moves.game)[:, None]
     move, group, slot = _find((groups[..., None] & groups.new_tensor(_TILE_BITS)).bool())
@@ -216,7 +228,7 @@ def _sum_tiles(groups: Tensor, tiles: Tensor, hands: _Hands, moves: _Moves) -> T
 def _train_facts(obs: dict[str, Tensor]) -> Tensor:
     """[batch, trains, facts]."""
     size, marker, had_turn, length = obs["trains"][..., :4].float().unbind(2)
-    place = torch.ones_like(size).cumsum(1) - 1
+    place = _count_off(size) - 1
     seats = place[:, -1:]
     facts = _stack(
         *(place == 0, place == 1, place == seats - 1, place == seats, place / seats),
@@ -228,7 +240,7 @@ def _train_facts(obs: dict[str, Tensor]) -> Tensor:
     kind, train, _, _, seat = obs["history"][:, :_RECENT_MOVES].long().unbind(2)
     is_play = kind == _PLAY
     deeds = _stack(kind == _DRAW, is_play & (train == seat), is_play & (train != seat))
-    laps = torch.ones_like(kind).float().cumsum(1) / seats
+    laps = _count_off(kind).float() / seats
     is_owner = (seat[:, None] == place[..., None]).float()
     counts = [(is_owner * (-rate * laps).exp()[:, None]) @ deeds for rate in (0.7, 0.15)]
     return torch.cat([facts, *counts], 2)
@@ -239,7 +251,8 @@ def _turn_facts(obs: dict[str, Tensor]) -> Tensor:
     _, phase, has_drawn, boneyard, _ = obs["turn"].float().unbind(1)
     opponents = obs["trains"][:, 1:-1, 0].float().clamp(min=1)
     return _stack(
-        *(phase == 1, phase == 2, phase == 3, has_drawn, boneyard / 30, boneyard == 0),
+        *(phase == _BOUND, phase == _EXTRA, phase == _BUILDING),
+        *(has_drawn, boneyard / 30, boneyard == 0),
         *(2 / torch.ones_like(opponents).sum(1), 2 / opponents.amin(1), (2 / opponents).sum(1)),
     )
 
@@ -249,7 +262,7 @@ def _number_facts(obs: dict[str, Tensor]) -> Tensor:
     held, unseen = (obs["tiles"] == _HELD).float(), (obs["tiles"] == _UNSEEN).float()
     has_double = held.diagonal(0, 1, 2)
     degree = held.sum(1) - has_double
-    value = (torch.ones_like(degree).cumsum(1) - 1) / 6
+    value = (_count_off(degree) - 1) / 6
     outstanding = unseen.sum(1)
     facts = _stack(
         *(value - 1, has_double, has_double * value, degree / 2, degree == 0, degree == 1),
@@ -260,7 +273,7 @@ def _number_facts(obs: dict[str, Tensor]) -> Tensor:
     # The latest plays that covered each number, and that left it open. Newer ones count more.
     kind, train, inner, outer, seat = obs["history"][:, :_RECENT_MOVES].long().unbind(2)
     is_mexican = train == obs["ends"].shape[1] - 1
-    weight = (kind == _PLAY) * (-0.08 * torch.ones_like(kind).float().cumsum(1)).exp()
+    weight = (kind == _PLAY) * (-0.08 * _count_off(kind).float()).exp()
     plays = _stack(is_mexican, (seat != 0) & (train == seat), (seat != 0) & (train != seat))
     plays = plays * weight[..., None]
     zeros = torch.zeros_like(facts[..., :3])
@@ -287,10 +300,15 @@ def _stack(*facts: Tensor) -> Tensor:
     return torch.stack([fact.float() for fact in facts], -1)
 
 
+def _count_off(like: Tensor) -> Tensor:
+    """1, 2, 3... along the last axis of a tensor like this one."""
+    return torch.ones_like(like).cumsum(-1)
+
+
 def _find(mask: Tensor) -> tuple[Tensor, ...]:
     """Where `mask` is true: an index for each of its axes."""
     found = mask.nonzero()
-    # The ONNX exporter works out a bound of its own, which overflows after a few hops.
+    # For the ONNX exporter, whose own bound on the count multiplies at each hop, and overflows.
     torch._check(found.shape[0] < 2**31)  # noqa: SLF001
     return found.unbind(1)
 

@@ -89,6 +89,19 @@ def test_messages_cross_the_hand_as_the_move_leaves_it():
     assert paths["12-5@0"] == ({"12-5"}, 5)
 
 
+def test_messages_start_from_every_end_of_a_branched_train():
+    trains = {"0": "12-6 6-6 6-1 6-2 6-3"}
+    fields = {
+        "seat": 0,
+        "engine": 12,
+        "hand": "4-1 5-2 7-5",
+        "hand_sizes": [3, 5],
+        "trains": trains,
+    }
+    view = mt.View.from_position(fields | {"rules": {"doubles": "chickenfoot"}})
+    assert best_paths(view)["1-4@0"] == ({"4-1", "5-2", "7-5"}, 7)
+
+
 def test_the_best_message_is_the_one_of_most_worth():
     view = position("12-1", "2-1", "3-2", "11-1")
     assert best_paths(view)["12-1@0"][1] == 3

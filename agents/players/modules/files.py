@@ -41,9 +41,10 @@ def network_in(file: PolicyFile) -> nn.Module:
 def network_of_run(snapshot: Snapshot, make: Callable[[], nn.Module] | None) -> nn.Module:
     """A user's own network, with the weights of its run."""
     if make is None:
+        name = snapshot.network if snapshot.network.isidentifier() else "MyNet"
         raise InputError(
-            f"a file never runs code, so give the class of this run's network too, as in "
-            f"load_network(run, network={snapshot.network})"
+            "a file never runs code, so give the class of this run's network too, as in "
+            f"load_network(run, network={name})"
         )
     with torch.random.fork_rng(devices=[]):
         module = copy_of(make if isinstance(make, nn.Module) else make())
