@@ -70,6 +70,6 @@ main(["serve", "random"])
 def test_serve_says_so_while_it_is_still_compiling(tmp_path):
     bot = client.Program([sys.executable, "-c", SLOW_SERVE, str(tmp_path / "done")])
     hello = b'{"type": "hello", "protocol": 1, "may_wait": true}\n'
-    assert json.loads(bot.process.ask(hello, 60)) == {"starting": True}
+    assert json.loads(bot.start().ask(hello, 60)) == {"starting": True}
     (tmp_path / "done").touch()
-    assert json.loads(bot.process.ask(b"", 60)) == {"protocol": 1}
+    assert json.loads(bot.start().ask(b"", 60)) == {"protocol": 1}
