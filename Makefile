@@ -32,6 +32,8 @@ champion-v2: install
 graph: install
 	$(BIN)/mexitrain train --config graph --seed 1 --set threads=1 --out runs/graph-start --resume
 	$(BIN)/mexitrain train --config graph-tables --start-from runs/graph-start \
+		--out runs/graph-tables --resume
+	$(BIN)/mexitrain train --config graph-finish --start-from runs/graph-tables \
 		--out runs/graph --resume
 	$(BIN)/mexitrain export runs/graph --out runs/graph.safetensors --overwrite
 
