@@ -21,6 +21,7 @@ from ..inputs.values import check_int
 from ..observations.actions import find_moves
 from ..observations.observer import Observer
 from ..observations.parts import Observation
+from ..seating.chance import borrowed_generators
 from .opponents import ANY_SEAT, Opponents
 from .options import Options
 
@@ -126,9 +127,11 @@ class LearnerGames:
 
     def _play_on(self, rows: Array) -> None:
         self._sound[rows] = False
-        # Python agents gain nothing from threads, and may not expect them.
-        threads = 1 if self.opponents.in_python else self._threads
-        in_shares(lambda share: self._batch.play(rows[share]), len(rows), threads)
+        if self.opponents.in_python:  # they gain nothing from threads, and may not expect them
+            with borrowed_generators(in_turn=False):
+                self._batch.play(rows)
+        else:
+            in_shares(lambda share: self._batch.play(rows[share]), len(rows), self._threads)
         self._sound[rows] = True
 
 

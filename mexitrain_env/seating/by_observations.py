@@ -1,5 +1,6 @@
 """Asks an agent that has `act_batch`: it is shown observations, and its actions are checked."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from ..knowledge.app_moves import sensible_moves
 from ..observations.actions import find_moves
 from ..observations.observer import Observer, observe
 from ..observations.parts import Observation, read_kinds
+from .chance import Guard
 
 
 class Wants(NamedTuple):
@@ -52,8 +54,11 @@ def observe_alone(view: View, wants: Wants) -> Observation:
 class BatchPlayer(SlowPlayer):
     """One object, asked for all its rows at once. Rows with other rules get another call."""
 
-    def __init__(self, agent: BatchAgent, rule_sets: Sequence[Rules]) -> None:
+    def __init__(
+        self, agent: BatchAgent, rule_sets: Sequence[Rules], guard: Guard = contextlib.nullcontext
+    ) -> None:
         self.agent = agent
+        self._guard = guard
         self._rule_sets = tuple(dict.fromkeys(rule_sets))
         kinds, features, self._trim = wants_of(agent)
         self._observers = [Observer(rules, kinds, features) for rules in self._rule_sets]
@@ -75,7 +80,8 @@ class BatchPlayer(SlowPlayer):
     def _ask(self, observer: Observer, games: Array, turns: Array, rows: Array) -> Array:
         observation = observer.observe(games, turns, rows, trim=self._trim)
         observation["seat"] = turns[rows, SEAT].astype(np.int64)
-        actions = self.agent.act_batch(observation)
+        with self._guard():
+            actions = self.agent.act_batch(observation)
         moves = np.empty(len(rows), np.int64)
         with blame(f"{type(self.agent).__name__}.act_batch"):
             find_moves(games[rows[0] :], turns[rows], actions, observer.indexed, True, moves)

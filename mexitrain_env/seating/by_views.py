@@ -1,5 +1,6 @@
 """Asks bots that have `act`: each is shown its seat's view, and its answer is checked."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
@@ -9,7 +10,7 @@ from ..batch.players import Agent
 from ..compiler.records import Array
 from ..game.game import View
 from ..game.moves import Move
-from .chance import seed_generators
+from .chance import Guard, seed_generators
 from .interfaces import reset
 
 
@@ -28,17 +29,21 @@ class Bots(Protocol):
 class ByViews:
     """The `Copy` that `bots` are in a batch."""
 
-    def __init__(self, batch: Batch, bots: Bots) -> None:
+    def __init__(self, batch: Batch, bots: Bots, guard: Guard = contextlib.nullcontext) -> None:
         self._batch = batch
         self._bots = bots
+        self._guard = guard
 
     def begin(self, rows: Array, seats: Array, seeds: Array) -> None:
         self._batch.ask_for_forced_moves(rows, seats)
-        self._bots.begin(dict(zip(rows.tolist(), seeds.tolist(), strict=True)))
+        with self._guard():
+            self._bots.begin(dict(zip(rows.tolist(), seeds.tolist(), strict=True)))
 
     def move(self, rows: Array) -> None:
         batch = self._batch
-        answers = self._bots.act({row: _movers_view(batch, row) for row in rows.tolist()})
+        views = {row: _movers_view(batch, row) for row in rows.tolist()}
+        with self._guard():
+            answers = self._bots.act(views)
         make_moves(batch, rows, answers)
 
     def close(self) -> None:
@@ -47,15 +52,12 @@ class ByViews:
 
 def make_moves(batch: Batch, rows: Array, answers: Sequence[Move | str]) -> None:
     """Write each answer to the batch's `moves`, or raise `IllegalMoveError`."""
-    counts = batch.turns[rows, COUNT].tolist()
-    listed = batch.turns[rows, CODES : CODES + max(counts)].tolist()
-    codes = []
-    for row, answer, legal, count in zip(rows.tolist(), answers, listed, counts, strict=True):
-        if not (isinstance(answer, Move) and answer._code in legal[:count]):
+    for row, answer in zip(rows.tolist(), answers, strict=True):
+        turn = batch.turns[row].tolist()
+        if not (isinstance(answer, Move) and answer._code in turn[CODES : CODES + turn[COUNT]]):
             # On a view of its own, since the bot could have altered the one that it saw.
             answer = _movers_view(batch, row).find_move(answer)
-        codes.append(answer._code)
-    batch.moves[rows] = codes
+        batch.moves[row] = answer._code
 
 
 def _movers_view(batch: Batch, row: int) -> View:

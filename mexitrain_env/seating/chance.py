@@ -4,9 +4,12 @@ import contextlib
 import random
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
+
+Guard: TypeAlias = Callable[[], contextlib.AbstractContextManager[object]]  # around a user's code
 
 _GOLDEN_RATIO = 0x9E3779B9
 _latest_seed = 0
@@ -36,6 +39,8 @@ def borrowed_generators(in_turn: bool) -> Iterator[None]:
         torch = sys.modules.get("torch")
         python_state = random.getstate()
         numpy_state = np.random.get_state(legacy=False)
+        if "key" in (words := numpy_state["state"]):
+            words["key"] = words["key"].tolist()  # NumPy takes a list back several times as fast
         torch_state = torch.get_rng_state() if torch else None
         gpu_states = torch.cuda.get_rng_state_all() if torch and torch.cuda.is_initialized() else []
         try:

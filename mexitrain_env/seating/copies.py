@@ -32,7 +32,7 @@ class Copy(Protocol):
 class Copies(SlowPlayer):
     """The player of a user's agent: its first sitting at a deal goes to copy 0, the next to 1...
 
-    `is_shared` gives them all to one copy. Every call to a copy is made within `guard()`.
+    `is_shared` gives them all to one copy.
     """
 
     def __init__(
@@ -40,14 +40,12 @@ class Copies(SlowPlayer):
         batch: Batch,
         name: str,
         make: Callable[[], Copy],
-        guard: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
         is_shared: bool = False,
         has_reset: bool = True,
     ) -> None:
         self._batch = batch
         self._name = name
         self._make = make
-        self._guard = guard
         self._is_shared = is_shared
         self._has_reset = has_reset
         self._copies: list[Copy] = []
@@ -66,13 +64,12 @@ class Copies(SlowPlayer):
         numbers = np.zeros_like(rows) if self._is_shared else self._count_sittings(rows)
         self._copy_at[rows, seats] = numbers
         seeds = batch.streams[rows, seats] % 2**32  # which suits every language's generators
-        with self._guard():
-            while len(self._copies) <= numbers.max(initial=-1):
-                self._copies.append(self._make())
-            for number in np.unique(numbers).tolist():
-                own = numbers == number
-                with self._at_fault(rows[own], seats[own]):
-                    self._copies[number].begin(rows[own], seats[own], seeds[own])
+        while len(self._copies) <= numbers.max(initial=-1):
+            self._copies.append(self._make())
+        for number in np.unique(numbers).tolist():
+            own = numbers == number
+            with self._at_fault(rows[own], seats[own]):
+                self._copies[number].begin(rows[own], seats[own], seeds[own])
 
     def _count_sittings(self, rows: Array) -> Array:
         """For each sitting, how many before it are at the same deal."""
@@ -86,11 +83,11 @@ class Copies(SlowPlayer):
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         seats = games["table"]["seat"][rows]
         numbers = self._copy_at[rows, seats]
-        with self._guard():
-            for number in sorted(set(numbers.tolist())):
-                own = numbers == number
-                with self._at_fault(rows[own], seats[own]):
-                    self._copies[number].move(rows[own])
+        asked = sorted(set(numbers.tolist()))
+        for number in asked:
+            own = numbers == number if len(asked) > 1 else slice(None)
+            with self._at_fault(rows[own], seats[own]):
+                self._copies[number].move(rows[own])
 
     @contextlib.contextmanager
     def _at_fault(self, rows: Array, seats: Array) -> Iterator[None]:

@@ -4,12 +4,13 @@ Our own agents have no memory, so one plays any number of seats. A user's is cop
 says, and is asked through `by_views.py` or `by_observations.py`.
 """
 
+import contextlib
 import copy
 import functools
 import importlib.metadata
 import os
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol, cast
 
 from ..batch.batch import Batch
@@ -18,7 +19,7 @@ from ..compiler.records import Array
 from ..inputs.errors import InputError, quote
 from .by_observations import BatchPlayer
 from .by_views import ByViews, LocalBots
-from .chance import borrowed_generators, seed_generators
+from .chance import Guard, borrowed_generators, seed_generators
 from .copies import Copies, Copy
 from .interfaces import AgentLike, close, is_agent, method_of, name_of, reset
 
@@ -76,7 +77,9 @@ class UserAgent:
         self.name = name
         self.in_batches = method_of(loaded) == "act_batch"
         self._has_reset = hasattr(loaded, "reset")
-        self._guard = functools.partial(borrowed_generators, in_turn=not in_environment)
+        # An environment borrows the generators itself, once for all the calls of a step.
+        in_turn = functools.partial(borrowed_generators, in_turn=True)
+        self.guard: Guard = contextlib.nullcontext if in_environment else in_turn
         self._own = None  # the user's object, if that may play
         self._is_shared = False
         if make_anew:
@@ -91,12 +94,12 @@ class UserAgent:
 
     def _as_player(self, batch: Batch) -> Player:
         new_copy = functools.partial(self._new_copy, batch)
-        return Copies(batch, self.name, new_copy, self._guard, self._is_shared, self._has_reset)
+        return Copies(batch, self.name, new_copy, self._is_shared, self._has_reset)
 
     def _new_copy(self, batch: Batch) -> Copy:
         if self.in_batches:
             return _BatchCopy(batch, self)
-        return ByViews(batch, LocalBots(self.make, self.discard))
+        return ByViews(batch, LocalBots(self.make, self.discard), self.guard)
 
     def make(self) -> Agent:
         if self._own is None or id(self._own) in _SEATED:
@@ -142,18 +145,26 @@ class _BatchCopy:
     def begin(self, rows: Array, seats: Array, seeds: Array) -> None:
         self._seed = int(seeds[0])
         self._answers = 0
-        if not self._player:
-            seed_generators(self._seed, call=-1)
-            self._player = BatchPlayer(cast(BatchAgent, self._agent.make()), self._batch.rule_sets)
-        seed_generators(self._seed)
-        reset(self._player.agent, self._seed)
+        with self._agent.guard():
+            if not self._player:
+                seed_generators(self._seed, call=-1)
+                agent = cast(BatchAgent, self._agent.make())
+                self._player = BatchPlayer(agent, self._batch.rule_sets, self._answering)
+            seed_generators(self._seed)
+            reset(self._player.agent, self._seed)
 
     def move(self, rows: Array) -> None:
         assert self._player
         batch = self._batch
-        self._answers += 1
-        seed_generators(self._seed, self._answers)
         self._player._choose(batch.games, rows, batch.streams, batch.moves)
+
+    @contextlib.contextmanager
+    def _answering(self) -> Iterator[None]:
+        """Only `act_batch` waits its turn, so other workers make their observations meanwhile."""
+        self._answers += 1
+        with self._agent.guard():
+            seed_generators(self._seed, self._answers)
+            yield
 
     def close(self) -> None:
         if self._player:
