@@ -1,4 +1,4 @@
-"""The belief networks' log-losses, beside counting: python benchmarks/belief.py"""
+"""The belief networks' log-losses, beside counting: python -m benchmarks.belief"""
 
 import argparse
 

@@ -63,7 +63,7 @@ def opponents_timer(agent: Any) -> Timer:
     return batch_timer(gym.make_vec("MexicanTrain-v0", GAMES, opponents=agent), warm_up=20)
 
 
-def training_timer(threads: int, network: Any = None) -> Timer:
+def training_timer(threads: int, network: object = "") -> Timer:
     code = UserCode()
     settings = Settings().updated(code.take({"threads": threads, "network": network}))
     trainer = Trainer(settings, code=code)
