@@ -83,9 +83,8 @@ class Copies(SlowPlayer):
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         seats = games["table"]["seat"][rows]
         numbers = self._copy_at[rows, seats]
-        asked = sorted(set(numbers.tolist()))
-        for number in asked:
-            own = numbers == number if len(asked) > 1 else slice(None)
+        for number in sorted(set(numbers.tolist())):
+            own = numbers == number
             with self._at_fault(rows[own], seats[own]):
                 self._copies[number].move(rows[own])
 

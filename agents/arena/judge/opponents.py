@@ -9,7 +9,6 @@ from mexitrain_env.compiler.jit import jit
 from mexitrain_env.compiler.records import Array
 from mexitrain_env.compiler.rng import child_seed
 from mexitrain_env.seating.by_observations import BatchPlayer
-from mexitrain_env.seating.chance import borrowed_generators
 from mexitrain_env.seating.interfaces import reset
 from mexitrain_env.seating.seat import UserAgent, player_for
 
@@ -45,8 +44,7 @@ class _Understudy(Repeatable):
 
     def _choose(self, games: Array, rows: Array, streams: Array, moves: Array) -> None:
         try:
-            with borrowed_generators(in_turn=True):
-                super()._choose(games, rows, streams, moves)
+            super()._choose(games, rows, streams, moves)
         except (Exception, SystemExit) as error:
             fault = describe_fault(error)
             raise BotError(f"{self.name} {fault} (while moves were priced)") from None
@@ -61,7 +59,7 @@ def repeatable(opponent: Entrant, rules: Rules) -> Repeatable:
     if isinstance(opponent.agent, UserAgent):
         agent = cast(BatchAgent, opponent.agent.make())
         reset(agent, 0)
-        return _Understudy(BatchPlayer(agent, [rules]), opponent.name)
+        return _Understudy(BatchPlayer(agent, [rules], opponent.agent.guard), opponent.name)
     opponent.agent = Repeatable(player_for(opponent.agent, Batch([rules], 1)), opponent.name)
     return opponent.agent
 
